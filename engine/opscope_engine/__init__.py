@@ -1,0 +1,7 @@
+"""Checks, runs and judges operator tests. It knows no file format and no user interface."""
+
+from opscope_engine.case import Case
+from opscope_engine.report import Report
+from opscope_engine.running import run
+
+__all__ = ["Case", "Report", "run"]

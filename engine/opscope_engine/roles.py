@@ -1,0 +1,37 @@
+"""What a step means, so that a trace can name it and an experiment can change it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from opscope_engine.case import Site
+
+
+class Role(StrEnum):
+    """Each comment gives the type of the thing that plays the role."""
+
+    INPUT_ZERO_POINT = "input zero point"  # Value
+    WEIGHT_ZERO_POINT = "weight zero point"  # Value
+    OUTPUT_ZERO_POINT = "output zero point"  # Value
+    WEIGHT = "weight"  # Value: [output channel, *kernel, input channel]
+    BIAS = "bias"  # Value
+    SCALE = "scale"  # Value: a real scale, a multiplier or a shift; one, or one for each channel
+    DIVISOR = "divisor"  # Value: how many cells an average counts
+    PADDING_FILL = "padding fill"  # Value
+    WINDOW = "window"  # Window
+    ACCUMULATOR = "accumulator"  # DType
+    ROUNDING = "rounding"  # Rounding
+    OVERFLOW = "overflow"  # Overflow
+    CLAMP = "clamp"  # (low, high)
+    COORDINATES = "coordinates"  # Sampling: where each output pixel of one axis falls in the input
+    NAN_MODE = "NaN mode"  # bool: whether a NaN propagates
+
+
+@dataclass(frozen=True)
+class Override:
+    """Changes what plays a role: in the operator at `site`, or else wherever the role occurs."""
+
+    role: Role
+    change: Callable[[Any], Any]
+    site: Site | None = None
