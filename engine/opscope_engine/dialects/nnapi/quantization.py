@@ -1,0 +1,104 @@
+"""Between stored values and real ones, with the fused activations that NNAPI applies on the way."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from opscope_engine import primitives as p
+from opscope_engine.case import Quantization
+from opscope_engine.dtypes import FLOAT64, INT64, Array
+from opscope_engine.findings import Finding
+from opscope_engine.formulas.activations import clamp
+from opscope_engine.formulas.quantization import dequantize, quantize
+from opscope_engine.ports import Argument, Output, Port
+from opscope_engine.primitives import Overflow, Rounding
+from opscope_engine.roles import Role
+from opscope_engine.rules.declared import called
+from opscope_engine.signature import Scalar
+from opscope_engine.tape import Value
+
+_ACTIVATION_BOUNDS: dict[int, tuple[float | None, float | None]] = {
+    0: (None, None),
+    1: (0, None),
+    2: (-1, 1),
+    3: (0, 6),
+}
+
+
+def fused_activation() -> Scalar[int]:
+    return Scalar(int, "INT32", meanings={0: "NONE", 1: "RELU", 2: "RELU1", 3: "RELU6"})
+
+
+def quantization_of(port: Port) -> Quantization:
+    return port.tensor.quantization or Quantization((0.0,))
+
+
+def is_quantized(port: Port) -> bool:
+    return "QUANT" in str(port.tensor.type_name)
+
+
+def real(x: Argument) -> Value:
+    """The real numbers that a float or quantised operand stands for, in float64."""
+    if not is_quantized(x):
+        return x.cast(FLOAT64)
+    t, quantization = x.tape, quantization_of(x)
+    shape = [x.shape[axis] if axis == quantization.axis else 1 for axis in range(x.rank)]
+    return dequantize(
+        x, t.constant(np.reshape(quantization.scales, shape), FLOAT64), t.constant(quantization.zero_point)
+    )
+
+
+def stored(value: Value, output: Output, activation: int = 0) -> Value:
+    """Real numbers after a fused activation, rounded once to the output's type."""
+    value = clamp(value, *_ACTIVATION_BOUNDS[activation])
+    if not is_quantized(output):
+        return value.cast(output.dtype)
+    t, quantization = value.tape, quantization_of(output)
+    scale, zero_point = t.constant(quantization.scales[0], FLOAT64), t.constant(quantization.zero_point)
+    return quantize(value, scale, zero_point, output.dtype, Rounding.NEAREST_AWAY)
+
+
+def requantized(total: Value, scales: Array, output: Output, activation: int) -> Value:
+    """A driver's integer pipeline, from an accumulator whose last axis has one scale or a scale for each index."""
+    t, quantization = total.tape, quantization_of(output)
+    (scale,), zero_point, dtype = quantization.scales, quantization.zero_point, output.dtype
+    fractions, exponents = np.frexp(scales / scale)
+    multipliers = np.floor(fractions * 2**31 + 0.5).astype(np.int64)
+    multiplier, shift = (t.constant(x).playing(Role.SCALE) for x in (multipliers, 31 - exponents))
+    scaled = p.Rescale(t.role(Role.ROUNDING, Rounding.DOUBLE))(total, multiplier, shift)
+    result = scaled + t.constant(zero_point, INT64).playing(Role.OUTPUT_ZERO_POINT)
+    low, high = (
+        None if bound is None else zero_point + int(np.sign(bound) * min(abs(bound) / scale + 0.5, 2**31))
+        for bound in _ACTIVATION_BOUNDS[activation]
+    )
+    return clamp(result, low, high).cast(dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))
+
+
+def same_quantization(first: Port, second: Port) -> Iterator[Finding]:
+    """An operation that only moves values cannot change what they stand for."""
+    a, b = quantization_of(first), quantization_of(second)
+    if is_quantized(first) and is_quantized(second) and a != b:
+        yield Finding(
+            "QuantizationMismatch",
+            f"{called(second)} must have the scale and zero point of {called(first)}",
+            needs=f"{first.slot} and {second.slot} have the same scale and zeroPoint",
+            here=f"{a.scales[0]:g} and {a.zero_point}, against {b.scales[0]:g} and {b.zero_point}",
+            tensors=(first.name, second.name),
+        )
+
+
+def bias_quantization(x: Argument, weight: Argument, bias: Argument) -> Iterator[Finding]:
+    """The bias is added to the accumulator, so it has the accumulator's scale; per channel, that is written as 0."""
+    if not is_quantized(x):
+        return
+    weights, given = quantization_of(weight), quantization_of(bias)
+    wanted = quantization_of(x).scales[0] * weights.scales[0] if weights.axis is None else 0
+    if given.zero_point or abs(given.scales[0] - wanted) > 1e-6 * min(given.scales[0], wanted):
+        formula = "input scale * weight scale" if weights.axis is None else "0"
+        yield Finding(
+            "BiasQuantizationMismatch",
+            f"the bias has scale {given.scales[0]:.8g} and zero point {given.zero_point} but needs {wanted:.8g} and 0",
+            needs=f"bias scale = {formula}, bias zeroPoint = 0",
+            here=f"bias scale = {given.scales[0]:.8g}, bias zeroPoint = {given.zero_point}",
+            tensors=(bias.name,),
+        )

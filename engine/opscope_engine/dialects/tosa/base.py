@@ -1,0 +1,84 @@
+"""TOSA's types, and what all of its operators share."""
+
+from collections.abc import Iterator
+
+from opscope_engine import dtypes as dt
+from opscope_engine.dialect import Dialect
+from opscope_engine.dialects.tosa.tolerance import tolerance
+from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.operator import Operator
+from opscope_engine.ports import Argument
+from opscope_engine.primitives import Rounding
+from opscope_engine.rules.declared import called
+from opscope_engine.rules.values import within
+from opscope_engine.tape import Value
+from opscope_engine.wording import bracketed
+
+tosa = Dialect(
+    "TOSA",
+    types={
+        "BOOL": dt.BOOL,
+        "INT4": dt.INT4,
+        "INT8": dt.INT8,
+        "INT16": dt.INT16,
+        "INT32": dt.INT32,
+        "INT48": dt.INT48,
+        "UINT8": dt.UINT8,
+        "UINT16": dt.UINT16,
+        "FP8E4M3": dt.FLOAT8_E4M3,
+        "FP8E5M2": dt.FLOAT8_E5M2,
+        "FP16": dt.FLOAT16,
+        "BF16": dt.BFLOAT16,
+        "FP32": dt.FLOAT32,
+        "SHAPE": dt.INT64,
+    },
+    synonyms={"FLOAT": "FP32"},
+    tolerance=tolerance,
+)
+
+ANY_RANK = (0, 6)
+FLOATS = "FP32|FP16|BF16"
+
+
+class TosaOperator(Operator):
+    def narrowed(self, value: Value, dtype: dt.DType) -> Value:
+        """Rounds a float result to its type. Before 1.0, Arm's expected results make a bf16 by truncation."""
+        truncates = dtype is dt.BFLOAT16 and not self.since("1.0")
+        return value.cast(dtype, Rounding.TOWARD_ZERO if truncates else Rounding.NEAREST_EVEN)
+
+    def checked(self, value: Value, dtype: dt.DType, subject: str) -> Value:
+        """Narrows an exact integer result, which must fit its type."""
+        value.tape.require_within(value, dtype.min, dtype.max, "IntegerOverflow", subject)
+        return value.cast(dtype)
+
+    def closing_findings(self) -> Iterator[Finding]:
+        for port in self.ports:
+            wrong = tuple(axis for axis, size in enumerate(port.shape) if size < 1)
+            if wrong and port.tensor.type_name != "SHAPE":
+                yield Finding(
+                    "DimensionSmallerOne",
+                    f"{called(port)} is declared {bracketed(port.shape)} but every size must be at least 1",
+                    needs=f"every size of {port.slot} >= 1",
+                    here=f"shape({port.slot}) = {bracketed(port.shape)}",
+                    tensors=(port.name,),
+                    picture=LineupPicture((LineupRow(called(port), port.shape, wrong),)),
+                )
+
+
+def zero_point_findings(zero_point: Argument, dtype: dt.DType, *, rule: str) -> Iterator[Finding]:
+    """Only 8-bit integers have a zero point."""
+    if not zero_point.is_known or zero_point.size != 1:
+        return
+    value = zero_point.read().item()
+    if dtype in (dt.INT8, dt.UINT8):
+        if zero_point.dtype.is_integer:
+            yield from within(zero_point.slot, value, dtype.min, dtype.max, rule="ZeroPointOutOfRange")
+    elif value != 0:
+        yield Finding(
+            rule,
+            f"{zero_point.slot} is {value} but {dtype} data has no zero point",
+            needs=f"{zero_point.slot} = 0 unless the data is an 8-bit integer",
+            here=f"{zero_point.slot} = {value} with {dtype} data",
+            attributes=(zero_point.slot,),
+            mend=(SetParameter(zero_point.slot, 0),),
+        )

@@ -1,0 +1,1 @@
+"""Arithmetic that more than one dialect needs, composed from primitives."""

@@ -1,0 +1,42 @@
+"""Pools over images of shape [batch, *spatial, channel]. Padding is no part of any window."""
+
+from functools import reduce
+
+import numpy as np
+
+from opscope_engine import primitives as p
+from opscope_engine.dtypes import INT64, Array
+from opscope_engine.formulas.convolution import padded_for
+from opscope_engine.formulas.reduction import selected
+from opscope_engine.primitives import Combine
+from opscope_engine.roles import Role
+from opscope_engine.tape import Value
+from opscope_engine.window import Window, WindowAxis
+
+
+def max_pool(x: Value, window: Window, *, propagate_nan: bool = True) -> Value:
+    window = x.tape.role(Role.WINDOW, window)
+    return selected(lambda x: _pooled(x, window, Combine.MAX), Combine.MAX, x, propagate_nan=propagate_nan)
+
+
+def sum_pool(x: Value, window: Window) -> tuple[Value, Value]:
+    """Each window's sum in the type of x, and as an int64 of shape [*spatial, 1] how many input cells it covers."""
+    window = x.tape.role(Role.WINDOW, window)
+    counts = reduce(np.multiply.outer, map(_covered, window))
+    return _pooled(x, window, Combine.SUM), x.tape.constant(counts[..., None], INT64).playing(Role.DIVISOR)
+
+
+def average_pool(x: Value, window: Window) -> Value:
+    """For floats. A window that covers only padding gives 0."""
+    total, count = sum_pool(x, window)
+    return total / p.maximum(count, 1).cast(total.dtype)
+
+
+def _pooled(x: Value, window: Window, combine: Combine) -> Value:
+    x, window = padded_for(x, window, combine.neutral(x.dtype))
+    return p.Pool(combine, window)(x)
+
+
+def _covered(axis: WindowAxis) -> Array:
+    cells = np.arange(axis.positions)[:, None] * axis.stride + np.arange(axis.kernel) * axis.dilation - axis.before
+    return np.asarray(((cells >= 0) & (cells < axis.size)).sum(axis=1))

@@ -1,0 +1,1 @@
+"""Rules that more than one dialect needs. Each yields findings, and nothing where it holds."""
