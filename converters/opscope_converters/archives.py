@@ -1,0 +1,83 @@
+"""Zip and tar archives. Members go into one nameless temporary file, so no member's name ever reaches the disk."""
+
+import io
+import lzma
+import posixpath
+import tarfile
+import tempfile
+import threading
+import weakref
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from shutil import copyfileobj
+from typing import IO
+
+from opscope_converters.files import File, Reader, in_memory
+from opscope_engine import limits
+from opscope_engine.errors import Unreadable
+
+_ZIP, _COMPRESSED = b"PK\x03\x04", (b"\x1f\x8b", b"\xfd7zXZ\x00", b"BZh9")
+_DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
+
+Member = tuple[str, int, Callable[[], IO[bytes] | None]]
+
+
+def is_archive(data: bytes) -> bool:
+    return data.startswith((_ZIP, *_COMPRESSED)) or data[257:262] == b"ustar"
+
+
+def unpacked(archive: File, data: bytes) -> Iterator[File]:
+    spool = _Spool()
+    readers: dict[str, Reader] = {}
+    total = 0
+    try:
+        for count, (name, size, opened) in enumerate(_members(data), 1):
+            total += size
+            limits.ARCHIVE_ENTRIES.enforce(count, archive.name)
+            limits.ARCHIVE_BYTES.enforce(total, archive.name)
+            if member := opened():
+                readers[posixpath.normpath(name).lstrip("/")] = spool.keep(name, member)
+    except _DAMAGE as error:
+        raise Unreadable(f"the archive is damaged or cut short: {error}") from error
+    return in_memory(readers, f"{archive.path}/")
+
+
+def _members(data: bytes) -> Iterator[Member]:
+    """Only regular files can be opened: links are passed over."""
+    if data.startswith(_ZIP):
+        with zipfile.ZipFile(io.BytesIO(data)) as zipped:
+            for info in zipped.infolist():
+                yield info.filename, info.file_size, (lambda: None) if info.is_dir() else partial(zipped.open, info)
+    else:
+        with tarfile.open(fileobj=io.BytesIO(data)) as tar:
+            for member in tar:
+                yield member.name, member.size, partial(tar.extractfile, member) if member.isreg() else lambda: None
+
+
+class _Spool:
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the files that read from it
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def keep(self, name: str, member: IO[bytes]) -> Reader:
+        start = self._file.tell()
+        copyfileobj(member, self._file)
+        return partial(self._read, name, start, self._file.tell() - start)
+
+    def _read(self, name: str, start: int, size: int) -> bytes:
+        limits.FILE_BYTES.enforce(size, name)
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)

@@ -1,0 +1,50 @@
+"""A case that has been found, and is read only when it is needed."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from opscope_engine.case import Block, Case, Graph, Outcome
+from opscope_engine.errors import Unreadable, Unsupported
+from opscope_engine.report import Report
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """`name` is unique within `file`. `read` raises Unreadable or Unsupported."""
+
+    file: str
+    name: str
+    format: str | None
+    read: Callable[[], Case]
+    alias: str | None = None
+
+    @staticmethod
+    def failing(file: str, name: str, error: Unreadable | Unsupported, format: str | None = None) -> "Entry":
+        def read() -> Case:
+            raise error
+
+        return Entry(file, name, format, read)
+
+    def open(self) -> Case | Report:
+        """The case, or the report on why there is none."""
+        try:
+            return replace(self.read(), name=self.name)
+        except (Unreadable, Unsupported) as error:
+            outcome, message = Outcome.UNREADABLE if isinstance(error, Unreadable) else Outcome.UNSUPPORTED, str(error)
+        except Exception as error:  # one file must not end a suite, or the app
+            outcome, message = Outcome.UNREADABLE, f"opscope's reader failed on it ({type(error).__name__}: {error})"
+        nothing = Graph(self.format or "", "", {"main": Block("main", {}, (), (), ())})
+        return Report(Case(self.name, nothing), outcome, message=message)
+
+
+def uniquely_named(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Numbers the later ones of cases that share a name."""
+    uses: Counter[str] = Counter()
+    for entry in entries:
+        name = entry.name
+        while uses[name]:
+            uses[entry.name] += 1
+            name = f"{entry.name} ({uses[entry.name]})"
+        uses[name] += 1
+        yield replace(entry, name=name)

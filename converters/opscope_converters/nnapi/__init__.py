@@ -1,0 +1,1 @@
+"""Android's generated NNAPI tests, which are C++ source. They are parsed and never compiled."""

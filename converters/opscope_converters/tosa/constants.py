@@ -1,0 +1,32 @@
+"""The bytes of a constant, as a graph file packs them."""
+
+import numpy as np
+
+from opscope_engine.dtypes import BFLOAT16, BOOL, INT4, INT48, INT64, Array, DType
+
+_ALIGNMENT = 8
+
+
+def unpack(data: bytes, dtype: DType, count: int, version: str) -> Array:
+    """All the whole values in `data`, less what only fills the last byte or the alignment beyond `count` values."""
+    bits = _packed_bits(dtype, version)
+    needed = -(-count * bits // 8)
+    is_padded = count >= 0 and len(data) in (needed, needed + -needed % _ALIGNMENT)
+    raw = np.frombuffer(data, np.uint8)
+    if bits == 4:
+        values = np.stack([raw << 4, raw], axis=1).ravel().view(np.int8) >> 4
+    elif bits == 48:
+        sixes = raw[: len(raw) // 6 * 6].reshape(-1, 6)
+        values = np.pad(sixes, [(0, 0), (2, 0)]).view("<i8").ravel() >> 16
+    elif dtype is BOOL:
+        values = raw != 0
+    else:
+        element = np.dtype(np.float32 if bits == 32 and dtype.is_float else dtype.float_format or dtype.storage)
+        values = np.frombuffer(data, element, len(data) // element.itemsize).astype(dtype.storage, copy=False)
+    return np.asarray(values[:count] if is_padded else values)
+
+
+def _packed_bits(dtype: DType, version: str) -> int:
+    if version != "1.0" and dtype in (BFLOAT16, INT64):
+        return 32 if dtype is BFLOAT16 else INT48.bits
+    return dtype.bits if dtype is INT4 else max(dtype.bits, 8)

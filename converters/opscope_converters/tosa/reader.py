@@ -1,0 +1,142 @@
+"""Reads a TOSA graph file into a Case."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from math import prod
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+
+from opscope_converters.entry import Entry
+from opscope_converters.files import File
+from opscope_converters.relaxed_json import Document, KeyPath, has_key
+from opscope_converters.text import Text, removal_notes
+from opscope_converters.tosa.binary import decoded
+from opscope_converters.tosa.constants import unpack
+from opscope_converters.tosa.descriptor import described, descriptor_beside, named_expectation
+from opscope_converters.tosa.records import BlockRecord, GraphRecord, OperatorRecord, TensorRecord
+from opscope_converters.tosa.versions import version_of
+from opscope_engine.case import Block, Case, Graph, Node, Source, Tensor
+from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.errors import Unreadable, Unsupported
+
+_SUITE_PATH = re.compile(r"([\w.-]+)[/\\]test\.(?:json|tosa)\b|(\w*ERRORIF_[\w.-]+)")
+_SUBGRAPH_ATTRIBUTE = re.compile(r"(then|else|cond|body)_(branch|graph)")
+
+
+def is_binary(data: bytes) -> bool:
+    return data[4:8] == b"TOSA" and data[3] == 0
+
+
+def recognises(text: Text) -> bool:
+    has_blocks = has_key(text, "blocks", "regions") and has_key(text, "operators", "tensors")
+    return has_blocks or has_key(text, "_major", opening="")
+
+
+def entries(file: File, text: Text) -> Iterator[Entry]:
+    document = Document(text)
+    titled = _SUITE_PATH.search(document.before)
+    name = (titled[1] or titled[2]) if titled else _name_of(file)
+
+    def read() -> Case:
+        graph = _GraphReader(document.typed(document.value, GraphRecord), document.source, document.error)
+        return _case(name, file, graph, removal_notes(document.removed))
+
+    yield Entry(file.path, name, "tosa", read)
+
+
+def binary_entry(file: File, data: bytes) -> Entry:
+    def read() -> Case:
+        value = decoded(data)
+        rendered = cache(partial(_as_json, value))
+
+        def source(path: KeyPath) -> Source:
+            return lambda: rendered().source(path)()
+
+        try:
+            record = msgspec.convert(value, GraphRecord)
+        except msgspec.ValidationError as error:
+            raise Unreadable(f"the .tosa file is damaged: {error}") from error
+        return _case(_name_of(file), file, _GraphReader(record, source, lambda path, cause: Unreadable(cause)), ())
+
+    return Entry(file.path, _name_of(file), "tosa", read)
+
+
+def _as_json(value: Any) -> Document:
+    """A binary file has no lines, so its source is shown as the relaxed JSON that it stands for."""
+    import json5
+
+    def shortened(data: memoryview) -> list[object]:
+        return [*data[:32], *([f"{len(data) - 32:,} more bytes"] if len(data) > 32 else [])]
+
+    return Document(Text(json5.dumps(value, indent=2, default=shortened, trailing_commas=False)))
+
+
+def _name_of(file: File) -> str:
+    """Arm's suites call every graph test.json or test.tosa, and name its folder."""
+    stem = PurePosixPath(file.name).stem
+    return file.folder_name if file.folder_name and (stem == "test" or "ERRORIF_" in file.folder_name) else stem
+
+
+def _case(name: str, file: File, reader: "_GraphReader", notes: tuple[str, ...]) -> Case:
+    case = Case(name, reader.graph(), expected=named_expectation(name), notes=(*notes, *reader.notes))
+    descriptor = descriptor_beside(file)
+    return described(case, descriptor, file) if descriptor else case
+
+
+class _GraphReader:
+    def __init__(
+        self, record: GraphRecord, source: Callable[[KeyPath], Source], error: Callable[[KeyPath, str], Unreadable]
+    ) -> None:
+        self.record, self.source, self.error = record, source, error
+        stated = record.version
+        default_minor = 0 if stated.major else 60 if record.regions else 40
+        self.version, self.notes = version_of(stated.major, default_minor if stated.minor is None else stated.minor)
+
+    def graph(self) -> Graph:
+        placed: list[tuple[str, BlockRecord, KeyPath]] = [
+            (block.name, block, ("blocks", b)) for b, block in enumerate(self.record.blocks)
+        ]
+        for r, region in enumerate(self.record.regions):
+            # From 1.0, control flow names regions, each of which has one block.
+            by_region = self.version == "1.0" and len(region.blocks) == 1
+            for b, block in enumerate(region.blocks):
+                placed.append((region.name if by_region else block.name, block, ("regions", r, "blocks", b)))
+        if not placed:
+            raise self.error((), "the graph has no blocks")
+        blocks: dict[str, Block] = {}
+        for name, block, path in sorted(placed, key=lambda item: item[0] != "main"):
+            if name in blocks:
+                raise self.error(path, f"a second block is called {name}")
+            blocks[name] = self.block(name, block, path)
+        return Graph("tosa", self.version, blocks)
+
+    def block(self, name: str, block: BlockRecord, path: KeyPath) -> Block:
+        shapes = [TensorRecord(shape.name, [shape.rank], "SHAPE", shape.data) for shape in block.shapes]
+        tensors: dict[str, Tensor] = {}
+        for key, records in (("tensors", block.tensors), ("shapes", shapes)):
+            for number, record in enumerate(records):
+                if record.name in tensors:
+                    raise self.error((*path, key, number), f"a second tensor is called {record.name}")
+                tensors[record.name] = self.tensor(record, (*path, key, number))
+        nodes = tuple(self.node(record, (*path, "operators", number)) for number, record in enumerate(block.operators))
+        return Block(name, tensors, nodes, tuple(block.inputs), tuple(block.outputs))
+
+    def tensor(self, record: TensorRecord, path: KeyPath) -> Tensor:
+        type_name = str(record.type)
+        dtype = tosa.types.get(tosa.synonyms.get(type_name, type_name))
+        if dtype is None:
+            cause = f"{record.name} has the type {type_name}, which TOSA {self.version} does not have"
+            raise Unsupported(cause) if self.notes else self.error((*path, "type"), cause)
+        count = prod(record.shape)
+        data = unpack(bytes(record.data), dtype, count, self.version) if record.data or count == 0 else None
+        shape, source = tuple(record.shape), self.source(path)
+        return Tensor(record.name, type_name, dtype, shape, data, is_variable=record.variable, source=source)
+
+    def node(self, record: OperatorRecord, path: KeyPath) -> Node:
+        attributes = {k: list(v) if isinstance(v, memoryview) else v for k, v in record.attribute.items()}
+        subgraphs = tuple(str(value) for key, value in attributes.items() if _SUBGRAPH_ATTRIBUTE.fullmatch(key))
+        inputs, outputs = tuple(record.inputs), tuple(record.outputs)
+        return Node(str(record.op), inputs, outputs, attributes, subgraphs=subgraphs, source=self.source(path))

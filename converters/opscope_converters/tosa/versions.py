@@ -1,0 +1,15 @@
+"""Which specification a file's version number stands for."""
+
+from opscope_engine.errors import Unsupported
+
+
+def version_of(major: int, minor: int) -> tuple[str, tuple[str, ...]]:
+    """The version that opscope reads the file as, and a note if that is not the file's own."""
+    given = f"{major}.{minor}"
+    if major == 0 and 40 <= minor < 90:
+        version = "0.40" if minor < 50 else "0.60" if minor < 70 else "0.80"
+    elif major == 1 and minor in (0, 1):
+        version = "1.0"
+    else:
+        raise Unsupported(f"this is a TOSA {given} file; opscope reads 0.40, 0.60, 0.80, 1.0 and 1.1")
+    return version, () if version == given else (f"This TOSA {given} file is read and run as {version}.",)

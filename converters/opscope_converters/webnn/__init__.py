@@ -1,0 +1,1 @@
+"""WebNN's web-platform-tests vectors."""
