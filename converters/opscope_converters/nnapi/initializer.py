@@ -1,22 +1,38 @@
 """Parses a C++ designated initialiser into dicts and lists."""
 
 import re
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from opscope_converters.text import Text
 from opscope_engine import limits
 from opscope_engine.errors import Unreadable
 
-_GAP = r"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+"
-_SKIP = re.compile(_GAP)
-_FIELD = re.compile(rf"{_GAP}\.([A-Za-z_]\w*+)\s*+=")
-_BUFFER = re.compile(r"TestBuffer\s*::\s*createFromVector\s*<[\w\s:]+>\s*\(")
-_FLAT_LIST = re.compile(r"\{([^{}=/]*+)\}")
-_WORD = re.compile(r"[\w.+:<>()-]++")
-_AFTER_ITEM = re.compile(rf"{_GAP}(,?){_GAP}(\}}?)")
-_LABEL = re.compile(r"[^\S\n]*//[^\S\n]*([^\n]*)")
+_GAP = r"\s*+(?:(?://[^\n]*+|/\*(?s:.*?)\*/)\s*+)*+"
+# A test has thousands of items, so one match takes a whole one. It always matches, if only an empty string.
+_ITEM = re.compile(
+    rf"""
+    {_GAP} (?P<comma>,?) {_GAP}
+    (?:
+        (?P<close>\}}) (?:{_GAP}\))?
+    |
+        (?:\.(?P<field>[A-Za-z_]\w*+) \s*+ = {_GAP})?
+        (?:TestBuffer \s*+::\s*+ createFromVector \s*+<[\w\s:]++>\s*+\( {_GAP})?
+        (?:
+            \{{ (?P<flat>[^{{}}=/]*+) \}} (?:{_GAP}\))?
+        |   (?P<open>\{{) (?:[^\S\n]*+//(?P<label>[^\n]*+))?
+        |   (?P<word>[\w.+:<>()-]++)
+        )?
+    )
+    """,
+    re.VERBOSE,
+)
 _NAMED = {"true": True, "false": False, "INFINITY": float("inf"), "NAN": float("nan")}
 _LIMITS = re.compile(r"std::numeric_limits<\w+>::(infinity|quiet_NaN)\(\)")
+_decode_numbers = msgspec.json.Decoder(list[int | float | bool]).decode
 
 
 class Fields(dict[str, Any]):
@@ -26,86 +42,83 @@ class Fields(dict[str, Any]):
     label = ""
 
 
-class Parser:
-    """An enumerator such as `TestOperandType::INT32` comes back as its last part."""
+def parse(text: Text, start: int, end: int) -> Any:
+    """The value at `start`. An enumerator such as `TestOperandType::INT32` comes back as its last part."""
+    parser = _Parser(text, start, end)
+    return parser.value(parser.item())
 
+
+class _Parser:
     def __init__(self, text: Text, start: int, end: int) -> None:
-        self.text, self.body, self.at, self.end = text, text.body, start, end
+        self.text, self.at, self.end = text, start, end
         self.depth_left = limits.NESTING.value
 
-    def value(self) -> Any:
-        self._take(_SKIP)
-        start = self.at
-        if self._take(_BUFFER):
-            values = self.value()
-            self._take(_SKIP)
-            if not self.body.startswith(")", self.at, self.end):
-                raise self._unexpected("')'")
-            self.at += 1
-            return values
-        if flat := self._take(_FLAT_LIST):
-            words = flat[1].rstrip().removesuffix(",")
-            return self._scalars(words, start + 1) if words else []
-        if self.body.startswith("{", start, self.end):
-            return self._braces()
-        if word := self._take(_WORD):
-            return self._scalars(word[0], start)[0]
-        raise self._unexpected("a value")
+    def item(self) -> re.Match[str]:
+        item = _ITEM.match(self.text.body, self.at, self.end)
+        assert item
+        self.at = item.end()
+        return item
 
-    def _braces(self) -> Fields | list[Any]:
+    def value(self, item: re.Match[str]) -> Any:
+        if item.lastgroup == "word":
+            return self._scalar(item["word"], item.start("word"))
+        if item.lastgroup == "flat":
+            return self._scalars(item["flat"].rstrip().removesuffix(","), item.start("flat"))
+        if item["open"]:
+            return self._braces(item)
+        raise self._error(self.at, f"expected a value, not {self.text.body[self.at : self.at + 1]!r}")
+
+    def _braces(self, opening: re.Match[str]) -> Fields | list[Any]:
         fields, items = Fields(), list[Any]()
-        fields.start = self.at
-        self.at += 1
+        fields.start, fields.label = opening.start("open"), (opening["label"] or "").strip()
         self.depth_left -= 1
         if self.depth_left < 0:
-            raise self.text.error(self.at, f"the file goes past {limits.NESTING}")
-        if label := self._take(_LABEL):
-            fields.label = label[1].strip()
-        while (after := self._take(_AFTER_ITEM)) and not after[2]:
-            if bool(after[1]) != bool(fields or items):
-                raise self._unexpected("',' or '}'")
-            if field := self._take(_FIELD):
-                fields[field[1]] = self.value()
+            raise self.text.error(fields.start, f"the file goes past {limits.NESTING}")
+        while (item := self.item()).lastgroup != "close":
+            if bool(item["comma"]) != bool(fields or items):
+                raise self._error(item.start("comma"), "expected a value" if item["comma"] else "expected ',' or '}'")
+            if field := item["field"]:
+                fields[field] = self.value(item)
             else:
-                items.append(self.value())
+                items.append(self.value(item))
         if fields and items:
             raise self.text.error(fields.start, "these braces mix named fields with unnamed values")
-        fields.end = self.at
+        fields.end = item.end("close")
         self.depth_left += 1
         return fields or items
 
     def _scalars(self, words: str, start: int) -> list[Any]:
+        # Without their suffixes, nearly all lists are JSON, which is read many times faster.
+        with suppress(ValueError):
+            return _decode_numbers(f"[{words.replace('f,', ',').removesuffix('f')}]")
         values = []
         for word in words.split(","):
-            try:
-                values.append(_scalar(word.strip()))
-            except ValueError:
-                offset = start + len(word) - len(word.lstrip())
-                raise self.text.error(offset, f"{word.strip()[:40]!r} is no number or name") from None
+            values.append(self._scalar(word.strip(), start + len(word) - len(word.lstrip())))
             start += len(word) + 1
         return values
 
-    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self.body, self.at, self.end):
-            self.at = match.end()
-        return match
+    def _scalar(self, word: str, start: int) -> Any:
+        try:
+            return _literal(word)
+        except ValueError:
+            raise self._error(start, f"{word[:40]!r} is no number or name") from None
 
-    def _unexpected(self, wanted: str) -> Unreadable:
-        if self.at >= self.end:
-            return self.text.error(self.end, f"the model is cut short: expected {wanted}")
-        return self.text.error(self.at, f"unexpected {self.body[self.at]!r}; expected {wanted}")
+    def _error(self, offset: int, cause: str) -> Unreadable:
+        is_last_line = "\n" not in self.text.body[self.at : self.end].rstrip()
+        return self.text.error(offset, f"the model is cut short: {cause}" if is_last_line else cause)
 
 
-def _scalar(word: str) -> Any:
-    if word[-1:].isdigit() and "::" not in word:
-        return int(word) if word.lstrip("+-").isdecimal() else float(word)
-    if word.endswith(("f", "F")) and word[-2:-1] in "0123456789." and "::" not in word:
-        return float(word[:-1])
-    if word.startswith("-"):
-        return -float(_scalar(word[1:].strip()))
-    if limit := _LIMITS.fullmatch(word):
-        return _NAMED["INFINITY" if limit[1] == "infinity" else "NAN"]
+@lru_cache(4096)
+def _literal(word: str) -> Any:
+    sign, unsigned = (-1, word[1:].lstrip()) if word.startswith("-") else (1, word.removeprefix("+"))
     if word in _NAMED:
         return _NAMED[word]
-    name = word.rpartition("::")[2]
-    return name if "::" in word and name.isidentifier() else float(word)
+    if limit := _LIMITS.fullmatch(unsigned):
+        unsigned = "INFINITY" if limit[1] == "infinity" else "NAN"
+    if unsigned in ("INFINITY", "NAN"):
+        return sign * _NAMED[unsigned]
+    if "::" in word and (name := word.rpartition("::")[2]).isidentifier():
+        return name
+    if (digits := unsigned.rstrip("uUlL")).isdecimal():
+        return sign * int(digits)
+    return sign * float(re.sub(r"(?<=[\d.])[fF]$", "", unsigned))
