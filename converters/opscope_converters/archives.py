@@ -1,16 +1,17 @@
-"""Zip and tar archives. Members go into one nameless temporary file, so no member's name ever reaches the disk."""
+"""Zip and tar archives. Members go into one temporary file, so no member's name ever reaches the disk."""
 
 import io
 import lzma
+import os
 import posixpath
 import tarfile
 import tempfile
-import threading
 import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from shutil import copyfileobj
 from typing import IO
 
@@ -42,12 +43,16 @@ def unpacked(archive: File, data: bytes) -> Iterator[File]:
     readers: dict[str, Reader] = {}
     total = 0
     try:
-        for count, (name, size, opened) in enumerate(_members(data), 1):
-            total += size
-            limits.ARCHIVE_ENTRIES.enforce(count, archive.name)
-            limits.ARCHIVE_BYTES.enforce(total, archive.name)
-            if member := opened():
-                readers[posixpath.normpath(name).lstrip("/")] = spool.keep(name, member)
+        with spool.path.open("wb") as kept:
+            for count, (name, size, opened) in enumerate(_members(data), 1):
+                total += size
+                limits.ARCHIVE_ENTRIES.enforce(count, archive.name)
+                limits.ARCHIVE_BYTES.enforce(total, archive.name)
+                if member := opened():
+                    start = kept.tell()
+                    copyfileobj(member, kept)
+                    path = posixpath.normpath(name.replace("\\", "/")).lstrip("/")
+                    readers[path] = partial(spool.read, name, start, kept.tell() - start)
     except _DAMAGE as error:
         raise Unreadable(f"the archive is damaged or cut short: {error}") from error
     return in_memory(readers, f"{archive.path}/")
@@ -66,18 +71,16 @@ def _members(data: bytes) -> Iterator[Member]:
 
 
 class _Spool:
+    """A temporary file that lasts as long as the files that read from it. A worker's copy does not delete it."""
+
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the files that read from it
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
+        descriptor, name = tempfile.mkstemp(prefix="opscope-")
+        os.close(descriptor)
+        self.path = Path(name)
+        weakref.finalize(self, self.path.unlink, missing_ok=True)
 
-    def keep(self, name: str, member: IO[bytes]) -> Reader:
-        start = self._file.tell()
-        copyfileobj(member, self._file)
-        return partial(self._read, name, start, self._file.tell() - start)
-
-    def _read(self, name: str, start: int, size: int) -> bytes:
+    def read(self, name: str, start: int, size: int) -> bytes:
         limits.FILE_BYTES.enforce(size, name)
-        with self._lock:
-            self._file.seek(start)
-            return self._file.read(size)
+        with self.path.open("rb") as stream:
+            stream.seek(start)
+            return stream.read(size)

@@ -1,12 +1,13 @@
 """Finds the cases in a path. A file's format is told from its content, never from its name."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from opscope_converters.archives import is_archive, unpacked
 from opscope_converters.entry import Entry, uniquely_named
-from opscope_converters.files import File, in_folder, on_disk
+from opscope_converters.files import DiskFile, File, holding, in_folder, on_disk
 from opscope_converters.nnapi import reader as nnapi
 from opscope_converters.relaxed_json import Document
 from opscope_converters.tensor_files import NPY_MAGIC
@@ -20,34 +21,56 @@ _TEXT_READERS = {"nnapi": nnapi, "tosa": tosa, "webnn": webnn}
 
 def load(path: str | os.PathLike[str]) -> Iterator[Entry]:
     """The cases of a test file, a folder or an archive, in a stable order. What cannot be read is an entry too."""
-    given = os.fspath(path)
-    return among(in_folder(given), given) if Path(given).is_dir() else in_file(on_disk(given))
+    return iter(Collection.at(os.fspath(path)))
 
 
-def in_file(file: File) -> Iterator[Entry]:
-    """A file that the user named: if it is no test, that is reported."""
-    try:
-        data = file.read()
-        if is_archive(data):
-            return among(unpacked(file, data), file.path)
-        return iter(_entries(file, data) or [Entry.failing(file.path, file.name, _why_no_test(data))])
-    except (Unreadable, Unsupported) as error:
-        return iter([Entry.failing(file.path, file.name, error)])
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """The files behind one path. A lone file that is no test is reported; among others, it is passed over."""
 
+    path: str
+    files: tuple[File, ...]
+    is_lone: bool = False
+    problem: Unreadable | Unsupported | None = None
 
-def among(files: Iterable[File], collection: str) -> Iterator[Entry]:
-    """Files that are no tests are passed over, unless all are."""
-    is_empty = True
-    for file in files:
+    @staticmethod
+    def at(path: str) -> "Collection":
+        is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises for a name that is too long
+        return Collection(path, tuple(in_folder(path))) if is_folder else Collection.of(on_disk(path))
+
+    @staticmethod
+    def of(file: File) -> "Collection":
         try:
             data = file.read()
-            entries = [] if _has_json_twin(file, data) else _entries(file, data)
+            if is_archive(data):
+                return Collection(file.path, tuple(unpacked(file, data)))
         except (Unreadable, Unsupported) as error:
-            entries = [Entry.failing(file.path, file.name, error)]
-        is_empty &= not entries
+            return Collection(file.path, (), problem=error)
+        # A pipe can be read only once.
+        is_pipe = isinstance(file, DiskFile) and not Path(file.path).is_file()
+        return Collection(file.path, (holding(file.path, data) if is_pipe else file,), is_lone=True)
+
+    def __iter__(self) -> Iterator[Entry]:
+        entries = (entry for file in self.files for entry in self.entries(file))
+        yield next(entries, None) or self.nothing()
         yield from entries
-    if is_empty:
-        yield Entry.failing(collection, Path(collection).name, Unreadable("it holds no TOSA, NNAPI or WebNN test"))
+
+    def entries(self, file: File) -> list[Entry]:
+        try:
+            data = file.read()
+            if self.is_lone:
+                return _entries(file, data) or [Entry.failing(file.path, file.name, _why_no_test(data))]
+            return [] if _has_json_twin(file, data) else _entries(file, data)
+        except (Unreadable, Unsupported) as error:
+            return [Entry.failing(file.path, file.name, error)]
+
+    def nothing(self) -> Entry:
+        """Stands for a collection in which no case was found."""
+        problem = self.problem or Unreadable("it holds no TOSA, NNAPI or WebNN test")
+        return Entry.failing(self.path, Path(self.path).name, problem)
+
+    def inner_path(self, file: File) -> str:
+        return file.name if self.is_lone else file.path.removeprefix(self.path).replace(os.sep, "/").lstrip("/")
 
 
 def _entries(file: File, data: bytes) -> list[Entry]:

@@ -1,12 +1,14 @@
 """A case that has been found, and is read only when it is needed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from opscope_engine.case import Block, Case, Graph, Outcome
+from opscope_engine.dtypes import Array
 from opscope_engine.errors import Unreadable, Unsupported
 from opscope_engine.report import Report
+from opscope_engine.running import run
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +20,18 @@ class Entry:
     format: str | None
     read: Callable[[], Case]
     alias: str | None = None
+    is_failure: bool = False
 
     @staticmethod
     def failing(file: str, name: str, error: Unreadable | Unsupported, format: str | None = None) -> "Entry":
         def read() -> Case:
             raise error
 
-        return Entry(file, name, format, read)
+        return Entry(file, name, format, read, is_failure=True)
+
+    def answers_to(self, name: str | None) -> bool:
+        """A file that could not be read may have held a case of any name."""
+        return self.is_failure or name in (None, self.name, self.alias)
 
     def open(self) -> Case | Report:
         """The case, or the report on why there is none."""
@@ -36,6 +43,11 @@ class Entry:
             outcome, message = Outcome.UNREADABLE, f"opscope's reader failed on it ({type(error).__name__}: {error})"
         nothing = Graph(self.format or "", "", {"main": Block("main", {}, (), (), ())})
         return Report(Case(self.name, nothing), outcome, message=message)
+
+    def run(self, *, engine: str = "both", seed: int = 0, inputs: Mapping[str, Array] | None = None) -> Report:
+        """Reads the case and runs it. Whatever goes wrong is in the report."""
+        case = self.open()
+        return case if isinstance(case, Report) else run(case, engine=engine, seed=seed, inputs=inputs)
 
 
 def uniquely_named(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -1,4 +1,4 @@
-"""Files, wherever they are kept. One never reaches another outside its own folder."""
+"""Files, wherever they are kept. One never reaches another outside its own folder, and all can go to a worker."""
 
 import os
 import posixpath
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Protocol
 
 from opscope_engine import limits
 from opscope_engine.errors import Unreadable
@@ -13,32 +14,91 @@ from opscope_engine.errors import Unreadable
 Reader = Callable[[], bytes]
 
 
-@dataclass(frozen=True)
-class File:
-    """`path` is what the user is shown. `beside` finds a file by a name relative to this one's folder."""
+class File(Protocol):
+    @property
+    def path(self) -> str:
+        """What the user is shown."""
 
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def folder_name(self) -> str: ...
+
+    def read(self) -> bytes: ...
+
+    def beside(self, name: str) -> "File | None":
+        """Finds a file by a name relative to this one's folder."""
+
+
+@dataclass(frozen=True, slots=True)
+class DiskFile:
     path: str
-    read: Reader
-    beside: Callable[[str], "File | None"] = lambda name: None
-    folder_name: str = ""
 
     @property
     def name(self) -> str:
-        return PurePosixPath(self.path.replace("\\", "/")).name
+        return Path(self.path).name
 
+    @property
+    def folder_name(self) -> str:
+        return Path(self.path).parent.resolve().name
 
-def on_disk(path: str) -> File:
-    folder = Path(path).absolute().parent
+    def read(self) -> bytes:
+        path = Path(self.path)
+        try:
+            limits.FILE_BYTES.enforce(path.stat().st_size, self.name)
+            with path.open("rb") as stream:
+                # A pipe or a device states no size.
+                data = stream.read() if path.is_file() else stream.read(limits.FILE_BYTES.value + 1)
+        except (OSError, ValueError) as error:
+            raise Unreadable(f"{self.path}: {getattr(error, 'strerror', error)}") from error
+        limits.FILE_BYTES.enforce(len(data), self.name)
+        return data
 
-    def beside(name: str) -> File | None:
+    def beside(self, name: str) -> File | None:
+        folder = Path(self.path).parent
         neighbour = folder / _inside(name)
-        if not neighbour.is_file():
+        if not os.path.isfile(neighbour):  # noqa: PTH113 - Path.is_file raises for a name that is too long
             return None
         if not neighbour.resolve().is_relative_to(folder.resolve()):
             raise Unreadable(f"{name} is a link that leads out of the test's folder")
-        return on_disk(str(Path(path).parent / name))
+        return DiskFile(str(neighbour))
 
-    return File(path, partial(_read, Path(path)), beside, folder.resolve().name)
+
+@dataclass(frozen=True, slots=True, eq=False)
+class HeldFile:
+    """One of the files of an upload or an archive. `readers` has them all, by their paths within it."""
+
+    readers: Mapping[str, Reader]
+    member: str
+    prefix: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.prefix + self.member
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.member).name
+
+    @property
+    def folder_name(self) -> str:
+        return PurePosixPath(self.member).parent.name
+
+    def read(self) -> bytes:
+        return self.readers[self.member]()
+
+    def beside(self, name: str) -> File | None:
+        neighbour = posixpath.normpath(posixpath.join(posixpath.dirname(self.member), _inside(name)))
+        return HeldFile(self.readers, neighbour, self.prefix) if neighbour in self.readers else None
+
+
+def on_disk(path: str) -> File:
+    return DiskFile(path)
+
+
+def holding(name: str, data: bytes) -> File:
+    return HeldFile({name: partial(bytes, data)}, name)
 
 
 def in_folder(folder: str) -> Iterator[File]:
@@ -46,32 +106,17 @@ def in_folder(folder: str) -> Iterator[File]:
     for parent, folders, names in os.walk(folder):
         folders.sort()
         paths = (os.path.join(parent, name) for name in sorted(names))  # noqa: PTH118 - keeps the folder as given
-        yield from (on_disk(path) for path in paths if Path(path).is_file())
+        yield from (DiskFile(path) for path in paths if Path(path).is_file())
 
 
 def in_memory(readers: Mapping[str, Reader], prefix: str = "") -> Iterator[File]:
-    """The files of an upload or an archive, by their paths within it."""
-
-    def file(path: str) -> File:
-        def beside(name: str) -> File | None:
-            neighbour = posixpath.normpath(posixpath.join(posixpath.dirname(path), _inside(name)))
-            return file(neighbour) if neighbour in readers else None
-
-        return File(prefix + path, readers[path], beside, PurePosixPath(path).parent.name)
-
-    return map(file, sorted(readers, key=lambda path: (PurePosixPath(path).parent.parts, path)))
+    """In the order of a folder's."""
+    members = sorted(readers, key=lambda path: (path.split("/")[:-1], path))
+    return (HeldFile(readers, member, prefix) for member in members)
 
 
 def _inside(name: str) -> str:
     parts = name.replace("\\", "/").split("/")
     if ".." in parts or not parts[0] or ":" in parts[0] or "\0" in name:
         raise Unreadable(f"the file name {name!r} leads out of the test's folder")
-    return name
-
-
-def _read(path: Path) -> bytes:
-    try:
-        limits.FILE_BYTES.enforce(path.stat().st_size, path.name)
-        return path.read_bytes()
-    except OSError as error:
-        raise Unreadable(f"{path}: {error.strerror}") from error
+    return "/".join(parts)

@@ -101,6 +101,20 @@ class Graph:
     def entry(self) -> Block:
         return next(iter(self.blocks.values()))
 
+    @property
+    def operators(self) -> tuple[str, ...]:
+        """The names of the operators that take operands, latest in the entry block first: the one under test."""
+        nodes = [node for block in self.blocks.values() for node in reversed(block.nodes)]
+        return tuple(dict.fromkeys(node.op for node in [node for node in nodes if node.operands] or nodes))
+
+    @property
+    def data_type(self) -> str:
+        """The element type of the first operand of the operator under test, or failing that of any tensor."""
+        entry = self.entry
+        last = [name for node in entry.nodes if node.operands for name in node.operands[:1]][-1:]
+        dtypes = (entry.tensors[name].dtype for name in (*last, *entry.tensors) if name in entry.tensors)
+        return next((dtype.name for dtype in dtypes if dtype), "")
+
     def node(self, site: Site) -> Node:
         return self.blocks[site.block].nodes[site.position]
 

@@ -1,0 +1,100 @@
+"""opscope run"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Exit, Option
+
+from opscope_app.commands.options import CaseName, Inputs, Jobs, Json, Paths, Seed, Timeout, input_files
+from opscope_app.reports.plain import explanation
+from opscope_app.suites.lines import Line, RunJob
+from opscope_app.suites.walk import Shard, Walk
+from opscope_app.terminal import emit, progress_bar, say, stop
+from opscope_app.writing import file_name, refuse_overwrite
+from opscope_converters.discovery import Collection
+from opscope_engine.runtimes.execution import Engine
+from opscope_engine.wording import counted
+
+# A longer run lists only the cases that need attention.
+_SHORT_RUN = 100
+
+
+def run(
+    paths: Paths,
+    json: Json = False,
+    case: CaseName = None,
+    engine: Annotated[Engine, Option(help="What computes the result.")] = Engine.BOTH,
+    inputs: Inputs = None,
+    seed: Seed = 0,
+    save: Annotated[Path | None, Option(metavar="DIR", help="Write the computed outputs here, as .npy.")] = None,
+    jobs: Jobs = None,
+    shard: Annotated[str, Option(metavar="I/N", help="Run only the I-th of N parts, counting from 1.")] = "1/1",
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write a JUnit XML report.")] = None,
+    timeout: Timeout = None,
+) -> None:
+    """Check and run test cases, and judge each against what its file expects."""
+    files, part = input_files(inputs), _shard(shard)
+    statuses, exit_status = Counter[str](), 0
+    if junit:
+        from opscope_app.reports.junit import JunitReport
+
+        refuse_overwrite(junit, [*paths, *(file.path for file in files.values())])
+        junit_report = JunitReport()
+
+    def lines() -> Iterator[Line]:
+        nonlocal exit_status
+        for path, folder in zip(paths, _save_folders(paths, save), strict=True):
+            walk = Walk(Collection.at(path), RunJob(engine, seed, files, folder), case, part)
+            with progress_bar(len(walk.collection.files) > _SHORT_RUN) as progress:
+                for line in walk.results(jobs, timeout, progress):
+                    statuses[line.status] += 1
+                    exit_status = max(exit_status, line.exit_status)
+                    if junit:
+                        junit_report.add(line)
+                    yield line
+
+    if json:
+        for line in lines():
+            emit(line.record())
+    else:
+        _print(lines(), statuses)
+    if junit:
+        junit_report.write(junit)
+    if not statuses and part.of == 1:
+        stop(f"no case is called {case!r}")
+    raise Exit(exit_status)
+
+
+def _shard(text: str) -> Shard:
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise BadParameter(f"{text!r} is not I/N with I from 1 to N", param_hint="--shard")
+    return Shard(int(match[1]), int(match[2]))
+
+
+def _save_folders(paths: list[str], save: Path | None) -> list[Path | None]:
+    """Several paths may hold cases of the same name, so each gets a folder."""
+    if save is None or len(paths) == 1:
+        return [save] * len(paths)
+    return [save / file_name(f"{number}-{Path(path).name}") for number, path in enumerate(paths, 1)]
+
+
+def _print(lines: Iterator[Line], statuses: Counter[str]) -> None:
+    first = list(islice(lines, _SHORT_RUN + 1))
+    is_short, file = len(first) <= _SHORT_RUN, None
+    for line in chain(first, lines):
+        if not (is_short or line.exit_status or line.engines_agree is False):
+            continue
+        if line.file != file:
+            say(file := line.file)
+        is_plain_pass = line.status == "pass" and not line.findings and len(first) > 1
+        say(line.case, status=line.status)
+        notes = line.notes if len(first) == 1 else ()
+        saved = [f"{name} is saved as {path}" for name, path in (line.outputs or {}).items()]
+        for row in (*([] if is_plain_pass else [f"{line.summary}."]), *explanation(line), *notes, *saved):
+            say(f"{'':12}{row}")
+    say(f"{counted(statuses.total(), 'case')}: " + ", ".join(f"{n:,} {status}" for status, n in statuses.most_common()))

@@ -1,0 +1,34 @@
+"""opscope view"""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from opscope_app.installation import APP_SCRIPT
+from opscope_app.terminal import stop
+
+
+def view(
+    paths: Annotated[list[str] | None, Argument(metavar="[PATH...]", help="The first is opened.")] = None,
+    port: Annotated[
+        int | None, Option(min=1, max=65535, metavar="N", help="By default, the first free from 8501.")
+    ] = None,
+) -> None:
+    """Start the app on 127.0.0.1."""
+    for path in paths or ():
+        if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
+            stop(f"{path}: No such file or directory")
+    from streamlit.web.cli import main
+
+    has_desktop = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+    flags = {
+        "server.address": "127.0.0.1",
+        "server.port": port,
+        "server.headless": not has_desktop,
+        "browser.gatherUsageStats": False,
+    }
+    options = [f"--{key}={value}" for key, value in flags.items() if value is not None]
+    main(["run", str(APP_SCRIPT), *options, "--", *(str(Path(path).absolute()) for path in paths or ())])

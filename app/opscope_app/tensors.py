@@ -1,0 +1,28 @@
+"""Tensor files that the user brings, read as the tensors that they stand for."""
+
+from collections.abc import Mapping
+
+from opscope_converters import Entry
+from opscope_converters.files import File
+from opscope_converters.tensor_files import read_tensor
+from opscope_engine import Case, Report, run
+from opscope_engine.case import Outcome, Tensor
+from opscope_engine.dtypes import Array
+from opscope_engine.errors import Unreadable, Unsupported
+
+
+def read_inputs(case: Case, files: Mapping[str, File]) -> dict[str, Array]:
+    tensors = case.graph.entry.tensors
+    return {name: read_tensor(file, tensors.get(name, Tensor(name)).dtype, name) for name, file in files.items()}
+
+
+def run_with_files(entry: Entry, inputs: Mapping[str, File], *, engine: str = "both", seed: int = 0) -> Report:
+    case = entry.open()
+    if isinstance(case, Report):
+        return case
+    try:
+        return run(case, engine=engine, seed=seed, inputs=read_inputs(case, inputs))
+    except Unreadable as error:
+        return Report(case, Outcome.UNREADABLE, message=str(error))
+    except Unsupported as error:
+        return Report(case, Outcome.UNSUPPORTED, message=str(error))

@@ -1,0 +1,52 @@
+"""Output files: named safely, written whole or not at all, and never over an input."""
+
+import hashlib
+import io
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+
+from opscope_engine.dtypes import Array
+
+_LONGEST_NAME = 160
+
+
+class Unwritable(Exception):
+    """An output cannot, or must not, be written. The message is for the user."""
+
+
+def file_name(text: str) -> str:
+    """One path component for any text. Different texts get different names."""
+    name = quote(text, safe=" ()+,=@[]", errors="surrogatepass")
+    if not name.strip("."):
+        return name.replace(".", "%2E") or "%"
+    if len(name) > _LONGEST_NAME:
+        return f"{name[: _LONGEST_NAME - 17]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return name
+
+
+def npy_bytes(values: Array) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, np.asarray(values, order="C"), allow_pickle=False)
+    return stream.getvalue()
+
+
+def refuse_overwrite(target: Path, inputs: Iterable[str | Path]) -> None:
+    if target.exists() and any(Path(path).exists() and target.samefile(path) for path in inputs):
+        raise Unwritable(f"{target} is one of the inputs, and is not overwritten; choose another place")
+
+
+def write_whole(target: Path, data: bytes) -> None:
+    unfinished = target.with_name(f".opscope-{os.getpid()}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            unfinished.write_bytes(data)
+            unfinished.replace(target)
+        finally:
+            unfinished.unlink(missing_ok=True)
+    except OSError as error:
+        raise Unwritable(f"{target} cannot be written: {error.strerror}") from error
