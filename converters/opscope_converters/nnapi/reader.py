@@ -10,6 +10,7 @@ from opscope_converters.nnapi.initializer import Fields, parse
 from opscope_converters.nnapi.model import case_of
 from opscope_converters.text import Text
 from opscope_engine.case import Case
+from opscope_engine.wording import counted
 
 _FUNCTION = re.compile(r"TestModel\s*+&\s*+(\w++)\s*+\(\s*+\)\s*+\{")
 _MODEL = re.compile(r"TestModel\s++\w++\s*+=?\s*+(?=\{)")
@@ -35,8 +36,8 @@ def entries(file: File, text: Text) -> Iterator[Entry]:
 def _surrounding_prose(body: str, first_function: int, last_function: int) -> Iterator[str]:
     last_return = body.find("return model;", last_function)
     for place, part in (("before", body[:first_function]), ("after", body[last_return:] if last_return >= 0 else "")):
-        if not all(_CPP_LINE.fullmatch(line.strip()) for line in _COMMENT.sub("", part).splitlines()):
-            yield f"text {place} the C++"
+        if count := sum(not _CPP_LINE.fullmatch(line.strip()) for line in _COMMENT.sub("", part).splitlines()):
+            yield f"{counted(count, 'line')} of text {place} the test"
 
 
 def _case(text: Text, name: str, start: int, end: int) -> Case:

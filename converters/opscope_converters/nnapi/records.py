@@ -1,6 +1,6 @@
 """The structs of Android's test harness, as far as they matter here. Any field may be absent."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -8,6 +8,7 @@ from opscope_converters.nnapi.initializer import Fields
 from opscope_converters.text import Text
 
 T = TypeVar("T")
+Size = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
 
 class Record(msgspec.Struct, rename="camel"):
@@ -21,7 +22,7 @@ class ChannelQuant(Record):
 
 class Operand(Record):
     type: str = ""
-    dimensions: list[int] = []
+    dimensions: list[Size] = []
     scale: float = 0.0
     zero_point: int = 0
     lifetime: str = ""

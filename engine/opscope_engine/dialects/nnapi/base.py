@@ -7,9 +7,11 @@ from opscope_engine.dialect import Dialect
 from opscope_engine.dialects.nnapi.tolerance import tolerance
 from opscope_engine.findings import Finding
 from opscope_engine.operator import Operator
+from opscope_engine.ports import Port
 from opscope_engine.rules.declared import called
 from opscope_engine.rules.values import within
 from opscope_engine.signature import Scalar
+from opscope_engine.wording import bracketed, counted
 
 nnapi = Dialect(
     "NNAPI",
@@ -37,38 +39,46 @@ nnapi = Dialect(
 F32, F16, I32 = "TENSOR_FLOAT32", "TENSOR_FLOAT16", "TENSOR_INT32"
 Q8, Q8_SIGNED, Q8_PER_CHANNEL = "TENSOR_QUANT8_ASYMM", "TENSOR_QUANT8_ASYMM_SIGNED", "TENSOR_QUANT8_SYMM_PER_CHANNEL"
 FLOATS, QUANT8 = f"{F32}|{F16}", f"{Q8}|{Q8_SIGNED}"
-UP_TO_4 = (0, 4)
+BOOL8 = "TENSOR_BOOL8"
+UP_TO_4, FROM_1_TO_4 = (0, 4), (1, 4)
+
+# A real parameter is as wide as the tensor that it goes with.
+FLOATS_WITH_SCALAR = (f"{F32} FLOAT32", f"{F16} FLOAT16")
 
 
 class NnapiOperator(Operator):
     def findings(self) -> Iterator[Finding]:
         """An override yields these too."""
-        for name, slot in self.slots(self.version).items():
-            if isinstance(slot, Scalar) and slot.kind is int and slot.meanings and name in self.bound:
-                yield from within(name, getattr(self, name), min(slot.meanings), max(slot.meanings), rule="UnknownCode")
+        slots = self.slots(self.version)
+        for argument in self.arguments:
+            slot = slots[argument.slot]
+            if isinstance(slot, Scalar) and slot.meanings and argument.type == (dt.INT32, ()) and argument.is_known:
+                code = argument.ints()[0]
+                yield from within(slot.name, code, min(slot.meanings), max(slot.meanings), rule="UnknownCode")
 
     def closing_findings(self) -> Iterator[Finding]:
         for port in self.ports:
-            tensor = port.tensor
-            if tensor.quantization is None or tensor.dtype is None or "QUANT" not in str(tensor.type_name):
-                continue
-            scales, zero_point, axis = (
-                tensor.quantization.scales,
-                tensor.quantization.zero_point,
-                tensor.quantization.axis,
-            )
-            if not all(0 < scale < float("inf") for scale in scales):
-                message = f"{called(port)} has the scale {min(scales):g} but a scale must be positive"
-                yield Finding("ScaleNotPositive", message, "scale > 0", f"scale = {min(scales):g}", (port.name,))
-            low, high = (tensor.dtype.min, tensor.dtype.max) if "ASYMM" in str(tensor.type_name) else (0, 0)
-            if not low <= zero_point <= high:
-                message = f"{called(port)} has the zero point {zero_point}, which {tensor.type_name} does not allow"
-                needs = f"{low} <= zeroPoint <= {high}"
-                yield Finding("ZeroPointOutOfRange", message, needs, f"zeroPoint = {zero_point}", (port.name,))
-            if axis is not None and port.sizes and port.sizes[axis : axis + 1] != (len(scales),):
-                message = f"{called(port)} has {len(scales)} scales, which is not the size of its axis {axis}"
-                needs, here = (
-                    "one scale for each index of channelDim",
-                    f"{len(scales)} scales, sizes {list(port.sizes)}",
-                )
-                yield Finding("ChannelScalesMismatch", message, needs, here, (port.name,))
+            yield from _quantization_findings(port)
+
+
+def _quantization_findings(port: Port) -> Iterator[Finding]:
+    quantization, dtype, type_name = port.tensor.quantization, port.tensor.dtype, str(port.tensor.type_name)
+    if quantization is None or dtype is None or "QUANT" not in type_name:
+        return
+    scales, zero_point, axis = quantization.scales, quantization.zero_point, quantization.axis
+    for scale in [scale for scale in scales if not 0 < scale < float("inf")][:1]:
+        message = f"{called(port)} has the scale {scale:g} but a scale must be positive and finite"
+        yield Finding("ScaleNotPositive", message, "scale > 0", f"scale = {scale:g}", (port.name,))
+    low, high = (dtype.min, dtype.max) if "ASYMM" in type_name else (0, 0)
+    if not low <= zero_point <= high:
+        message = f"{called(port)} has the zero point {zero_point}, which {type_name} does not allow"
+        needs = f"{low} <= zeroPoint <= {high}"
+        yield Finding("ZeroPointOutOfRange", message, needs, f"zeroPoint = {zero_point}", (port.name,))
+    if axis is not None and port.sizes and port.sizes[axis : axis + 1] != (len(scales),):
+        yield Finding(
+            "ChannelScalesMismatch",
+            f"{called(port)} has {counted(len(scales), 'scale')}, which is not the size of its axis {axis}",
+            needs="one scale for each index of channelDim",
+            here=f"{counted(len(scales), 'scale')}, channelDim = {axis}, dimensions = {bracketed(port.sizes)}",
+            tensors=(port.name,),
+        )

@@ -1,12 +1,12 @@
 """Between stored values and real ones, with the fused activations that NNAPI applies on the way."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from opscope_engine import primitives as p
 from opscope_engine.case import Quantization
-from opscope_engine.dtypes import FLOAT64, INT64, Array
+from opscope_engine.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array
 from opscope_engine.findings import Finding
 from opscope_engine.formulas.activations import clamp
 from opscope_engine.formulas.quantization import dequantize, quantize
@@ -17,16 +17,17 @@ from opscope_engine.rules.declared import called
 from opscope_engine.signature import Scalar
 from opscope_engine.tape import Value
 
+NONE, RELU, RELU1, RELU6 = range(4)
 _ACTIVATION_BOUNDS: dict[int, tuple[float | None, float | None]] = {
-    0: (None, None),
-    1: (0, None),
-    2: (-1, 1),
-    3: (0, 6),
+    NONE: (None, None),
+    RELU: (0, None),
+    RELU1: (-1, 1),
+    RELU6: (0, 6),
 }
 
 
 def fused_activation() -> Scalar[int]:
-    return Scalar(int, "INT32", meanings={0: "NONE", 1: "RELU", 2: "RELU1", 3: "RELU6"})
+    return Scalar(int, "INT32", meanings={NONE: "NONE", RELU: "RELU", RELU1: "RELU1", RELU6: "RELU6"})
 
 
 def quantization_of(port: Port) -> Quantization:
@@ -48,7 +49,7 @@ def real(x: Argument) -> Value:
     )
 
 
-def stored(value: Value, output: Output, activation: int = 0) -> Value:
+def stored(value: Value, output: Output, activation: int = NONE) -> Value:
     """Real numbers after a fused activation, rounded once to the output's type."""
     value = clamp(value, *_ACTIVATION_BOUNDS[activation])
     if not is_quantized(output):
@@ -56,6 +57,18 @@ def stored(value: Value, output: Output, activation: int = 0) -> Value:
     t, quantization = value.tape, quantization_of(output)
     scale, zero_point = t.constant(quantization.scales[0], FLOAT64), t.constant(quantization.zero_point)
     return quantize(value, scale, zero_point, output.dtype, Rounding.NEAREST_AWAY)
+
+
+def converted(x: Argument, output: Output) -> Value:
+    """The same real numbers, in the output's scale and zero point."""
+    return stored(real(x), output) if is_quantized(x) and quantization_of(x) != quantization_of(output) else x
+
+
+def on_reals(function: Callable[..., Value], *operands: Argument, output: Output, activation: int = NONE) -> Value:
+    """Applies a function to what the operands stand for, and stores the result. An int32 stands for itself."""
+    if output.dtype is INT32:
+        return function(*operands)
+    return stored(function(*map(real, operands)), output, activation)
 
 
 def requantized(total: Value, scales: Array, output: Output, activation: int) -> Value:
@@ -67,11 +80,40 @@ def requantized(total: Value, scales: Array, output: Output, activation: int) ->
     multiplier, shift = (t.constant(x).playing(Role.SCALE) for x in (multipliers, 31 - exponents))
     scaled = p.Rescale(t.role(Role.ROUNDING, Rounding.DOUBLE))(total, multiplier, shift)
     result = scaled + t.constant(zero_point, INT64).playing(Role.OUTPUT_ZERO_POINT)
+    return activated(result, output, activation).cast(dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))
+
+
+def activated(value: Value, output: Output, activation: int) -> Value:
+    """A fused activation on values that are already in the output's scale, with its bounds rounded to whole steps."""
+    if not is_quantized(output):
+        return clamp(value, *_ACTIVATION_BOUNDS[activation])
+    scale, zero_point = quantization_of(output).scales[0], quantization_of(output).zero_point
     low, high = (
-        None if bound is None else zero_point + int(np.sign(bound) * min(abs(bound) / scale + 0.5, 2**31))
+        None if bound is None else zero_point + int(np.sign(bound) * min(abs(bound) / scale + 0.5, 2**30))
         for bound in _ACTIVATION_BOUNDS[activation]
     )
-    return clamp(result, low, high).cast(dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))
+    return clamp(value, low, high)
+
+
+def accumulated(
+    products: Callable[..., Value],
+    x: Argument,
+    weight: Argument,
+    bias: Argument | None,
+    output: Output,
+    activation: int,
+) -> Value:
+    """Sums of products, a bias and an activation: in float64, or for quantised operands as a driver does it.
+
+    `products` is a contraction of `x` and `weight` that still lacks its accumulator and zero points.
+    """
+    if not is_quantized(x):
+        total = products(accumulator=FLOAT64)
+        return stored(total if bias is None else total + real(bias).playing(Role.BIAS), output, activation)
+    zero_points = (quantization_of(x).zero_point, quantization_of(weight).zero_point)
+    total = products(accumulator=INT32, zero_points=zero_points).cast(INT64)
+    total = total if bias is None else total + bias.playing(Role.BIAS).cast(INT64)
+    return requantized(total, scale_products(x, weight), output, activation)
 
 
 def same_quantization(first: Port, second: Port) -> Iterator[Finding]:
@@ -87,12 +129,18 @@ def same_quantization(first: Port, second: Port) -> Iterator[Finding]:
         )
 
 
+def scale_products(x: Port, weight: Port) -> Array:
+    """One for each of the weight's scales, and rounded to float32 as in the CPU reference."""
+    exact = quantization_of(x).scales[0] * np.array(quantization_of(weight).scales)
+    return p.round_float(exact, FLOAT32).astype(np.float64)
+
+
 def bias_quantization(x: Argument, weight: Argument, bias: Argument) -> Iterator[Finding]:
     """The bias is added to the accumulator, so it has the accumulator's scale; per channel, that is written as 0."""
-    if not is_quantized(x):
+    if not is_quantized(x) or x.size == 0:
         return
     weights, given = quantization_of(weight), quantization_of(bias)
-    wanted = quantization_of(x).scales[0] * weights.scales[0] if weights.axis is None else 0
+    wanted = scale_products(x, weight)[0] if weights.axis is None else 0
     if given.zero_point or abs(given.scales[0] - wanted) > 1e-6 * min(given.scales[0], wanted):
         formula = "input scale * weight scale" if weights.axis is None else "0"
         yield Finding(

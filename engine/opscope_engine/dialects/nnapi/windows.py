@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from opscope_engine.dialects.nnapi.base import NnapiOperator
+from opscope_engine.dialects.nnapi.conditions import sized
+from opscope_engine.dtypes import Shape
 from opscope_engine.findings import Finding
 from opscope_engine.formulas.layout import arranged
 from opscope_engine.ports import Argument, Output, Port
@@ -13,7 +15,7 @@ from opscope_engine.tape import Value
 from opscope_engine.window import Window, window_of
 
 EXPLICIT, IMPLICIT = "pad_left pad_right pad_top pad_bottom", "padding"
-_SAME, _VALID = 1, 2
+SAME, VALID = 1, 2
 
 
 class Image(NnapiOperator):
@@ -25,6 +27,21 @@ class Image(NnapiOperator):
         axes = super().axes(port)
         is_swapped = port.slot in ("input", "output") and len(axes) == 4 and self.layout
         return (axes[0], axes[3], axes[1], axes[2]) if is_swapped else axes
+
+    def image_sizes(self, image: Argument) -> Shape:
+        """Batch, height, width and channels, whatever the layout."""
+        return self.nhwc(image.shape)
+
+    def nhwc(self, sizes: Shape) -> Shape:
+        return (sizes[0], *sizes[2:], sizes[1]) if self.layout else sizes
+
+    def laid_out(self, nhwc: Shape) -> Shape:
+        return (nhwc[0], nhwc[3], *nhwc[1:3]) if self.layout else nhwc
+
+    def filled_findings(self, image: Argument) -> Iterator[Finding]:
+        """Only the batch may be empty."""
+        if 0 in image.shape[1:]:
+            yield from sized(image, image.shape.index(0, 1), False, "at least 1")
 
     def channels_last(self, image: Value) -> Value:
         return arranged(image, "nchw", "nhwc") if self.layout else image
@@ -38,17 +55,17 @@ class Windowed(Image):
     pad_right = Scalar(int, "INT32", default=0)
     pad_top = Scalar(int, "INT32", default=0)
     pad_bottom = Scalar(int, "INT32", default=0)
-    padding = Scalar(int, "INT32", default=_VALID, meanings={_SAME: "SAME", _VALID: "VALID"})
+    padding = Scalar(int, "INT32", default=VALID, meanings={SAME: "SAME", VALID: "VALID"})
     stride_w = Scalar(int, "INT32")
     stride_h = Scalar(int, "INT32")
     dilation_w = Scalar(int, "INT32", default=1)
     dilation_h = Scalar(int, "INT32", default=1)
 
     def window(self, image: Argument, kernel: Sequence[int]) -> Window:
-        sizes = image.shape[2:] if self.layout else image.shape[1:3]
+        sizes = self.image_sizes(image)[1:3]
         pads = (self.pad_top, self.pad_bottom, self.pad_left, self.pad_right)
         window = window_of(sizes, kernel, (self.stride_h, self.stride_w), (self.dilation_h, self.dilation_w), pads)
-        return tuple(axis.padded_to_same() if self.padding == _SAME and axis.can_step else axis for axis in window)
+        return tuple(axis.padded_to_same() if self.padding == SAME and axis.can_step else axis for axis in window)
 
     def window_findings(self, window: Window, output: Output, noun: str) -> Iterator[Finding]:
         first_axis = 2 if self.layout else 1
@@ -61,6 +78,11 @@ class Windowed(Image):
             for name in names.split():
                 yield from within(name, getattr(self, name), lowest, rule=rule, picture=picture)
         yield from within("kernel", [axis.kernel for axis in window], 1, rule="KernelSmallerOne", picture=picture)
+        for axis, names in zip(window, ("pad_top pad_bottom", "pad_left pad_right"), strict=True):
+            for name in names.split() if axis.can_step else ():
+                yield from within(
+                    name, getattr(self, name), high=axis.extent - 1, rule="PadLargerKernel", picture=picture
+                )
         too_large = list(fits_input(picture, rule="KernelLargerInput"))
         yield from too_large or fills_output(
             picture, output, rule="OutputShapeMismatch", noun=noun, first_axis=first_axis

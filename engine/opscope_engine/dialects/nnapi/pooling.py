@@ -1,0 +1,72 @@
+"""Pools. Padding is no part of any window."""
+
+from collections.abc import Callable, Iterator
+
+from opscope_engine import limits
+from opscope_engine import primitives as p
+from opscope_engine.dialects.nnapi.base import FLOATS, QUANT8, nnapi
+from opscope_engine.dialects.nnapi.quantization import (
+    activated,
+    fused_activation,
+    is_quantized,
+    same_quantization,
+)
+from opscope_engine.dialects.nnapi.windows import EXPLICIT, IMPLICIT, Windowed
+from opscope_engine.dtypes import FLOAT64, INT64
+from opscope_engine.findings import Finding
+from opscope_engine.formulas.pooling import average_pool, max_pool
+from opscope_engine.primitives import Rounding
+from opscope_engine.roles import Role
+from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.tape import Tape, Value
+from opscope_engine.window import Window
+
+
+class Pool(Windowed):
+    input = Operand("N IH IW C")
+    filter_w = Scalar(int, "INT32")
+    filter_h = Scalar(int, "INT32")
+    activation = fused_activation()
+    output = Result("N OH OW C")
+    forms = tuple(
+        f"input {padding} stride_w stride_h filter_w filter_h activation | layout" for padding in (EXPLICIT, IMPLICIT)
+    )
+    types = TypeTable("T", f"{FLOATS}|{QUANT8}")
+
+    @property
+    def pool_window(self) -> Window:
+        return self.window(self.input, (self.filter_h, self.filter_w))
+
+    def shape_findings(self) -> Iterator[Finding]:
+        yield from self.filled_findings(self.input)
+        yield from same_quantization(self.input, self.output)
+        yield from self.window_findings(self.pool_window, self.output, "pool")
+
+    def pooled(self, pool: Callable[[Value, Window], Value]) -> Value:
+        """Input and output share their quantisation, so the stored values are pooled as they are."""
+        t, window, dtype = self.input.tape, self.pool_window, self.output.dtype
+        limits.TENSOR_ELEMENTS.enforce(max(axis.positions * axis.kernel for axis in window), "the pool's window")
+        result = pool(self.channels_last(self.input).cast(FLOAT64), window)
+        if is_quantized(self.output):
+            result = result.cast(INT64, t.role(Role.ROUNDING, Rounding.NEAREST_AWAY))
+        return self.in_layout(activated(result, self.output, self.activation).cast(dtype))
+
+
+@nnapi.operator("AVERAGE_POOL_2D", "Averages each window of an image, then applies an activation.")
+class AveragePool2d(Pool):
+    def lower(self, t: Tape) -> Value:
+        return self.pooled(average_pool)
+
+
+@nnapi.operator("MAX_POOL_2D", "Takes the largest element of each window of an image, then applies an activation.")
+class MaxPool2d(Pool):
+    def lower(self, t: Tape) -> Value:
+        return self.pooled(max_pool)
+
+
+@nnapi.operator("L2_POOL_2D", "Takes the root mean square of each window of an image, then applies an activation.")
+class L2Pool2d(Pool):
+    types = TypeTable("T", FLOATS)
+
+    def lower(self, t: Tape) -> Value:
+        return self.pooled(lambda x, window: p.sqrt(average_pool(x * x, window)))
