@@ -57,6 +57,9 @@ def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], t
         elif (value := values.get(name)) is None:
             raise NotKnown
         else:
+            # An operator with a departure may give another type than the declared one, which its users must get.
+            if tensor.dtype and not (tape.precise and tensor.dtype.is_float):
+                value = value.cast(tensor.dtype)
             operator.arguments.append(Argument(value, slot.name, tensor))
     operator.outputs = [Output(s.name, block.tensors[n]) for s, n in zip(output_slots, node.outputs, strict=True)]
 

@@ -20,8 +20,9 @@ from opscope_engine.findings import Broken, Finding
 from opscope_engine.operator import Operator
 from opscope_engine.ports import Output
 from opscope_engine.rules.declared import check
+from opscope_engine.rules.requirements import fail, stand_in
 from opscope_engine.rules.shapes import has_shape
-from opscope_engine.rules.wiring import boundary_findings, restates_input, running_order, wiring_findings
+from opscope_engine.rules.wiring import boundary_findings, is_variable, restates_input, running_order, wiring_findings
 from opscope_engine.tape import Invocation, NotKnown, Tape, Value
 
 
@@ -116,7 +117,10 @@ class Lowering:
         values: dict[str, Value | None] = {}
         made = {name for node in block.nodes for name in node.outputs}
         for name, tensor in block.tensors.items():
-            if name in inputs or (name not in made and not tensor.is_omitted):
+            if tensor.is_variable and name not in inputs:
+                if tensor.data is not None and name not in self.variables:
+                    self._place(block, values, name, self._leaf(tensor, tensor.data))
+            elif name in inputs or (name not in made and not tensor.is_omitted):
                 self._place(block, values, name, inputs[name] if name in inputs else self._leaf(tensor, tensor.data))
         order = running_order(block)
         known_before = len(self.findings)
@@ -126,7 +130,20 @@ class Lowering:
                 self._visit(block, position, values)
         if len(self.findings) == known_before:
             self.findings += boundary_findings(block)
+        self._fetch_variables(block, block.outputs, values)
         return values
+
+    def _fetch_variables(self, block: Block, names: Sequence[str], values: dict[str, Value | None]) -> None:
+        """Blocks share a variable by its name, so its value may have changed in a call."""
+        for name in (name for name in names if is_variable(block, name)):
+            value, declared = self.variables.get(name), self._leaf(block.tensors[name], None)
+            if declared is not None and (value is None or value.type != declared.type):
+                message = f"the variable {name} is read before it has a value of its type and shape"
+                needs = "a variable has a first value, or is written before it is read"
+                fail(self.tape, "VariableNotWritten", message=message, needs=needs, here=f"{name} has none")
+                value = stand_in(self.tape, declared.type) if self.tape.owner and self._follows_calls else declared
+            if value is not values.get(name):
+                self._place(block, values, name, value)
 
     def _visit(self, block: Block, position: int, values: dict[str, Value | None]) -> None:
         node, site = block.nodes[position], Site(block.name, position)
@@ -134,6 +151,7 @@ class Lowering:
         try:
             operator = self._operator_class(node.op)(node, Invocation(node.op, site, self._scopes[-1]), self)
             self.tape.owner = operator.invocation
+            self._fetch_variables(block, node.operands, values)
             if not (findings := bind(operator, block, values, self.tape)):
                 self.operator_at.setdefault(site, operator)
                 findings = check(operator)
@@ -166,7 +184,9 @@ class Lowering:
         lowered = operator.lower(self.tape)
         results = [lowered] if isinstance(lowered, Value) else list(lowered)
         for output, result in zip(operator.outputs, results, strict=True):
-            if self.enforce and not self.tape.precise and output.tensor.dtype not in (None, result.dtype):
+            # An operator that calls blocks passes on what their operators gave.
+            fits = output.tensor.dtype in (None, result.dtype) or operator.departure or operator.node.subgraphs
+            if self.enforce and not self.tape.precise and not fits:
                 raise TypeError(f"{operator.name} gave {result.dtype} for {output.name}, which is {output.dtype}")
         self.operators.append(operator)
         # Each result is a step of its own operator, so that every operator passes through the engine.
@@ -183,6 +203,8 @@ class Lowering:
     ) -> None:
         values[name] = value
         if value is not None:
+            if block.tensors[name].is_variable:
+                self.variables[name] = value
             scope = self._scopes[-1]
             self.tensors[scope + name] = Placed(block.tensors[name], value, block.name, scope, maker)
 

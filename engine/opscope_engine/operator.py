@@ -43,7 +43,8 @@ class Operator:
     types: ClassVar[TypeTable] = TypeTable("", "")
     # The operand lists that it accepts, where declaration order does not say it all. A list may end at any "|".
     forms: ClassVar[tuple[str, ...]] = ()
-    # The dialect's own name for a rule that follows from the signature, by the generic name or by the axis's name.
+    # The dialect's own name for a rule that follows from the signature, by the generic name, by the axis's name or
+    # by "rank(slot)".
     rule_names: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, node: Node, invocation: Invocation, context: Context) -> None:
@@ -73,6 +74,10 @@ class Operator:
         """Overridden where a layout attribute decides the order."""
         return tuple(getattr(self.slots(self.version)[port.slot], "axes", ()))
 
+    def ranks(self, port: Port) -> tuple[int, int] | None:
+        """The lowest and highest rank. Overridden where the version or the type decides them."""
+        return getattr(self.slots(self.version)[port.slot], "ranks", None)
+
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
         """For an input that has to be made up: a range or the very values that this operator's REQUIREs allow."""
         return None
@@ -83,6 +88,11 @@ class Operator:
     def dtype_of(self, column: str) -> DType:
         """The type that the matching row of the type table gives a column."""
         return self.dialect.types[self.type_row[column]]
+
+    @property
+    def departure(self) -> str | None:
+        """How this node's result follows its suite against the specification, even as far as its type."""
+        return None
 
     @property
     def ports(self) -> list[Port]:

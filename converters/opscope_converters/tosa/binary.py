@@ -26,7 +26,7 @@ class _Decoder:
 
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self.names = Numbering({}, {})
+        self.names = Numbering({}, {}, "")
         # Offsets may point at the same bytes again and again; a sound file is read about once.
         self.budget = 4 * len(data)
 
@@ -49,7 +49,7 @@ class _Decoder:
         return {
             **self.record(table, "name:s"),
             "operators": [self.operator(operator) for operator in self.tables(table, 1)],
-            "tensors": [self.record(t, "name:s shape:I type:type data:B variable:b") for t in self.tables(table, 2)],
+            "tensors": [self.record(t, self.names.tensor) for t in self.tables(table, 2)],
             "inputs": self.strings(table, 3),
             "outputs": self.strings(table, 4),
             **({"shapes": shapes} if shapes else {}),
@@ -61,8 +61,8 @@ class _Decoder:
         return {"op": op, **fields, "inputs": self.strings(table, 3), "outputs": self.strings(table, 4)}
 
     def record(self, table: Table, fields: str) -> dict[str, Any]:
-        named = (field.split(":") for field in fields.split())
-        values = {name: self.field(table, position, kind) for position, (name, kind) in enumerate(named)}
+        named = [(position, *field.split(":")) for position, field in enumerate(fields.split()) if field != "-"]
+        values = {name: self.field(table, position, kind) for position, name, kind in named}
         return {name: value for name, value in values.items() if value is not None}
 
     def field(self, table: Table, position: int, kind: str) -> Any:

@@ -26,6 +26,16 @@ def unpack(data: bytes, dtype: DType, count: int, version: str) -> Array:
     return np.asarray(values[:count] if is_padded else values)
 
 
+def unpack_number(given: object, dtype: DType, version: str) -> object:
+    """An attribute that holds the bytes of one number, perhaps padded. Anything else is left for the rules to judge."""
+    if not (isinstance(given, list) and all(isinstance(byte, int) and 0 <= byte <= 255 for byte in given)):
+        return given
+    if not given:
+        return None
+    values = unpack(bytes(given), dtype, 1, version)
+    return values[0].item() if values.size else given
+
+
 def _packed_bits(dtype: DType, version: str) -> int:
     if version != "1.0" and dtype in (BFLOAT16, INT64):
         return 32 if dtype is BFLOAT16 else INT48.bits

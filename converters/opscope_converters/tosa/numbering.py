@@ -1,7 +1,7 @@
 """What the numbers in a binary graph stand for: operators, types, and the order of each attribute's fields.
 
 A field is written name:kind. The kinds are i (int32), f (float32), b (bool), s (string), I (int32 list),
-H (int16 list), B (bytes) and the name of an enumeration.
+H (int16 list), B (bytes) and the name of an enumeration. A dash stands for a field that is not read.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 class Numbering(NamedTuple):
     enums: dict[str, list[str]]
     attributes: dict[str, str]
+    tensor: str
 
 
 _ELEMENTWISE = """ADD ARITHMETIC_RIGHT_SHIFT BITWISE_AND BITWISE_OR BITWISE_XOR INTDIV LOGICAL_AND LOGICAL_LEFT_SHIFT
@@ -23,6 +24,12 @@ EQUAL GREATER GREATER_EQUAL REDUCE_ANY REDUCE_ALL {_LATER} FFT2D RFFT2D ERF DIM"
 _OPERATORS_1 = f"""UNKNOWN ARGMAX AVG_POOL2D CONV2D CONV3D DEPTHWISE_CONV2D FFT2D MATMUL MAX_POOL2D RFFT2D
 TRANSPOSE_CONV2D CLAMP ERF SIGMOID TANH {_ELEMENTWISE} COS EXP FLOOR LOG LOGICAL_NOT NEGATE RECIPROCAL RSQRT SIN SELECT
 EQUAL GREATER GREATER_EQUAL REDUCE_ALL REDUCE_ANY {_LATER} VARIABLE VARIABLE_WRITE VARIABLE_READ CONST_SHAPE"""
+# What 1.1 adds is named only to say what opscope cannot run.
+_OPERATORS_1_1 = """MATMUL_T_BLOCK_SCALED CAST_FROM_BLOCK_SCALED CAST_TO_BLOCK_SCALED DIM CONCAT_SHAPE ADD_SHAPE
+SUB_SHAPE MUL_SHAPE SLICE_SHAPE EXP2_SHAPE LOG2_CEIL_SHAPE LOG2_FLOOR_SHAPE MAX_SHAPE MIN_SHAPE MOD_SHAPE
+DIV_CEIL_SHAPE DIV_FLOOR_SHAPE ASSERT_EQUAL_SHAPE CONV2D_BLOCK_SCALED MAX_POOL2D_ADAPTIVE AVG_POOL2D_ADAPTIVE
+RESHAPE_BLOCK_SCALED ROW_GATHER_BLOCK_SCALED ROW_GATHER MATMUL_T ARGMIN"""
+_TYPES_1_1 = "FP6E2M3 FP6E3M2 FP4E2M1 FP8UE8M0 INT64 MXINT8"
 
 
 def _each(operators: str, fields: str) -> dict[str, str]:
@@ -77,6 +84,7 @@ _ATTRIBUTES_1 = {
     "ARITHMETIC_RIGHT_SHIFT": "round:b",
     "TRANSPOSE": "perms:I",
     "RESIZE": "mode:resize",
+    "CAST": "input_unsigned:b",
     "RESCALE": "scale32:b rounding_mode:rounding per_channel:b input_unsigned:b output_unsigned:b",
     "CUSTOM": "operator_name:s domain_name:s implementation_attrs:B",
     "COND_IF": "then_graph:s else_graph:s",
@@ -88,8 +96,8 @@ def numbering(version: str) -> Numbering:
     enums = {"resize": "UNKNOWN NEAREST BILINEAR"}
     if version == "1.0":
         enums |= {
-            "op": _OPERATORS_1,
-            "type": "UNKNOWN BOOL INT4 INT8 INT16 INT32 INT48 FP32 FP16 BF16 SHAPE FP8E4M3 FP8E5M2",
+            "op": f"{_OPERATORS_1} {_OPERATORS_1_1}",
+            "type": f"UNKNOWN BOOL INT4 INT8 INT16 INT32 INT48 FP32 FP16 BF16 SHAPE FP8E4M3 FP8E5M2 {_TYPES_1_1}",
             "nan": "UNKNOWN PROPAGATE IGNORE",
             "rounding": "UNKNOWN SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND",
         }
@@ -100,4 +108,8 @@ def numbering(version: str) -> Numbering:
             "type": f"UNKNOWN BOOL UINT8 INT4 INT8 INT16 INT32 INT48 {single} UINT16 FP16 BF16 SHAPE",
         }
     attributes = _ATTRIBUTES_1 if version == "1.0" else _attributes_0(version)
-    return Numbering({name: words.split() for name, words in enums.items()}, attributes)
+    tensor = "name:s shape:I type:type data:B"
+    tensor += {"0.80": " variable:b is_unranked:b", "1.0": " variable:b is_unranked:b - - - scale_type:type"}.get(
+        version, ""
+    )
+    return Numbering({name: words.split() for name, words in enums.items()}, attributes, tensor)

@@ -1,7 +1,8 @@
 """Reads a TOSA graph file into a Case."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from math import prod
 from pathlib import PurePosixPath
@@ -14,16 +15,18 @@ from opscope_converters.files import File
 from opscope_converters.relaxed_json import Document, KeyPath, has_key
 from opscope_converters.text import Text, removal_notes
 from opscope_converters.tosa.binary import decoded
-from opscope_converters.tosa.constants import unpack
+from opscope_converters.tosa.constants import unpack, unpack_number
 from opscope_converters.tosa.descriptor import described, descriptor_beside, named_expectation
 from opscope_converters.tosa.records import BlockRecord, GraphRecord, OperatorRecord, TensorRecord
-from opscope_converters.tosa.versions import version_of
+from opscope_converters.tosa.versions import refuse_additions, version_of
 from opscope_engine.case import Block, Case, Graph, Node, Source, Tensor
 from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.dtypes import FLOAT32
 from opscope_engine.errors import Unreadable, Unsupported
 
 _SUITE_PATH = re.compile(r"([\w.-]+)[/\\]test\.(?:json|tosa)\b|(\w*ERRORIF_[\w.-]+)")
 _SUBGRAPH_ATTRIBUTE = re.compile(r"(then|else|cond|body)_(branch|graph)")
+_PACKED_FLOATS = dict.fromkeys(("min_fp", "max_fp", "pad_const_fp"), FLOAT32)
 
 
 def is_binary(data: bytes) -> bool:
@@ -94,6 +97,7 @@ class _GraphReader:
         stated = record.version
         default_minor = 0 if stated.major else 60 if record.regions else 40
         self.version, self.notes = version_of(stated.major, default_minor if stated.minor is None else stated.minor)
+        self.is_1_1 = (stated.major, stated.minor) == (1, 1)
 
     def graph(self) -> Graph:
         placed: list[tuple[str, BlockRecord, KeyPath]] = [
@@ -111,7 +115,10 @@ class _GraphReader:
             if name in blocks:
                 raise self.error(path, f"a second block is called {name}")
             blocks[name] = self.block(name, block, path)
-        return Graph("tosa", self.version, blocks)
+        graph = Graph("tosa", self.version, blocks)
+        if self.is_1_1:
+            refuse_additions(graph)
+        return graph
 
     def block(self, name: str, block: BlockRecord, path: KeyPath) -> Block:
         shapes = [TensorRecord(shape.name, [shape.rank], "SHAPE", shape.data) for shape in block.shapes]
@@ -121,7 +128,12 @@ class _GraphReader:
                 if record.name in tensors:
                     raise self.error((*path, key, number), f"a second tensor is called {record.name}")
                 tensors[record.name] = self.tensor(record, (*path, key, number))
-        nodes = tuple(self.node(record, (*path, "operators", number)) for number, record in enumerate(block.operators))
+        nodes = tuple(
+            self.node(record, tensors, (*path, "operators", number)) for number, record in enumerate(block.operators)
+        )
+        inferred = [name for node in nodes if node.op == "RESHAPE" for name in node.outputs if name in tensors]
+        for open_name in tensors if self.is_1_1 else inferred if self.version == "0.80" else ():
+            tensors[open_name] = _with_open_sizes(tensors[open_name])
         return Block(name, tensors, nodes, tuple(block.inputs), tuple(block.outputs))
 
     def tensor(self, record: TensorRecord, path: KeyPath) -> Tensor:
@@ -130,13 +142,24 @@ class _GraphReader:
         if dtype is None:
             cause = f"{record.name} has the type {type_name}, which TOSA {self.version} does not have"
             raise Unsupported(cause) if self.notes else self.error((*path, "type"), cause)
+        if record.scale_type != "UNKNOWN":
+            raise Unsupported(f"{record.name} is scaled in blocks, which TOSA {self.version} does not have")
         count = prod(record.shape)
         data = unpack(bytes(record.data), dtype, count, self.version) if record.data or count == 0 else None
-        shape, source = tuple(record.shape), self.source(path)
+        shape, source = None if record.is_unranked else tuple(record.shape), self.source(path)
         return Tensor(record.name, type_name, dtype, shape, data, is_variable=record.variable, source=source)
 
-    def node(self, record: OperatorRecord, path: KeyPath) -> Node:
+    def node(self, record: OperatorRecord, tensors: Mapping[str, Tensor], path: KeyPath) -> Node:
         attributes = {k: list(v) if isinstance(v, memoryview) else v for k, v in record.attribute.items()}
+        dtype = next((tensors[name].dtype for name in (*record.inputs, *record.outputs) if name in tensors), None)
+        for key, packed_as in (_PACKED_FLOATS | {"min_val": dtype, "max_val": dtype}).items():
+            if key in attributes and packed_as:
+                attributes[key] = unpack_number(attributes[key], packed_as, self.version)
         subgraphs = tuple(str(value) for key, value in attributes.items() if _SUBGRAPH_ATTRIBUTE.fullmatch(key))
         inputs, outputs = tuple(record.inputs), tuple(record.outputs)
         return Node(str(record.op), inputs, outputs, attributes, subgraphs=subgraphs, source=self.source(path))
+
+
+def _with_open_sizes(tensor: Tensor) -> Tensor:
+    """A size of -1 is left for the operator, or for the data, to decide."""
+    return replace(tensor, shape=tensor.shape and tuple(None if size == -1 else size for size in tensor.shape))

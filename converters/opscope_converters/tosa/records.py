@@ -19,6 +19,8 @@ class TensorRecord(Struct):
     type: str | int = "UNKNOWN"
     data: Bytes = []
     variable: bool = False
+    is_unranked: bool = False
+    scale_type: str | int = "UNKNOWN"
 
 
 class ShapeRecord(Struct):

@@ -1,6 +1,10 @@
 """Which specification a file's version number stands for."""
 
+from opscope_engine.case import Graph
 from opscope_engine.errors import Unsupported
+from opscope_engine.lowering import lower
+
+_TYPE_RULES = ("WrongInputType", "WrongOutputType", "WrongAccumulatorType")
 
 
 def version_of(major: int, minor: int) -> tuple[str, tuple[str, ...]]:
@@ -13,3 +17,13 @@ def version_of(major: int, minor: int) -> tuple[str, tuple[str, ...]]:
     else:
         raise Unsupported(f"this is a TOSA {given} file; opscope reads 0.40, 0.60, 0.80, 1.0 and 1.1")
     return version, () if version == given else (f"This TOSA {given} file is read and run as {version}.",)
+
+
+def refuse_additions(graph: Graph) -> None:
+    """1.1 gives old operators more types. In a 1.1 file those are no faults, only more than opscope can do."""
+    for block in graph.blocks.values():
+        if any(node.op == "CAST" and node.attributes.get("input_unsigned") for node in block.nodes):
+            raise Unsupported("this TOSA 1.1 file has a CAST of unsigned data, which 1.0 does not have")
+    for finding in lower(graph, {}).findings:
+        if finding.rule in _TYPE_RULES:
+            raise Unsupported(f"this TOSA 1.1 file goes beyond 1.0, where {finding.message}")

@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 
+from opscope_engine import limits
 from opscope_engine import primitives as p
 from opscope_engine.dtypes import INT64, Shape
 from opscope_engine.tape import Tape, Value
@@ -12,6 +13,7 @@ from opscope_engine.tape import Tape, Value
 
 def counting(t: Tape, shape: Shape, axis: int) -> Value:
     """The coordinate of each element along one axis, shaped to broadcast."""
+    limits.TENSOR_ELEMENTS.enforce(shape[axis], f"a tensor of shape {list(shape)}")
     return t.constant(np.arange(shape[axis]).reshape([-1 if number == axis else 1 for number in range(len(shape))]))
 
 

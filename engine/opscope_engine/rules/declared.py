@@ -37,10 +37,10 @@ def _slot(operator: Operator, port: Port) -> TensorSlot[object]:
 
 def _ranks(operator: Operator) -> Iterator[Finding]:
     for port in operator.ports:
-        slot = _slot(operator, port)
-        if port.sizes is None or slot.ranks is None or slot.ranks[0] <= port.rank <= slot.ranks[1]:
+        slot, ranks, names = _slot(operator, port), operator.ranks(port), operator.rule_names
+        if port.sizes is None or ranks is None or ranks[0] <= port.rank <= ranks[1]:
             continue
-        low, high = slot.ranks
+        low, high = ranks
         allowed = str(low) if low == high else f"{low} to {high}"
         rows = (
             LineupRow(called(port), port.sizes, wrong=tuple(range(high, port.rank))),
@@ -49,7 +49,7 @@ def _ranks(operator: Operator) -> Iterator[Finding]:
             ),
         )
         yield Finding(
-            operator.rule_names.get("WrongRank", "WrongRank"),
+            names.get(f"rank({port.slot})") or names.get("WrongRank", "WrongRank"),
             f"{called(port)} has rank {port.rank} but {operator.name} needs rank {allowed}",
             needs=f"rank({port.slot}) = {allowed}" + (f", as in {bracketed(slot.axes)}" if slot.axes else ""),
             here=f"rank({bracketed(port.sizes)}) = {port.rank}",

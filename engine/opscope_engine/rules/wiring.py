@@ -32,7 +32,7 @@ def wiring_findings(block: Block, order: list[int]) -> Iterator[Finding]:
     made: set[str] = set(block.inputs)
     for position, node in enumerate(block.nodes):
         for name in node.outputs:
-            if name in made and not restates_input(block, node):
+            if name in made and not restates_input(block, node) and not is_variable(block, name):
                 yield _at(block, position, "TensorMadeTwice", name, "is made twice", "each tensor has one source")
             made.add(name)
     for position, node in enumerate(block.nodes):
@@ -53,7 +53,7 @@ def boundary_findings(block: Block) -> Iterator[Finding]:
         if name not in block.tensors:
             message, needs = f"{name} is not declared in {block.name}", "a block declares its inputs and outputs"
             yield Finding("UndeclaredTensor", message, needs, f"{name} has no declaration", tensors=(name,))
-        elif name not in made and block.tensors[name].data is None:
+        elif name not in made and block.tensors[name].data is None and not is_variable(block, name):
             message, needs = f"the output {name} of {block.name} is never made", "some operator makes each output"
             yield Finding("TensorNeverMade", message, needs, f"none makes {name}", tensors=(name,))
 
@@ -63,8 +63,13 @@ def restates_input(block: Block, node: Node) -> bool:
     return not node.operands and bool(node.outputs) and all(name in block.inputs for name in node.outputs)
 
 
+def is_variable(block: Block, name: str) -> bool:
+    return name in block.tensors and block.tensors[name].is_variable
+
+
 def _made(block: Block, node: Node) -> list[str]:
-    return [name for name in node.outputs if name not in block.inputs]
+    """Variables are read and written in the file's order."""
+    return [name for name in node.outputs if name not in block.inputs and not is_variable(block, name)]
 
 
 def _at(block: Block, position: int, rule: str, name: str, problem: str, needs: str) -> Finding:

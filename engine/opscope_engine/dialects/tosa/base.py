@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 from opscope_engine import dtypes as dt
 from opscope_engine.dialect import Dialect
+from opscope_engine.dialects.tosa.notes import notes
 from opscope_engine.dialects.tosa.tolerance import tolerance
 from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter
 from opscope_engine.operator import Operator
 from opscope_engine.ports import Argument
 from opscope_engine.primitives import Rounding
 from opscope_engine.rules.declared import called
+from opscope_engine.rules.requirements import fail, stand_in
 from opscope_engine.rules.values import within
-from opscope_engine.tape import Value
+from opscope_engine.tape import Tape, Value
 from opscope_engine.wording import bracketed
 
 tosa = Dialect(
@@ -34,10 +36,13 @@ tosa = Dialect(
     },
     synonyms={"FLOAT": "FP32"},
     tolerance=tolerance,
+    notes=notes,
 )
 
 ANY_RANK = (0, 6)
 FLOATS = "FP32|FP16|BF16"
+INTEGERS = "INT8|INT16|INT32"
+UNSIGNED = {dt.INT8: dt.UINT8, dt.INT16: dt.UINT16, dt.INT32: dt.UINT32}
 
 
 class TosaOperator(Operator):
@@ -46,22 +51,32 @@ class TosaOperator(Operator):
         truncates = dtype is dt.BFLOAT16 and not self.since("1.0")
         return value.cast(dtype, Rounding.TOWARD_ZERO if truncates else Rounding.NEAREST_EVEN)
 
+    def widened(self, value: Value) -> Value:
+        """A float in the type that arithmetic is done in. Before 1.0, expected results hold float32's roundings."""
+        return value.cast(dt.FLOAT64 if self.since("1.0") else dt.FLOAT32)
+
     def checked(self, value: Value, dtype: dt.DType, subject: str) -> Value:
         """Narrows an exact integer result, which must fit its type."""
         value.tape.require_within(value, dtype.min, dtype.max, "IntegerOverflow", subject)
         return value.cast(dtype)
 
+    def unpredictable(self, t: Tape, rule: str, *, message: str, needs: str, here: str) -> list[Value]:
+        """Stands in for the results of an operator that fails a REQUIRE whatever its elements are."""
+        fail(t, rule, message=message, needs=needs, here=here)
+        return [stand_in(t, dt.TensorType(output.dtype, output.shape)) for output in self.outputs]
+
     def closing_findings(self) -> Iterator[Finding]:
         for port in self.ports:
-            wrong = tuple(axis for axis, size in enumerate(port.shape) if size < 1)
+            sizes = port.sizes or ()
+            wrong = tuple(axis for axis, size in enumerate(sizes) if size is not None and size < 1)
             if wrong and port.tensor.type_name != "SHAPE":
                 yield Finding(
                     "DimensionSmallerOne",
-                    f"{called(port)} is declared {bracketed(port.shape)} but every size must be at least 1",
+                    f"{called(port)} is declared {bracketed(sizes)} but every size must be at least 1",
                     needs=f"every size of {port.slot} >= 1",
-                    here=f"shape({port.slot}) = {bracketed(port.shape)}",
+                    here=f"shape({port.slot}) = {bracketed(sizes)}",
                     tensors=(port.name,),
-                    picture=LineupPicture((LineupRow(called(port), port.shape, wrong),)),
+                    picture=LineupPicture((LineupRow(called(port), sizes, wrong),)),
                 )
 
 

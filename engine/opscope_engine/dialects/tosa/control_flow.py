@@ -13,7 +13,7 @@ from opscope_engine.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.operator import Range
 from opscope_engine.ports import Argument
 from opscope_engine.rules.shapes import differing
-from opscope_engine.signature import Attribute, Operands, Results
+from opscope_engine.signature import Attribute, Operand, Operands, Results
 from opscope_engine.tape import NotKnown, Tape, Value
 from opscope_engine.wording import bracketed, counted
 
@@ -30,6 +30,29 @@ class Calling(TosaOperator):
                 message = f"{attribute} names {name}, but the file has no such block"
                 needs, here = f"{attribute} names a block", f"the blocks are {bracketed(self.context.graph.blocks)}"
                 yield Finding("MissingBlock", message, needs, here, attributes=(attribute,))
+
+
+@tosa.operator("COND_IF", "Runs one of two blocks, as a condition says.")
+class CondIf(Calling):
+    condition = Operand(type=None, rank=ANY_RANK)
+    input_list = Operands(type=None, rank=ANY_RANK)
+    output_list = Results(type=None, rank=ANY_RANK)
+    then_graph = Attribute(str, aliases="then_branch")
+    else_graph = Attribute(str, aliases="else_branch")
+
+    def findings(self) -> Iterator[Finding]:
+        condition = [self.condition.tensor]
+        yield from one_bool("the condition", condition, "CondIfCondNotMatchingBool", "CondIfCondShapeNotSizeOne")
+        yield from self.blocks_exist("then_graph", "else_graph")
+        inputs = ("the inputs of COND_IF", [argument.tensor for argument in self.input_list])
+        outputs = ("the outputs of COND_IF", [output.tensor for output in self.output_list])
+        for side, name in (("Then", self.then_graph), ("Else", self.else_graph)):
+            yield from same_types(inputs, inputs_of(self.block(name)), rule=f"CondIfInputList{side}GraphMismatch")
+            yield from same_types(outputs, outputs_of(self.block(name)), rule=f"CondIfOutputList{side}GraphMismatch")
+
+    def lower(self, t: Tape) -> Sequence[Value]:
+        taken = self.then_graph if self.condition.read().item() else self.else_graph
+        return self.context.call(self.block(taken), self.input_list)
 
 
 @tosa.operator("WHILE_LOOP", "Runs a body on its own results for as long as a condition holds.")

@@ -1,63 +1,84 @@
-"""Operators that work element by element on operands of one rank."""
+"""What operators share that work element by element."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from opscope_engine import primitives as p
-from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator, tosa
-from opscope_engine.dtypes import FLOAT32, INT64
-from opscope_engine.findings import Finding
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator
+from opscope_engine.findings import Finding, SetParameter
+from opscope_engine.operator import Range
+from opscope_engine.ports import Argument, Port
 from opscope_engine.rules.shapes import broadcastable, has_shape, same_rank
-from opscope_engine.signature import Operand, Result, Row, TypeTable
+from opscope_engine.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
 
 
-class Broadcasting(TosaOperator):
-    output: Result
-
-    def shape_findings(self) -> Iterator[Finding]:
-        clash = "BroadcastShapesMismatch" if self.since("0.80") else "DimensionMismatch"
-        findings = list(same_rank(self.ports, rule="RankMismatch")) or list(broadcastable(self.arguments, rule=clash))
-        yield from findings
-        if not findings:
-            shape = p.broadcast_shapes(*(argument.shape for argument in self.arguments))
-            needs = "the operands' shapes, broadcast"
-            yield from has_shape(self.output, shape, rule="DimensionMismatch", needs=needs, given=self.arguments)
+class Unary(TosaOperator):
+    input1 = Operand(rank=ANY_RANK)
+    output = Result(rank=ANY_RANK)
 
 
-class Binary(Broadcasting):
+class FloatFunction(Unary):
+    types = TypeTable("T", FLOATS)
+    # Where the function is finite, if that is not everywhere.
+    domain: Range | None = None
+
+    def function(self, x: Value) -> Value:
+        raise NotImplementedError
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+        return self.domain
+
+    def lower(self, t: Tape) -> Value:
+        return self.narrowed(self.function(self.widened(self.input1)), self.output.dtype)
+
+
+class Binary(TosaOperator):
+    """The operands have one rank, and broadcast along axes of size 1."""
+
     input1 = Operand(rank=ANY_RANK)
     input2 = Operand(rank=ANY_RANK)
     output = Result(rank=ANY_RANK)
 
+    @property
+    def broadcast(self) -> Sequence[Argument]:
+        return self.input1, self.input2
 
-class Sum(Binary):
-    types = TypeTable("T", f"INT32|{FLOATS}", Row("SHAPE", since="0.80", until="0.80"))
+    def ranks(self, port: Port) -> tuple[int, int] | None:
+        return (0, 0) if port.tensor.type_name == "SHAPE" else super().ranks(port)
 
-    def combined(self, primitive: p.Primitive, subject: str) -> Value:
-        dtype = self.output.dtype
-        if dtype.is_float:
-            return self.narrowed(primitive(self.input1.cast(FLOAT32), self.input2.cast(FLOAT32)), dtype)
-        return self.checked(primitive(self.input1.cast(INT64), self.input2.cast(INT64)), dtype, subject)
+    def findings(self) -> Iterator[Finding]:
+        yield from same_rank([*self.broadcast, self.output], rule="RankMismatch")
 
-
-@tosa.operator("ADD", "Adds two tensors element by element.")
-class Add(Sum):
-    def lower(self, t: Tape) -> Value:
-        return self.combined(p.add, "the sum")
-
-
-@tosa.operator("SUB", "Subtracts the second tensor from the first, element by element.")
-class Sub(Sum):
-    def lower(self, t: Tape) -> Value:
-        return self.combined(p.subtract, "the difference")
+    def shape_findings(self) -> Iterator[Finding]:
+        if any(same_rank([*self.broadcast, self.output], rule="RankMismatch")):
+            return
+        rule = "BroadcastShapesMismatch" if self.since("0.80") else "DimensionMismatch"
+        yield from (clashes := list(broadcastable(self.broadcast, rule=rule)))
+        if not clashes:
+            shape = p.broadcast_shapes(*(argument.shape for argument in self.broadcast))
+            needs = "the operands' shapes, broadcast"
+            yield from has_shape(self.output, shape, rule="DimensionMismatch", needs=needs, given=self.broadcast)
 
 
-class Comparison(Binary):
-    output = Result(type="BOOL", rank=ANY_RANK)
-    types = TypeTable("T", f"INT32|{FLOATS}")
+class ChoosesNans(TosaOperator):
+    """Before 1.0, a NaN always propagates."""
 
+    nan_mode = Attribute(str, "PROPAGATE", since="1.0")
 
-@tosa.operator("GREATER", "Is true where the first tensor is greater than the second.")
-class Greater(Comparison):
-    def lower(self, t: Tape) -> Value:
-        return self.input1 > self.input2
+    @property
+    def propagates_nan(self) -> bool:
+        return self.nan_mode != "IGNORE"
+
+    def findings(self) -> Iterator[Finding]:
+        yield from super().findings()
+        if self.arguments[0].dtype.is_float and self.nan_mode not in ("PROPAGATE", "IGNORE"):
+            yield Finding(
+                "WrongAttribute",
+                f"nan_mode is {self.nan_mode} but must be PROPAGATE or IGNORE",
+                needs="nan_mode is PROPAGATE or IGNORE with float data",
+                here=f"nan_mode = {self.nan_mode}",
+                attributes=("nan_mode",),
+                mend=(SetParameter("nan_mode", "PROPAGATE"),),
+            )

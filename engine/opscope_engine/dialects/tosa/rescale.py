@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from opscope_engine import primitives as p
-from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa, zero_point_findings
-from opscope_engine.dtypes import INT16, INT32, INT48, INT64, UINT16, DType
-from opscope_engine.findings import Finding, SetParameter
+from opscope_engine.dialects.tosa.base import ANY_RANK, UNSIGNED, TosaOperator, tosa, zero_point_findings
+from opscope_engine.dtypes import INT8, INT16, INT32, INT48, INT64, UINT16, DType
+from opscope_engine.findings import Finding, SetParameter, SetType
 from opscope_engine.operator import Range
 from opscope_engine.ports import Argument
 from opscope_engine.primitives import Overflow, Rounding
@@ -18,9 +18,7 @@ from opscope_engine.tape import Tape, Value
 from opscope_engine.wording import counted
 
 
-@tosa.operator(
-    "RESCALE", "Scales integers by multiplier / 2^shift, moving them to another zero point and type.", until="0.60"
-)
+@tosa.operator("RESCALE", "Scales integers by multiplier / 2^shift, moving them to another zero point and type.")
 class Rescale(TosaOperator):
     input = Operand(type="in", rank=ANY_RANK)
     multiplier = Parameter("NC", "INT32|INT16", attribute_until="0.80", absent=())
@@ -30,7 +28,10 @@ class Rescale(TosaOperator):
     output = Result(type="out", rank=ANY_RANK)
     scale32 = Attribute(bool, False)
     double_round = Attribute(bool, False, until="0.80")
+    rounding_mode = Attribute(str, choices="SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND", since="1.0")
     per_channel = Attribute(bool, False)
+    input_unsigned = Attribute(bool, False, since="0.80")
+    output_unsigned = Attribute(bool, False, since="0.80")
     types = TypeTable(
         "in out",
         "INT8|INT16|INT32|INT48 INT8|INT16|INT32",
@@ -40,9 +41,23 @@ class Rescale(TosaOperator):
         Row("UINT16 INT16", until="0.80"),
     )
 
+    @property
+    def source(self) -> DType:
+        """The type that the input's bits are read as."""
+        return UNSIGNED.get(self.input.dtype, self.input.dtype) if self.input_unsigned else self.input.dtype
+
+    @property
+    def target(self) -> DType:
+        return UNSIGNED.get(self.output.dtype, self.output.dtype) if self.output_unsigned else self.output.dtype
+
+    @property
+    def rounds_twice(self) -> bool:
+        return self.double_round or self.rounding_mode == "DOUBLE_ROUND"
+
     def findings(self) -> Iterator[Finding]:
-        yield from _zero_point_findings(self.input_zp, self.input.dtype, "Input")
-        yield from _zero_point_findings(self.output_zp, self.output.dtype, "Output")
+        yield from self.sign_findings()
+        yield from self.zero_point_findings(self.input_zp, self.source, "Input")
+        yield from self.zero_point_findings(self.output_zp, self.target, "Output")
         if self.scale32 and self.input.dtype is INT48:
             yield Finding(
                 "ScaleTrue",
@@ -53,15 +68,76 @@ class Rescale(TosaOperator):
                 attributes=("scale32",),
                 mend=(SetParameter("scale32", False),),
             )
-        if self.double_round and not self.scale32:
+        if self.rounds_twice and not self.scale32:
+            name, single = ("rounding_mode", "SINGLE_ROUND") if self.since("1.0") else ("double_round", False)
             yield Finding(
                 "ScaleNotTrue",
                 "double rounding is asked for, but it needs a 32-bit multiplier and scale32 is not set",
                 needs="scale32 = true where rounding is double",
                 here="scale32 = false with double rounding",
-                attributes=("scale32", "double_round"),
-                mend=(SetParameter("double_round", False),),
+                attributes=("scale32", name),
+                mend=(SetParameter(name, single),),
             )
+        if self.per_channel and self.input.rank == 0:
+            yield Finding(
+                "RescalePerChannelRank0",
+                "per_channel is set, but an input of rank 0 has no channels",
+                needs="rank(input) >= 1 where per_channel is set",
+                here="per_channel = true, rank(input) = 0",
+                tensors=(self.input.name,),
+                attributes=("per_channel",),
+                mend=(SetParameter("per_channel", False),),
+            )
+        if self.since("1.0") and self.multiplier.dtype is (INT16 if self.scale32 else INT32):
+            needed, flag = "INT32" if self.scale32 else "INT16", f"scale32 = {str(self.scale32).lower()}"
+            yield Finding(
+                "WrongInputType",
+                f"the multiplier is {self.multiplier.tensor.type_name} but {flag} needs {needed}",
+                needs="the multiplier is INT32 where scale32 is set, and else INT16",
+                here=f"{flag} with an {self.multiplier.tensor.type_name} multiplier",
+                tensors=(self.multiplier.name,),
+                mend=(SetType(self.multiplier.name, needed),),
+            )
+
+    def sign_findings(self) -> Iterator[Finding]:
+        """Only 8 and 16 bits may be unsigned, and only on the way to or from signed ones."""
+        source, target, is_1_0 = self.input.dtype, self.output.dtype, self.since("1.0")
+        bars = {
+            "input_unsigned": (
+                ("RescaleI32OutputInputUnsigned", target is INT32 and (is_1_0 or source is INT16), "an int32 output"),
+                ("RescaleI32InputUnsigned", source is INT32 and is_1_0, "an int32 input"),
+                ("RescaleI48InputUnsigned", source is INT48 and is_1_0, "an int48 input"),
+            ),
+            "output_unsigned": (
+                ("RescaleInputUnsignedOutputUnsigned", self.input_unsigned and is_1_0, "an unsigned input"),
+                ("RescaleI32InputOutputUnsigned", source is INT32 and (is_1_0 or target is INT16), "an int32 input"),
+                ("RescaleI48InputOutputUnsigned", source is INT48 and is_1_0, "an int48 input"),
+                ("RescaleI32OutputUnsigned", target is INT32, "an int32 output"),
+            ),
+        }
+        for flag, rules in bars.items():
+            for rule, applies, cause in rules:
+                if applies and getattr(self, flag):
+                    message, needs = f"{flag} is set, but may not be with {cause}", f"{flag} = false with {cause}"
+                    here = f"{flag} = true, from {source} to {target}"
+                    yield Finding(rule, message, needs, here, attributes=(flag,), mend=(SetParameter(flag, False),))
+
+    def zero_point_findings(self, zero_point: Argument, dtype: DType, side: str) -> Iterator[Finding]:
+        """From 1.0, an unsigned zero point is stored as the signed number with the same bits."""
+        if dtype is not UINT16:
+            stored = zero_point.dtype if self.since("1.0") and dtype.bits == 8 else dtype
+            yield from zero_point_findings(zero_point, stored, rule=f"{side}ZeroPointNotZero")
+        elif zero_point.is_known and zero_point.size == 1 and zero_point.dtype.is_integer:
+            value = zero_point.ints()[0] & 0xFFFF if self.since("1.0") else zero_point.ints()[0]
+            if value not in (0, 32768):
+                yield Finding(
+                    f"U16{side}ZeroPointNotValid",
+                    f"{zero_point.slot} is {value} but uint16 data allows only 0 or 32768",
+                    needs=f"{zero_point.slot} = 0 or 32768 with uint16 data",
+                    here=f"{zero_point.slot} = {value}",
+                    attributes=(zero_point.slot,),
+                    mend=(SetParameter(zero_point.slot, 0),),
+                )
 
     def shape_findings(self) -> Iterator[Finding]:
         yield from has_shape(self.output, self.input.shape, rule="OutputShapeMismatch", needs="shape(input)")
@@ -77,29 +153,41 @@ class Rescale(TosaOperator):
                 )
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
-        reach = 1 << (min(max(min(self.shift.ints()), 2), 62) - 1)
-        (zero_point,) = self.input_zp.ints()
+        bits = 31 if self.scale32 else 15
+        if argument is self.multiplier:
+            return 1 << (bits - 1), (1 << bits) - 1
+        if argument is self.shift:
+            return bits + 3, bits + 9
+        if argument is not self.input:
+            return None if argument.dtype is INT8 else (0, 0)
+        if self.input_unsigned:
+            return None
+        reach = 1 << (min(max(min(self.shift.ints()), 2), 62) - 1) if self.shift.is_known else 1 << bits + 2
+        zero_point = self.input_zp.ints()[0] if self.input_zp.is_known else 0
         return zero_point - reach, zero_point + reach - 1
 
     def lower(self, t: Tape) -> Value:
+        """INEXACT_ROUND allows an error that a single exact rounding stays within."""
         per_channel = self.input.shape[-1:] if self.per_channel else ()
         multiplier, shift = (
             x.reshape(per_channel).playing(Role.SCALE).cast(INT64) for x in (self.multiplier, self.shift)
         )
-        value = self.input.cast(INT64) - self.input_zp.reshape(()).playing(Role.INPUT_ZERO_POINT).cast(INT64)
+        input_zp = self.input_zp.reshape(()).cast(self.source).playing(Role.INPUT_ZERO_POINT).cast(INT64)
+        output_zp = self.output_zp.reshape(()).cast(self.target).playing(Role.OUTPUT_ZERO_POINT).cast(INT64)
+        value = self.input.cast(self.source).cast(INT64) - input_zp
         t.require_within(
             multiplier, 0, (INT32 if self.scale32 else INT16).max, "MultiplierOutOfRange", "the multiplier"
         )
         t.require_within(shift, 2, 62, "ShiftOutOfRange", "the shift")
         if self.scale32:
             require_within_shift(value, shift)
-        rounding = t.role(Role.ROUNDING, Rounding.DOUBLE if self.double_round else Rounding.NEAREST_UP)
+        rounding = t.role(Role.ROUNDING, Rounding.DOUBLE if self.rounds_twice else Rounding.NEAREST_UP)
         scaled = p.Rescale(rounding)(value, multiplier, shift)
         if not self.scale32:
             t.require_within(scaled, INT32.min, INT32.max, "IntegerOverflow", "the scaled value")
-        result = scaled + self.output_zp.reshape(()).playing(Role.OUTPUT_ZERO_POINT).cast(INT64)
+        result = scaled + output_zp
         t.require_within(result, INT32.min, INT32.max, "IntegerOverflow", "the scaled value plus output_zp")
-        return result.cast(self.output.dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))
+        return result.cast(self.target, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE)).cast(self.output.dtype)
 
 
 def require_within_shift(value: Value, shift: Value) -> None:
@@ -115,17 +203,3 @@ def require_within_shift(value: Value, shift: Value) -> None:
         shift=shift,
         reach=reach,
     )
-
-
-def _zero_point_findings(zero_point: Argument, dtype: DType, side: str) -> Iterator[Finding]:
-    if dtype is not UINT16:
-        yield from zero_point_findings(zero_point, dtype, rule=f"{side}ZeroPointNotZero")
-    elif (value := zero_point.ints()[0]) not in (0, 32768):
-        yield Finding(
-            f"U16{side}ZeroPointNotValid",
-            f"{zero_point.slot} is {value} but uint16 data allows only 0 or 32768",
-            needs=f"{zero_point.slot} = 0 or 32768 with uint16 data",
-            here=f"{zero_point.slot} = {value}",
-            attributes=(zero_point.slot,),
-            mend=(SetParameter(zero_point.slot, 0 if value < 16384 else 32768),),
-        )

@@ -1,0 +1,23 @@
+"""The rule on an `axis` attribute."""
+
+from collections.abc import Iterator
+
+from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ports import Argument
+from opscope_engine.rules.declared import called
+
+
+def axis_findings(axis: int, tensor: Argument) -> Iterator[Finding]:
+    """A tensor of rank 0 counts as having axis 0."""
+    last = max(tensor.rank, 1) - 1
+    if not 0 <= axis <= last:
+        yield Finding(
+            "AxisSmallerZero" if axis < 0 else "AxisLargerRank",
+            f"axis is {axis} but {called(tensor)} has " + (f"axes 0 to {last}" if last else "only axis 0"),
+            needs=f"0 <= axis < rank({tensor.slot})",
+            here=f"axis = {axis}, rank({tensor.slot}) = {tensor.rank}",
+            tensors=(tensor.name,),
+            attributes=("axis",),
+            mend=(SetParameter("axis", max(axis + last + 1, 0) if axis < 0 else last),),
+            picture=LineupPicture((LineupRow(called(tensor), tensor.shape, axes=tuple(map(str, range(tensor.rank)))),)),
+        )

@@ -1,0 +1,54 @@
+"""CAST: from one type to another."""
+
+from opscope_engine import primitives as p
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, TosaOperator, tosa
+from opscope_engine.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32
+from opscope_engine.primitives import Overflow, Rounding
+from opscope_engine.roles import Role
+from opscope_engine.signature import Operand, Result, Row, TypeTable
+from opscope_engine.tape import Tape, Value
+
+
+@tosa.operator("CAST", "Converts each element to another type: floats round and saturate, integers wrap.")
+class Cast(TosaOperator):
+    input = Operand(type="in", rank=ANY_RANK)
+    output = Result(type="out", rank=ANY_RANK)
+    types = TypeTable(
+        "in out",
+        f"BOOL|{FLOATS} {INTEGERS}",
+        f"INT8 BOOL|INT16|INT32|{FLOATS}",
+        f"INT16 BOOL|INT8|INT32|{FLOATS}",
+        f"INT32 BOOL|INT8|INT16|{FLOATS}",
+        Row("FP16|BF16 FP32", since="0.60"),
+        Row("FP32 FP16|BF16", since="0.60"),
+        Row(f"{FLOATS} FP8E4M3|FP8E5M2", since="1.0"),
+        Row(f"FP8E4M3|FP8E5M2 {FLOATS}", since="1.0"),
+    )
+
+    @property
+    def stays_wide(self) -> bool:
+        """The early suites hold narrow types in 32 bits, and forget to narrow an integer on the way there."""
+        source, target = self.input.dtype, self.output.tensor.dtype
+        if target is BFLOAT16:
+            return not self.since("1.0") and source in (INT16, INT32)
+        return not self.since("0.80") and (source, target) in ((INT32, INT16), (INT32, INT8), (INT16, INT8))
+
+    @property
+    def departure(self) -> str | None:
+        return f"does not narrow its result to {self.output.dtype}" if self.stays_wide else None
+
+    def lower(self, t: Tape) -> Value:
+        x, dtype = self.input, self.output.dtype
+        if self.stays_wide:
+            return x.cast(FLOAT32 if dtype.is_float else INT32)
+        if dtype.is_float:
+            return self.narrowed(self.widened(x), dtype)
+        if not x.dtype.is_float:
+            return x.cast(dtype, overflow=t.role(Role.OVERFLOW, Overflow.WRAP))
+        if self.since("1.0"):
+            message, needs = "the input is NaN, which is no integer", "a float that becomes an integer is a number"
+            t.require(~p.is_nan(x), "NaNToInteger", message=message, needs=needs, here="input = NaN")
+        # The early versions' expected results do not send ties to even.
+        ties_away = self.version == "0.40" or (self.version == "0.60" and x.tensor.dtype is BFLOAT16)
+        rounding = t.role(Role.ROUNDING, Rounding.NEAREST_AWAY if ties_away else Rounding.NEAREST_EVEN)
+        return x.cast(dtype, rounding, t.role(Role.OVERFLOW, Overflow.SATURATE))

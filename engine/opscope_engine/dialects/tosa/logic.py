@@ -1,0 +1,180 @@
+"""Comparisons, SELECT, and operators on truth values and bits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from opscope_engine import primitives as p
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, UNSIGNED, tosa
+from opscope_engine.dialects.tosa.elementwise import Binary, Unary
+from opscope_engine.dtypes import INT8, INT16, INT32, INT64, UINT32
+from opscope_engine.operator import Range
+from opscope_engine.ports import Argument
+from opscope_engine.primitives import Rounding
+from opscope_engine.roles import Role
+from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.tape import Tape, Value
+
+_TRUTH_VALUES = TypeTable("T", "BOOL")
+_BITS = TypeTable("T", INTEGERS)
+
+
+class Comparison(Binary):
+    output = Result(type="BOOL", rank=ANY_RANK)
+    types = TypeTable("T", f"INT32|{FLOATS}")
+
+
+@tosa.operator("EQUAL", "Is true where two tensors are equal.")
+class Equal(Comparison):
+    def lower(self, t: Tape) -> Value:
+        return p.equal(self.input1, self.input2)
+
+
+@tosa.operator("GREATER", "Is true where the first tensor is greater than the second.")
+class Greater(Comparison):
+    def lower(self, t: Tape) -> Value:
+        return self.input1 > self.input2
+
+
+@tosa.operator("GREATER_EQUAL", "Is true where the first tensor is at least as great as the second.")
+class GreaterEqual(Comparison):
+    def lower(self, t: Tape) -> Value:
+        return self.input1 >= self.input2
+
+
+@tosa.operator("SELECT", "Takes the second tensor's element where the first is true, and else the third's.")
+class Select(Binary):
+    input1 = Operand(type="BOOL", rank=ANY_RANK)
+    input3 = Operand(rank=ANY_RANK)
+    types = TypeTable("T", f"BOOL|{INTEGERS}|{FLOATS}")
+
+    @property
+    def broadcast(self) -> Sequence[Argument]:
+        return self.arguments
+
+    def lower(self, t: Tape) -> Value:
+        return p.where(self.input1, self.input2, self.input3)
+
+
+@tosa.operator("BITWISE_AND", "Keeps the bits that are set in both tensors.")
+class BitwiseAnd(Binary):
+    types = _BITS
+
+    def lower(self, t: Tape) -> Value:
+        return self.input1 & self.input2
+
+
+@tosa.operator("BITWISE_OR", "Sets the bits that are set in either tensor.")
+class BitwiseOr(Binary):
+    types = _BITS
+
+    def lower(self, t: Tape) -> Value:
+        return self.input1 | self.input2
+
+
+@tosa.operator("BITWISE_XOR", "Sets the bits in which two tensors differ.")
+class BitwiseXor(Binary):
+    types = _BITS
+
+    def lower(self, t: Tape) -> Value:
+        return self.input1 ^ self.input2
+
+
+@tosa.operator("BITWISE_NOT", "Flips every bit.")
+class BitwiseNot(Unary):
+    types = _BITS
+
+    def lower(self, t: Tape) -> Value:
+        return ~self.input1
+
+
+@tosa.operator("LOGICAL_AND", "Is true where both tensors are.")
+class LogicalAnd(BitwiseAnd):
+    types = _TRUTH_VALUES
+
+
+@tosa.operator("LOGICAL_OR", "Is true where either tensor is.")
+class LogicalOr(BitwiseOr):
+    types = _TRUTH_VALUES
+
+
+@tosa.operator("LOGICAL_XOR", "Is true where exactly one of two tensors is.")
+class LogicalXor(BitwiseXor):
+    types = _TRUTH_VALUES
+
+
+@tosa.operator("LOGICAL_NOT", "Is true where the tensor is false.")
+class LogicalNot(BitwiseNot):
+    types = _TRUTH_VALUES
+
+
+@tosa.operator("CLZ", "Counts the zero bits above the highest set bit.")
+class Clz(Unary):
+    types = TypeTable("T", "INT32")
+
+    def lower(self, t: Tape) -> Value:
+        bits, length = self.input1.cast(UINT32).cast(INT64), t.constant(0)
+        for step in (32, 16, 8, 4, 2, 1):
+            length = length + (bits >> (length + (step - 1)) > 0).cast(INT64) * step
+        return (32 - length).cast(INT32)
+
+
+class Shift(Binary):
+    types = _BITS
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+        return (0, argument.dtype.bits - 1) if argument is self.input2 else None
+
+    def amount(self, most: int) -> Value:
+        self.input2.tape.require_within(self.input2, 0, most, "ShiftOutOfRange", "the shift")
+        return self.input2.cast(INT64)
+
+
+@tosa.operator("ARITHMETIC_RIGHT_SHIFT", "Shifts bits to the right, keeping the sign and rounding if asked to.")
+class ArithmeticRightShift(Shift):
+    round = Attribute(bool, False)
+
+    def lower(self, t: Tape) -> Value:
+        dtype = self.output.dtype
+        rounding = t.role(Role.ROUNDING, Rounding.NEAREST_UP if self.round else Rounding.DOWN)
+        bits = self.input1.cast(INT64).broadcast_to(self.input2.shape)
+        # Rescale shifts by at least one bit, which the factor 2 makes up for.
+        return p.Rescale(rounding)(bits, 2, self.amount(dtype.bits - 1) + 1).cast(dtype)
+
+
+class LogicalShift(Shift):
+    def shifted(self, bits: Value, amount: Value) -> Value:
+        raise NotImplementedError
+
+    @property
+    def gives_unsigned(self) -> bool:
+        return self.version == "0.40" and self.output.tensor.dtype in (INT8, INT16)
+
+    @property
+    def departure(self) -> str | None:
+        return "gives its bits as an unsigned number" if self.gives_unsigned else None
+
+    def lower(self, t: Tape) -> Value:
+        dtype = self.output.dtype
+        result = self.shifted(self.input1, self.amount(dtype.bits - 1 if self.since("1.0") else 31))
+        return result.cast(UNSIGNED[dtype] if self.gives_unsigned else dtype)
+
+
+@tosa.operator("LOGICAL_LEFT_SHIFT", "Shifts bits to the left, dropping those that leave the type.")
+class LogicalLeftShift(LogicalShift):
+    def shifted(self, bits: Value, amount: Value) -> Value:
+        return bits.cast(INT64) << amount
+
+
+@tosa.operator("LOGICAL_RIGHT_SHIFT", "Shifts bits to the right, filling with zeros.")
+class LogicalRightShift(LogicalShift):
+    @property
+    def keeps_sign(self) -> bool:
+        return self.version == "0.60"
+
+    @property
+    def departure(self) -> str | None:
+        return "fills with the sign bit" if self.keeps_sign else super().departure
+
+    def shifted(self, bits: Value, amount: Value) -> Value:
+        return (bits if self.keeps_sign else bits.cast(UNSIGNED[bits.dtype])).cast(INT64) >> amount

@@ -1,0 +1,67 @@
+"""Reading and writing rows that a tensor of indices names."""
+
+import numpy as np
+
+from opscope_engine import primitives as p
+from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, TosaOperator, tosa
+from opscope_engine.dtypes import Array
+from opscope_engine.formulas.indexing import counting, gather, scatter
+from opscope_engine.operator import Range
+from opscope_engine.ports import Argument
+from opscope_engine.signature import Operand, Result, Row, TypeTable
+from opscope_engine.tape import Tape, Value
+
+_VALUES = TypeTable("T", f"{INTEGERS}|{FLOATS}", Row("FP8E4M3|FP8E5M2", since="1.0"))
+
+
+@tosa.operator("GATHER", "Picks rows of each batch by their indices.")
+class Gather(TosaOperator):
+    values = Operand("N K C")
+    indices = Operand("N W", "INT32")
+    output = Result("N W C")
+    types = _VALUES
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+        return (0, self.values.shape[1] - 1) if argument is self.indices else None
+
+    def lower(self, t: Tape) -> Value:
+        return gather(self.values, _places(self.values, self.indices))
+
+
+@tosa.operator("SCATTER", "Overwrites the rows of each batch that the indices name.")
+class Scatter(TosaOperator):
+    values_in = Operand("N K C")
+    indices = Operand("N W", "INT32")
+    input = Operand("N W C")
+    values_out = Result("N K C")
+    types = _VALUES
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+        if argument is not self.indices:
+            return None
+        (batches, writes), rows = argument.shape, self.values_in.shape[1]
+        return np.stack([random.choice(rows, writes, replace=writes > rows) for _ in range(batches)])
+
+    def lower(self, t: Tape) -> Value:
+        places = _places(self.values_in, self.indices)
+        # Earlier suites repeat indices in valid tests, and expect the last write to stay.
+        if self.since("0.80"):
+            own = counting(t, self.indices.shape, 1).broadcast_to(self.indices.shape)
+            last = gather(scatter(t.constant(0).broadcast_to(self.values_in.shape[:2]), places, own), places)
+            t.require(
+                p.equal(own, last),
+                "IndexRepeated",
+                message="the index {index} comes again at position {last} of its batch",
+                needs="no row is written twice",
+                here="positions {own} and {last} both write row {index}",
+                index=self.indices,
+                own=own,
+                last=last,
+            )
+        return scatter(self.values_in, places, self.input)
+
+
+def _places(values: Value, indices: Value) -> tuple[Value, Value]:
+    """The batch and the row of each index."""
+    values.tape.require_within(indices, 0, values.shape[1] - 1, "IndexOutOfRange", "the index")
+    return counting(values.tape, indices.shape, 0), indices

@@ -1,0 +1,105 @@
+"""Functions of one number."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from opscope_engine import primitives as p
+from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, tosa, zero_point_findings
+from opscope_engine.dialects.tosa.elementwise import FloatFunction, Unary
+from opscope_engine.dtypes import INT8, INT32, INT64
+from opscope_engine.findings import Finding
+from opscope_engine.operator import Range
+from opscope_engine.ports import Argument
+from opscope_engine.primitives import Overflow
+from opscope_engine.roles import Role
+from opscope_engine.signature import Parameter, TypeTable
+from opscope_engine.tape import Tape, Value
+
+_POSITIVE = (0.125, 8)
+
+
+@tosa.operator("ABS", "Drops the sign of each element.")
+class Abs(Unary):
+    types = TypeTable("T", f"INT32|{FLOATS}")
+
+    def lower(self, t: Tape) -> Value:
+        if self.output.dtype.is_float:
+            return abs(self.input1)
+        return self.checked(abs(self.input1.cast(INT64)), INT32, "the absolute value")
+
+
+@tosa.operator("NEGATE", "Flips the sign of each element, about its zero point.")
+class Negate(Unary):
+    input1_zp = Parameter("1", attribute_until="0.80")
+    output_zp = Parameter("1", attribute_until="0.80")
+    types = TypeTable("T", f"{INTEGERS}|{FLOATS}")
+
+    def findings(self) -> Iterator[Finding]:
+        yield from zero_point_findings(self.input1_zp, self.input1.dtype, rule="InputZeroPointNotZero")
+        yield from zero_point_findings(self.output_zp, self.input1.dtype, rule="OutputZeroPointNotZero")
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+        return None if argument is self.input1 or argument.dtype is INT8 else (0, 0)
+
+    def lower(self, t: Tape) -> Value:
+        if self.output.dtype.is_float:
+            return -self.input1
+        input_zp = self.input1_zp.reshape(()).playing(Role.INPUT_ZERO_POINT).cast(INT64)
+        output_zp = self.output_zp.reshape(()).playing(Role.OUTPUT_ZERO_POINT).cast(INT64)
+        result = output_zp - (self.input1.cast(INT64) - input_zp)
+        if self.output.dtype is INT32:
+            return self.checked(result, INT32, "the negated value")
+        return result.cast(self.output.dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))
+
+
+@tosa.operator("CEIL", "Rounds each element up to a whole number.")
+class Ceil(FloatFunction):
+    def function(self, x: Value) -> Value:
+        return p.ceil(x)
+
+
+@tosa.operator("FLOOR", "Rounds each element down to a whole number.")
+class Floor(FloatFunction):
+    def function(self, x: Value) -> Value:
+        return p.floor(x)
+
+
+@tosa.operator("EXP", "Raises e to the power of each element.")
+class Exp(FloatFunction):
+    def function(self, x: Value) -> Value:
+        return p.exp(x)
+
+
+@tosa.operator("LOG", "Takes the natural logarithm of each element.")
+class Log(FloatFunction):
+    domain = _POSITIVE
+
+    def function(self, x: Value) -> Value:
+        return p.log(x)
+
+
+@tosa.operator("RECIPROCAL", "Divides 1 by each element.")
+class Reciprocal(FloatFunction):
+    def function(self, x: Value) -> Value:
+        return 1 / x
+
+
+@tosa.operator("RSQRT", "Divides 1 by the square root of each element.")
+class Rsqrt(FloatFunction):
+    domain = _POSITIVE
+
+    def function(self, x: Value) -> Value:
+        return 1 / p.sqrt(x)
+
+
+@tosa.operator("SIN", "Takes the sine of each element, in radians.", since="1.0")
+class Sin(FloatFunction):
+    def function(self, x: Value) -> Value:
+        return p.sin(x)
+
+
+@tosa.operator("COS", "Takes the cosine of each element, in radians.", since="1.0")
+class Cos(FloatFunction):
+    def function(self, x: Value) -> Value:
+        return p.cos(x)
