@@ -1,12 +1,85 @@
 """WebNN's data types, and what all of its operators share."""
 
+import math
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from msgspec import Meta
+
 from opscope_engine import dtypes as dt
+from opscope_engine.case import Graph
 from opscope_engine.dialect import Dialect
-from opscope_engine.dialects.webnn.tolerance import tolerance
+from opscope_engine.dialects.webnn.rules import valid_shape
+from opscope_engine.dialects.webnn.tolerance import Budget, Budgeted, tolerance
+from opscope_engine.dtypes import DType
+from opscope_engine.findings import Finding
+from opscope_engine.operator import Operator
+from opscope_engine.primitives import round_float
+from opscope_engine.rules.declared import called
+from opscope_engine.signature import Attribute, TypeTable
+from opscope_engine.tape import Value
+from opscope_engine.wording import listed
 
 _TYPES = (dt.FLOAT32, dt.FLOAT16, dt.INT32, dt.UINT32, dt.INT64, dt.UINT64, dt.INT8, dt.UINT8, dt.INT4, dt.UINT4)
 
-webnn = Dialect("WebNN", types={dtype.name: dtype for dtype in _TYPES}, tolerance=tolerance)
+
+def _ignored_options(graph: Graph, operators: Sequence[Operator]) -> Iterator[str]:
+    for operator in operators:
+        known = {"label", *(name for slot in operator.slots(graph.version).values() for name in slot.spellings)}
+        if unknown := [name for name in (*operator.node.attributes, *operator.node.named_inputs) if name not in known]:
+            yield f"{operator.name} has no option {listed(unknown, 'or')}. Like a browser, opscope ignores it."
+
+
+webnn = Dialect(
+    "WebNN",
+    types={dtype.name: dtype for dtype in _TYPES},
+    tolerance=tolerance,
+    notes=lambda graph, operators: list(dict.fromkeys(_ignored_options(graph, operators))),
+)
 
 FLOATS = "float32|float16"
+SIGNED = f"{FLOATS}|int64|int32|int8"
+SUMMABLE = f"{FLOATS}|int32|uint32|int64|uint64"
 ANY = "|".join(webnn.types)
+
+# The kinds of attribute. An integer below zero gets through, so that a rule can say what it should be.
+Int: Any = Annotated[int, Meta(ge=dt.INT32.min, le=dt.UINT32.max)]
+Ints: Any = tuple[Int, ...]
+Double: Any = Annotated[float, Meta(ge=dt.FLOAT64.min, le=dt.FLOAT64.max)]
+Number: Any = int | float
+
+
+class Axes(Attribute[Any]):
+    """The option `axes`, under another name in the class since `Operator.axes` is taken."""
+
+    def __init__(self, default: tuple[int, ...] | None = None, **marks: Any) -> None:
+        super().__init__(Ints, default, **marks)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = "axes"
+
+
+class WebnnOperator(Budgeted):
+    types = TypeTable("T", FLOATS)
+    # A fixed budget, in float32 and in float16.
+    ulps: ClassVar[tuple[int, int]] = (0, 0)
+
+    def findings(self) -> Iterator[Finding]:
+        for argument in self.arguments:
+            yield from valid_shape(called(argument), argument.shape, tensors=(argument.name,))
+
+    def budget(self, dtype: DType) -> Budget:
+        return Budget(self.ulps[dtype is dt.FLOAT16])
+
+
+def wide(x: Value) -> Value:
+    """A formula of several steps computes floats in float64, and its operator rounds once at the end."""
+    return x.cast(dt.FLOAT64) if x.dtype.is_float else x
+
+
+def number_as(number: float, dtype: DType) -> float:
+    """An option's number in an operand's type. For an integer type it saturates, a tie goes to even, and NaN is 0."""
+    if dtype.is_float:
+        return float(round_float(np.array(number, np.float64), dtype))
+    return 0 if math.isnan(number) else int(round(min(max(number, dtype.min), dtype.max)))

@@ -1,25 +1,36 @@
 """How the web-platform-tests judge a result: each operator has a budget, and a graph has their sum."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from opscope_engine.compare import EXACT, Tolerance, distance
+from opscope_engine.compare import EXACT, Close, Tolerance, distance
 from opscope_engine.dialect import Judged
 from opscope_engine.dtypes import Array, DType
 from opscope_engine.operator import Operator
 
 
 class Budget(NamedTuple):
-    ulps: float
+    """An error in units in the last place, or an absolute one. An integer's ULP is 1."""
+
+    ulps: int = 0
     derivation: str = ""
+    absolute: Fraction = Fraction(0)
+
+    def __str__(self) -> str:
+        return f"an absolute {self.absolute}" if self.absolute else f"{self.ulps} ULP"
 
 
-class WebnnOperator(Operator):
+class Budgeted(Operator):
     def budget(self, dtype: DType) -> Budget:
-        """The error that the suite allows in a float result of this type."""
-        return Budget(0)
+        """What the operator adds to the error allowed in a float result of this type."""
+        return Budget()
+
+    def integer_budget(self, dtype: DType) -> Budget:
+        return Budget()
 
 
 @dataclass(frozen=True)
@@ -42,10 +53,49 @@ class Ulps(Tolerance):
         return np.where(values < 0, -magnitude, magnitude)
 
 
+@dataclass(frozen=True)
+class AbsolutePlusUlps(Tolerance):
+    """For a graph whose operators have budgets of both kinds. The ULP is that of each reference value."""
+
+    rule: str
+    dtype: DType
+    absolute: float
+    ulps: int
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
+        ulp = np.nan_to_num(np.spacing(np.abs(reference).astype(self.dtype.storage)), nan=0, posinf=0)
+        return distance(reference, actual), self.absolute + self.ulps * ulp.astype(np.float64)
+
+
 def tolerance(judged: Judged) -> Tolerance:
-    if not judged.dtype.is_float:
-        return EXACT
-    budgets = [(op.name, op.budget(judged.dtype)) for op in judged.operators if isinstance(op, WebnnOperator)]
-    total = sum(budget.ulps for _, budget in budgets)
-    terms = " + ".join(f"{ulps:g} for {name}" + (f" ({how})" if how else "") for name, (ulps, how) in budgets)
-    return Ulps(f"at most {total:g} ULP of {judged.dtype}: {terms}", judged.dtype, total)
+    dtype = judged.dtype
+    budgets = [
+        (operator.name, operator.budget(dtype) if dtype.is_float else operator.integer_budget(dtype))
+        for operator in _answerable(judged)
+        if isinstance(operator, Budgeted)
+    ]
+    ulps, absolute = sum(b.ulps for _, b in budgets), sum(b.absolute for _, b in budgets)
+    terms = " + ".join(f"{b} for {name}" + (f" ({b.derivation})" if b.derivation else "") for name, b in budgets)
+    terms = terms or "no operator makes it"
+    if not dtype.is_float:
+        return Close(f"off by at most {ulps}: {terms}", ulps) if ulps else EXACT
+    if not absolute:
+        return Ulps(f"at most {ulps} ULP of {dtype}: {terms}", dtype, ulps)
+    if not ulps:
+        return Close(f"off by at most {absolute} in {dtype}: {terms}", float(absolute))
+    return AbsolutePlusUlps(
+        f"off by at most {absolute} plus {ulps} ULP of {dtype}: {terms}", dtype, float(absolute), ulps
+    )
+
+
+def _answerable(judged: Judged) -> Sequence[Operator]:
+    """An output has the whole graph's budget. A tensor on the way has that of the operators which lead to it."""
+    ordered = sorted(judged.operators, key=lambda operator: operator.invocation.site.position)
+    if judged.address in judged.graph.entry.outputs:
+        return ordered
+    needed, leading = {judged.address}, set()
+    for operator in reversed(judged.operators):
+        if not needed.isdisjoint(operator.node.outputs):
+            needed.update(operator.node.operands)
+            leading.add(operator)
+    return [operator for operator in ordered if operator in leading]

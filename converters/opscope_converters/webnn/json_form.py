@@ -1,0 +1,87 @@
+"""Reads the JSON form of 2024, in which each case is one operator that only the case's name tells."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from opscope_converters.entry import Entry
+from opscope_converters.files import File
+from opscope_converters.relaxed_json import Document, KeyPath, has_key
+from opscope_converters.text import Text, removal_notes
+from opscope_converters.webnn.operands import CaseBuilder, OperandRecord, operators
+from opscope_engine.case import Case, Node
+from opscope_engine.errors import Unreadable
+
+
+class TestRecord(Struct):
+    name: str
+    inputs: dict[str, Any] | list[Any]
+    expected: dict[str, Any] | list[Any] = []
+    options: dict[str, Any] = {}
+
+
+class FileRecord(Struct):
+    tests: list[Any]
+
+
+def recognises(text: Text) -> bool:
+    return has_key(text, "tests") and has_key(text, "inputs", opening="")
+
+
+def entries(file: File, text: Text) -> Iterator[Entry]:
+    document = Document(text)
+    notes = removal_notes(document.removed)
+    for number, test in enumerate(document.typed(document.value, FileRecord).tests):
+        name = test.get("name") if isinstance(test, dict) else None
+        read = partial(_case, document, test, ("tests", number), notes)
+        yield Entry(file.path, name if isinstance(name, str) else f"test {number + 1}", "webnn", read)
+
+
+def _case(document: Document, fields: Any, path: KeyPath, notes: tuple[str, ...]) -> Case:
+    test, builder = document.typed(fields, TestRecord, path), CaseBuilder("2024")
+    op = next((word for word in re.findall(r"\w+", test.name) if word in operators()), None)
+    if op is None:
+        raise document.error((*path, "name"), f"no word of {test.name!r} names a WebNN operator")
+
+    def add_input(group: str, key: str | int, fields: Any) -> str:
+        at = (*path, group, key)
+        with _operand(document, fields, at) as record:
+            name = key if isinstance(key, str) else record.name or f"input{key}"
+            return builder.add_input(name, record, document.source(at))
+
+    def add_output(default_name: str, fields: Any, at: KeyPath) -> str:
+        with _operand(document, fields, at) as record:
+            builder.expect(record.name or default_name, record)
+            return builder.add_result(record.name or default_name, document.source(at))
+
+    given = test.inputs.items() if isinstance(test.inputs, dict) else enumerate(test.inputs)
+    inputs = tuple(add_input("inputs", key, value) for key, value in given)
+    attributes = {key: value for key, value in fields.items() if key not in TestRecord.__struct_fields__}
+    named = {}
+    for key, value in test.options.items():
+        if not builder.takes_operand(op, key):
+            attributes[key] = value
+        elif isinstance(value, dict):
+            named[key] = add_input("options", key, {"constant": True, **value})
+        else:  # gemm's c was once a plain number
+            named[key] = add_input("options", key, {"constant": True, "type": "float32", "data": value})
+    if isinstance(test.expected, dict):
+        outputs = [add_output("output", test.expected, (*path, "expected"))]
+    else:
+        outputs = [add_output(f"output{n}", item, (*path, "expected", n)) for n, item in enumerate(test.expected)]
+    outputs = outputs or [builder.add_result("output", None)]
+    node = Node(op, inputs, tuple(outputs), attributes, named, source=document.source(path))
+    return builder.case(test.name, [node], outputs, notes)
+
+
+@contextmanager
+def _operand(document: Document, fields: Any, path: KeyPath) -> Iterator[OperandRecord]:
+    record = document.typed(fields, OperandRecord, path)
+    try:
+        yield record
+    except Unreadable as error:
+        raise document.error(path, str(error)) from error

@@ -1,0 +1,169 @@
+"""Reads the JavaScript form, in which each case is an object with a name and a graph of operators."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from opscope_converters.entry import Entry
+from opscope_converters.files import File
+from opscope_converters.text import Text, removal_notes
+from opscope_converters.webnn.literals import Literal, Parser, Scope
+from opscope_converters.webnn.operands import CaseBuilder, OperandRecord
+from opscope_converters.webnn.outline import Found, Outline, Script
+from opscope_engine.case import Case, Node, Source
+from opscope_engine.errors import Unreadable, Unsupported
+
+T = TypeVar("T")
+
+_GRAPH = re.compile(r"""graph["']?\s*+:\s*+\{\s*+["']?(?:inputs|operators)\b|expectedOutputs["']?\s*+:\s*+\{""")
+# The parameters that follow the operands. Arguments are passed by position, whatever their keys in the file say.
+_PARAMETERS = {
+    op: parameters.split()
+    for ops, parameters in {
+        "argMax argMin concat cumulativeSum softmax": "axis",
+        "cast": "type",
+        "expand reshape": "newShape",
+        "gru lstm": "steps hiddenSize",
+        "gruCell lstmCell": "hiddenSize",
+        "pad": "beginningPadding endingPadding",
+        "slice": "starts sizes",
+        "split": "splits",
+        "tile": "repetitions",
+    }.items()
+    for op in ops.split()
+}
+
+
+class Descriptor(Struct):
+    dataType: str
+    shape: tuple[int, ...] | None = None
+    dimensions: tuple[int, ...] = ()
+
+
+class ResourceRecord(Struct):
+    descriptor: Descriptor
+    data: Any = None
+    constant: bool = False
+
+    def as_operand(self) -> OperandRecord:
+        shape = self.descriptor.dimensions if self.descriptor.shape is None else self.descriptor.shape
+        return OperandRecord(self.descriptor.dataType, self.data, shape, constant=self.constant)
+
+
+class OperatorRecord(Struct):
+    name: str
+    arguments: list[dict[str, Any] | None]
+    outputs: str | list[str]
+
+
+class GraphRecord(Struct):
+    inputs: dict[str, Any]
+    operators: list[Any]
+    expectedOutputs: dict[str, Any]
+
+
+class TestRecord(Struct):
+    graph: Any
+    name: str = ""
+
+
+def recognises(text: Text) -> bool:
+    return _GRAPH.search(text.body) is not None
+
+
+def entries(file: File, text: Text) -> Iterator[Entry]:
+    script, outline = Script(text.body, text.removed), Outline(text.body)
+    scope, cases = Scope(script, outline), outline.cases
+    if not cases:
+        raise Unreadable("every WebNN case in this file is inside a comment or a string")
+    for found, following in pairwise([*cases, Found(len(script.body))]):
+        name = _name(scope, found, following.start) or f"case at line {script.line_at(found.start)}"
+        yield Entry(file.path, name, "webnn", partial(_read, scope, found, following.start, name))
+
+
+def _name(scope: Scope, found: Found, end: int) -> str | None:
+    with suppress(Unreadable, Unsupported):
+        if found.code is not None:
+            return None
+        name = (
+            Parser(scope, found.name, end).expression()
+            if found.name
+            else Parser(scope, found.start, end).object().get("name")
+        )
+        return name if isinstance(name, str) else None
+    return None
+
+
+def _read(scope: Scope, found: Found, end: int, name: str) -> Case:
+    if found.code is not None:
+        cause = (
+            f"the code at line {scope.script.line_at(found.code)} builds this case, and opscope never runs a test file"
+        )
+        raise Unsupported(scope.script.placed(found.start, cause))
+    return _Reading(scope.script).case(name, Parser(scope, found.start, end).object())
+
+
+class _Reading:
+    def __init__(self, script: Script) -> None:
+        self.script, self.builder = script, CaseBuilder("2025")
+
+    def case(self, name: str, test: Literal) -> Case:
+        with self._typed("the case", test, TestRecord, test) as record:
+            fields = record.graph
+        with self._typed("graph", fields, GraphRecord, test) as graph:
+            pass
+        for key, resource in graph.inputs.items():
+            with self._typed(f"the input {key}", resource, ResourceRecord, fields) as given:
+                self.builder.add_input(key, given.as_operand(), self._source(resource))
+        for key, resource in graph.expectedOutputs.items():
+            with self._typed(f"the output {key}", resource, ResourceRecord, fields) as expected:
+                self.builder.expect(key, expected.as_operand())
+        nodes = []
+        for number, call in enumerate(graph.operators, 1):
+            with self._typed(f"operator {number}", call, OperatorRecord, fields) as operator:
+                nodes.append(self._node(operator, call, graph.expectedOutputs))
+        return self.builder.case(name, nodes, list(graph.expectedOutputs), removal_notes(self.script.removed))
+
+    def _node(self, operator: OperatorRecord, call: Literal, expected: Mapping[str, Literal]) -> Node:
+        op, parameters = operator.name, iter(_PARAMETERS.get(operator.name, ()))
+        inputs: list[str] = []
+        attributes, named = {}, {}
+        for key, value in (pair for argument in operator.arguments for pair in (argument or {}).items()):
+            if isinstance(value, dict):
+                for option, setting in value.items():
+                    if setting is None or not self.builder.takes_operand(op, option):
+                        attributes[option] = setting
+                    elif isinstance(setting, str):
+                        named[option] = setting
+                    else:
+                        raise Unreadable(f"the option {option} must name an operand")
+            elif isinstance(value, str) and not (op == "cast" and inputs):
+                inputs.append(value)
+            elif isinstance(value, list) and op == "concat" and not inputs:
+                inputs += msgspec.convert(value, list[str])
+            else:
+                attributes[next(parameters, key)] = value
+        outputs = [operator.outputs] if isinstance(operator.outputs, str) else operator.outputs
+        for name in outputs:
+            if name not in self.builder.tensors:  # the checker reports one that is made twice
+                self.builder.add_result(name, self._source(expected.get(name, call)))
+        return Node(op, tuple(inputs), tuple(outputs), attributes, named, source=self._source(call))
+
+    @contextmanager
+    def _typed(self, subject: str, value: Any, kind: type[T], parent: Literal) -> Iterator[T]:
+        """Places whatever is wrong with a part of the case, or with what the block makes of it."""
+        try:
+            yield msgspec.convert(value, kind)
+        except (msgspec.ValidationError, Unreadable) as error:
+            cause = str(error).replace("`", "").replace(" - at $.", " at ")
+            at = value if isinstance(value, Literal) else parent
+            raise Unreadable(self.script.placed(at.start, f"{subject}: {cause}")) from error
+
+    def _source(self, literal: Literal) -> Source:
+        return self.script.source(literal.start, literal.end)
