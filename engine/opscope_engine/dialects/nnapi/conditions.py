@@ -8,7 +8,7 @@ from opscope_engine.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.operator import Operator
 from opscope_engine.ports import Argument, Port
 from opscope_engine.rules.declared import called
-from opscope_engine.wording import bracketed, first_index
+from opscope_engine.wording import bracketed, first_index, listed
 
 
 def positive(operator: Operator, names: str, *, rule: str, or_zero: bool = False) -> Iterator[Finding]:
@@ -65,3 +65,20 @@ def indices_below(indices: Argument, count: int, counted: str) -> Iterator[Findi
     values = indices.tape.evaluate(indices)
     problem, needs = f"names none of the {count} {counted}", f"0 <= {indices.slot} < {count}"
     yield from every(indices, (values >= 0) & (values < count), problem, rule="IndexOutOfRange", needs=needs)
+
+
+def together(operator: Operator, *names: str) -> Iterator[Finding]:
+    """Optional operands that are all given or all omitted."""
+    given = [name for name in names if name in operator.bound]
+    if omitted := [name for name in names if given and name not in given]:
+        yield _incomplete(operator, given, omitted, f"{listed(names)} are all given or all omitted")
+
+
+def only_with(operator: Operator, name: str, premise: str) -> Iterator[Finding]:
+    if name in operator.bound and premise not in operator.bound:
+        yield _incomplete(operator, [name], [premise], f"{name} is given only with {premise}")
+
+
+def _incomplete(operator: Operator, given: list[str], omitted: list[str], needs: str) -> Finding:
+    message, here = f"{given[0]} is given without {listed(omitted)}", f"omitted: {listed(omitted)}"
+    return Finding("OptionalOperandsMismatch", message, needs, here, tuple(operator.bound[n].name for n in given))

@@ -41,6 +41,7 @@ class HeatmapMaxKeypoint(Image):
         return random_boxes(argument, random) if argument is self.boxes else None
 
     def lower(self, t: Tape) -> Sequence[Value]:
+        t.enforce_limits([self.input.index])
         maps = self.channels_last(single(self.input))
         count, size, _, keypoints = maps.shape
         peak = arg_extreme(maps.reshape((count, size * size, keypoints)), 1, Combine.MAX, propagate_nan=False)

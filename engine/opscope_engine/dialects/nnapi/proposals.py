@@ -35,7 +35,8 @@ class GenerateProposals(Image):
     output_boxes = Result("proposal 4", "box")
     output_batches = Result("proposal", I32)
     forms = (
-        "scores deltas anchors image_sizes stride_h stride_w max_before_nms max_after_nms iou_threshold min_size layout",
+        "scores deltas anchors image_sizes stride_h stride_w "
+        "max_before_nms max_after_nms iou_threshold min_size layout",
     )
     types = TypeTable(
         "T anchor box real",
@@ -81,6 +82,7 @@ class GenerateProposals(Image):
 
     def lower(self, t: Tape) -> Sequence[Value]:
         t.fall_back(FALLBACK_REASON)
+        t.enforce_limits([self.deltas.index])
         boxes = self.boxes(t)
         scores, real_scores = (
             self.channels_last(x).reshape(boxes.shape[:2]) for x in (self.scores, single(self.scores))

@@ -1,15 +1,63 @@
 """How Android's test harness judges a result."""
 
-from opscope_engine.compare import EXACT, Close, Tolerance
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from opscope_engine.compare import EXACT, Close, Comparison, Tolerance
 from opscope_engine.dialect import Judged
-from opscope_engine.dtypes import FLOAT16, FLOAT32
+from opscope_engine.dtypes import FLOAT16, FLOAT32, FLOAT64, Array
+from opscope_engine.formulas.reduction import softmax
+from opscope_engine.tape import Tape, Value
 
 _FLOAT32 = Close("float32: |result - expected| <= 0.00001 + 5 * 2^-23 * |expected|", 1e-5, 5 * 2**-23)
 _FLOAT16 = Close("float16 and relaxed float32: |result - expected| <= 5 * 2^-10 * (1 + |expected|)", 5 / 1024, 5 / 1024)
 _QUANTISED = Close("quantised: |result - expected| <= 1", 1)
 
 
+@dataclass(frozen=True, eq=False)
+class Distribution(Tolerance):
+    """Judges drawn classes, [batch, sample], by their shares alone. A sample's error is that of its class."""
+
+    rule: str
+    probabilities: Array
+    allowed: float
+
+    def class_errors(self, samples: Array) -> Array:
+        classes = self.probabilities.shape[1]
+        drawn = [row[self.is_class(row)].astype(np.int64) for row in samples]
+        counts = np.array([np.bincount(row, minlength=classes) for row in drawn])
+        return np.asarray(np.abs(counts / samples.shape[1] - self.probabilities))
+
+    def is_class(self, samples: Array) -> Array:
+        return np.isin(samples, np.arange(self.probabilities.shape[1]))
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
+        samples = actual.reshape(len(self.probabilities), -1)
+        is_class = self.is_class(samples)
+        errors = np.take_along_axis(self.class_errors(samples), np.where(is_class, samples, 0).astype(np.int64), 1)
+        return np.where(is_class, errors, np.inf).reshape(actual.shape), self.allowed
+
+    def compare(self, reference: Array, actual: Array) -> Comparison:
+        """A class that is never drawn has no sample to blame."""
+        comparison = super().compare(reference, actual)
+        if comparison.passed and actual.size:
+            errors = self.class_errors(comparison.actual.reshape(len(self.probabilities), -1))
+            for batch, missed in np.argwhere(errors > self.allowed)[:1]:
+                problem = f"batch {batch} never draws class {missed}, whose probability is {errors[batch, missed]:.3g}"
+                return replace(comparison, problem=problem)
+        return comparison
+
+
+def _distribution(logits: Value, allowed: float) -> Distribution:
+    t = Tape()
+    probabilities = t.evaluate(softmax(t.constant(logits.tape.evaluate(logits), FLOAT64), 1))
+    return Distribution(f"samples: |share of each class - its probability| <= {allowed:g}", probabilities, allowed)
+
+
 def tolerance(judged: Judged) -> Tolerance:
+    if judged.settings.get("multinomial") and judged.operators and judged.operators[-1].name == "RANDOM_MULTINOMIAL":
+        return _distribution(judged.operators[-1].bound["logits"], judged.settings["multinomial"])
     if judged.dtype is FLOAT32:
         return _FLOAT16 if judged.settings.get("relaxed") else _FLOAT32
     if judged.dtype is FLOAT16:
