@@ -1,7 +1,7 @@
 """Judging one tensor against another. Each dialect picks the tolerance that its suite uses."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -55,7 +55,18 @@ class Tolerance(ABC):
         """Each element's error, and the error that is allowed. Both arrays have the same shape."""
 
     def compare(self, reference: Array, actual: Array) -> Comparison:
-        """Shapes may differ by axes of size 1, and either side may be a flat list."""
+        """Whether `actual` is a right result, given opscope's own as the `reference`."""
+        return self.compare_around(reference, actual)
+
+    def confirm(self, expected: Array, computed: Array) -> Comparison:
+        """Whether opscope's result and the one that a test file stores bear each other out."""
+        return self.compare_around(expected, computed)
+
+    def compare_around(self, reference: Array, actual: Array) -> Comparison:
+        """Centres the allowance on `reference`, which may be what a mistaken backend would compute.
+
+        Shapes may differ by axes of size 1, and either side may be a flat list.
+        """
         if (shaped := reshaped(reference, actual.shape) if reference.ndim < 2 <= actual.ndim else None) is not None:
             reference = shaped
         if (shaped := reshaped(actual, reference.shape)) is None:
@@ -65,6 +76,36 @@ class Tolerance(ABC):
         with np.errstate(all="ignore"):
             error, allowed = self.measure(reference, shaped)
         return Comparison(self.rule, reference, shaped, np.asarray(error), np.asarray(allowed), self.unit)
+
+
+class Anchored(Tolerance):
+    """Measures every result from an `anchor` of its own, such as the operator's value in float64."""
+
+    anchor: Array
+
+    def overall_problem(self, actual: Array) -> str | None:
+        """A fault of the errors taken together, where each alone is allowed."""
+        return None
+
+    def compare(self, reference: Array, actual: Array) -> Comparison:
+        comparison = self.compare_around(self.anchor, actual)
+        if comparison.passed:
+            comparison = replace(comparison, problem=self.overall_problem(comparison.actual))
+        shown = reshaped(reference, comparison.reference.shape)
+        return comparison if shown is None else replace(comparison, reference=shown)
+
+    def confirm(self, expected: Array, computed: Array) -> Comparison:
+        """Both must lie within the allowance. Each element shows the worse of the two."""
+        if reshaped(expected, computed.shape) is None:
+            return self.compare_around(expected, computed)
+        ours, stored = self.compare(expected, computed), self.compare(expected, expected)
+        shows_stored = stored.mismatches | (~ours.mismatches & (stored.error > ours.error))
+        return replace(
+            ours,
+            error=np.where(shows_stored, stored.error, ours.error),
+            allowed=np.where(shows_stored, stored.allowed, ours.allowed),
+            problem=ours.problem or (stored.problem and f"for the file's own result {stored.problem}"),
+        )
 
 
 def distance(reference: Array, actual: Array) -> Array:

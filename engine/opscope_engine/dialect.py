@@ -14,6 +14,7 @@ from opscope_engine.signature import Versions
 
 if TYPE_CHECKING:
     from opscope_engine.compare import Tolerance
+    from opscope_engine.lowering import Placed
 
 OperatorClass = TypeVar("OperatorClass", bound=type[Operator])
 
@@ -29,6 +30,7 @@ class Judged:
     graph: Graph
     inputs: Mapping[str, Array]
     settings: Mapping[str, Any]
+    tensors: Mapping[str, "Placed"] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

@@ -28,8 +28,8 @@ class Judge:
         placed, operators = self.lowering.tensors[address], self.lowering.operators
         earlier = [] if alone else [operator for operator in operators if operator is not placed.maker]
         counted = [*earlier, placed.maker] if placed.maker else []
-        graph = self.lowering.graph
-        judged = Judged(address, placed.tensor, placed.value.dtype, counted, graph, self.inputs, self.settings)
+        graph, tensors = self.lowering.graph, self.lowering.tensors
+        judged = Judged(address, placed.tensor, placed.value.dtype, counted, graph, self.inputs, self.settings, tensors)
         return self.lowering.dialect.tolerance(judged)
 
     def disagreements(self, differences: list[Difference]) -> Iterator[Disagreement]:
@@ -37,7 +37,7 @@ class Judge:
         for difference in differences:
             address = addresses.get(difference.step)
             tolerance = EXACT if address is None or difference.must_be_exact else self.tolerance(address, alone=True)
-            comparison = tolerance.compare(difference.from_numpy, difference.from_onnxruntime)
+            comparison = tolerance.compare_around(difference.from_numpy, difference.from_onnxruntime)
             if not comparison.passed:
                 yield Disagreement(difference.owner, address or "an inner step", comparison)
 
@@ -79,7 +79,7 @@ def _compared(report: Report, name: str) -> Comparison:
     reference = expected.outputs[name]
     if computed is None or report.lowering is None:
         return replace(EXACT.compare(reference, np.empty(0)), problem="the graph computes no such tensor")
-    comparison = Judge(report.lowering, report.inputs, report.case.judging).tolerance(name).compare(reference, computed)
+    comparison = Judge(report.lowering, report.inputs, report.case.judging).tolerance(name).confirm(reference, computed)
     dtype = report.lowering.tensors[name].value.dtype
     if expected.output_types.get(name, dtype) is not dtype:
         return replace(comparison, problem=f"the type is {dtype} where {expected.output_types[name]} is expected")

@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from opscope_engine import limits
+from opscope_engine.dtypes import Array
+
 
 @dataclass(frozen=True)
 class WindowAxis:
@@ -31,6 +36,12 @@ class WindowAxis:
     @property
     def can_step(self) -> bool:
         return min(self.kernel, self.stride, self.dilation) >= 1
+
+    @property
+    def cells(self) -> Array:
+        """The cell of the padded input under each [position, kernel element]."""
+        limits.TENSOR_ELEMENTS.enforce(max(self.positions, 1) * self.kernel, f"the window along {self.name}")
+        return np.add.outer(np.arange(self.positions) * self.stride, np.arange(self.kernel) * self.dilation)
 
     def tap(self, index: int) -> slice:
         """The cells of the padded input that one kernel element meets, one for each position."""

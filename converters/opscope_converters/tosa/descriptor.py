@@ -12,6 +12,7 @@ from opscope_converters.files import File
 from opscope_converters.relaxed_json import Document
 from opscope_converters.tensor_files import read_tensor
 from opscope_converters.text import unwrapped
+from opscope_converters.tosa.recipes import lazy_note, recipes_in
 from opscope_engine.case import Case, Expectation, Outcome, Tensor
 from opscope_engine.data import reshaped
 from opscope_engine.dtypes import Array
@@ -58,10 +59,17 @@ def described(case: Case, descriptor: Descriptor, graph: File) -> Case:
     """The descriptor is trusted over the test's name."""
     tensors = case.graph.entry.tensors
     inputs = _tensors(graph, tensors, descriptor.ifm_name, descriptor.ifm_file)
-    notes = [
+    lacking = [name for name in case.graph.entry.inputs if name in tensors and name not in inputs]
+    recipes = (
+        {name: recipe for name, recipe in recipes_in(descriptor.meta).items() if name in lacking} if lacking else {}
+    )
+    inputs |= {name: data for name, recipe in recipes.items() if (data := recipe.values(tensors[name])) is not None}
+    lazy = {name: recipe for name, recipe in recipes.items() if name not in inputs}
+    notes = [lazy_note(lazy)] if lazy else []
+    notes += [
         f"desc.json names {file} for {name}, but that file is not there."
         for name, file in zip(descriptor.ifm_name, descriptor.ifm_file, strict=False)
-        if name not in inputs
+        if name not in inputs and name not in lazy
     ]
     outcome = _RETURN_CODES.get(descriptor.expected_return_code, Outcome.ERROR)
     if descriptor.expected_failure and outcome is Outcome.VALID:
@@ -80,8 +88,14 @@ def described(case: Case, descriptor: Descriptor, graph: File) -> Case:
     else:
         rule = descriptor.test_details.get("ERRORIF") or case.expected.rule
         expected = Expectation(outcome, str(rule) if rule and outcome is Outcome.ERROR else None)
-    inputs = {name: data for name, data in inputs.items() if name in case.graph.entry.inputs}
-    return replace(case, inputs=inputs, expected=expected, judging=descriptor.meta, notes=(*case.notes, *notes))
+    return replace(
+        case,
+        inputs={name: data for name, data in inputs.items() if name in case.graph.entry.inputs},
+        input_ranges={name: limits for name, recipe in lazy.items() if (limits := recipe.range(name))},
+        expected=expected,
+        judging={"compliance": descriptor.meta.get("compliance", {})},
+        notes=(*case.notes, *notes),
+    )
 
 
 def _tensors(graph: File, tensors: Mapping[str, Tensor], names: list[str], files: list[str]) -> dict[str, Array]:

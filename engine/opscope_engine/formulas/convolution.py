@@ -9,9 +9,11 @@ from math import prod
 
 import numpy as np
 
+from opscope_engine import limits
 from opscope_engine import primitives as p
-from opscope_engine.dtypes import FLOAT64, INT32, INT64, DType
+from opscope_engine.dtypes import BOOL, FLOAT64, INT32, INT64, DType
 from opscope_engine.formulas.layout import interleave, pad, reverse
+from opscope_engine.formulas.reduction import reduce
 from opscope_engine.roles import Role
 from opscope_engine.tape import Value
 from opscope_engine.window import Window, WindowAxis
@@ -29,6 +31,14 @@ def padded_for(x: Value, window: Window, fill: Value | float) -> tuple[Value, Wi
     )
 
 
+def patches(x: Value, window: Window) -> Value:
+    """The cells under each position of the kernel in a padded image, as [batch, *spatial, *kernel, channel]."""
+    for number, axis in enumerate(window):
+        x = p.Take(1 + 2 * number)(x, x.tape.constant(axis.cells))
+    last = x.rank - 1
+    return x.transpose((0, *range(1, last, 2), *range(2, last, 2), last))
+
+
 def convolve(
     x: Value,
     weight: Value,
@@ -38,13 +48,18 @@ def convolve(
     zero_points: ZeroPoints = (0, 0),
     groups: int = 1,
     summation: Summation | None = None,
+    skips_padding: bool = False,
 ) -> Value:
     """The sums of products, without a bias. Padding counts as the input's zero point, and so adds nothing.
 
     An integer sum comes back exact: as an int32 where the types prove that it fits, and else as an int64.
     A float sum is rounded once, to the accumulator, unless a `summation` says in what order to round.
+    With `skips_padding`, a weight that is infinite or NaN adds nothing either where it meets padding.
     """
-    return _contracted(x, weight, x.tape.role(Role.WINDOW, window), accumulator, zero_points, groups, summation)
+    window = x.tape.role(Role.WINDOW, window)
+    if skips_padding:
+        summation = _skipping_padding(summation, x, window)
+    return _contracted(x, weight, window, accumulator, zero_points, groups, summation)
 
 
 def convolve_transposed(
@@ -56,6 +71,7 @@ def convolve_transposed(
     zero_points: ZeroPoints = (0, 0),
     groups: int = 1,
     summation: Summation | None = None,
+    skips_padding: bool = False,
 ) -> Value:
     """Spreads each input cell over a kernel's worth of output, with sums as `convolve` gives them.
 
@@ -69,6 +85,8 @@ def convolve_transposed(
         for a in window
     )
     flipped, gaps = reverse(weight, range(1, len(window) + 1)), tuple(axis.stride for axis in window)
+    if skips_padding:
+        summation = _skipping_padding(summation, x, spread, gaps)
     return _contracted(x, flipped, spread, accumulator, zero_points, groups, summation, gaps)
 
 
@@ -113,9 +131,7 @@ def _contracted(
     x_zero = _zero_point(zero_points[0], x).playing(Role.INPUT_ZERO_POINT)
     weight_zero = _zero_point(zero_points[1], weight).playing(Role.WEIGHT_ZERO_POINT)
     x = x.cast(x_zero.dtype)  # an experiment may make a zero point too wide for the input's type
-    for axis, stride in enumerate(input_strides, 1):
-        x = interleave(x, axis, stride, x_zero)
-    x, window = padded_for(x, window, x_zero)
+    x, window = padded_for(_spread(x, input_strides, x_zero), window, x_zero)
     if summation:
         return summation(_products(x.cast(accumulator), weight.cast(accumulator), window, groups))
     if accumulator.bits >= 32 and accumulator.is_integer:
@@ -127,13 +143,30 @@ def _zero_point(zero: Value | int, values: Value) -> Value:
     return zero.reshape(()).cast(values.dtype) if isinstance(zero, Value) else values.tape.constant(zero, values.dtype)
 
 
+def _spread(x: Value, strides: tuple[int, ...], fill: Value) -> Value:
+    for axis, stride in enumerate(strides, 1):
+        x = interleave(x, axis, stride, fill)
+    return x
+
+
 def _products(x: Value, weight: Value, window: Window, groups: int) -> Value:
-    rank, batch, (channels, *kernel, depth) = len(window), x.shape[0], weight.shape
-    for number, axis in enumerate(window):
-        cells = np.arange(axis.positions)[:, None] * axis.stride + np.arange(axis.kernel) * axis.dilation
-        x = p.Take(1 + 2 * number)(x, x.tape.constant(cells))
-    x = x.reshape((*x.shape[:-1], groups, 1, depth))
-    last = 2 * rank + 1
-    x = x.transpose((0, *range(1, last, 2), last, last + 1, *range(2, last, 2), last + 2))
-    products = x * weight.reshape((groups, channels // groups, *kernel, depth))
-    return products.reshape((batch, *(axis.positions for axis in window), *weight.shape))
+    (channels, *kernel, depth), places = weight.shape, (x.shape[0], *(axis.positions for axis in window))
+    cells = patches(x, window).reshape((*places, *kernel, groups, depth)).move_axis(-2, len(places))
+    cells = cells.reshape((*places, groups, 1, *kernel, depth))
+    return (cells * weight.reshape((groups, channels // groups, *kernel, depth))).reshape((*places, *weight.shape))
+
+
+def _skipping_padding(summation: Summation | None, x: Value, window: Window, gaps: tuple[int, ...] = ()) -> Summation:
+    rank, inside = len(window), np.ones((), bool)
+    for number, (axis, gap) in enumerate(zip(window, gaps or (1,) * rank, strict=True)):
+        limits.TENSOR_ELEMENTS.enforce(inside.size * axis.positions * axis.kernel, "this convolution")
+        cells = axis.cells - axis.before
+        shape = [1] * (2 * rank + 2)
+        shape[number], shape[rank + 1 + number] = cells.shape
+        inside = inside & ((cells >= 0) & (cells < axis.size) & (cells % gap == 0)).reshape(shape)
+
+    def add_up(products: Value) -> Value:
+        kept = p.where(x.tape.constant(inside, BOOL), products, 0)
+        return summation(kept) if summation else reduce(kept, range(rank + 2, kept.rank), p.Combine.SUM)
+
+    return add_up

@@ -1,12 +1,15 @@
 """Pools over images of shape [batch, *spatial, channel]. Padding is no part of any window."""
 
+from collections.abc import Callable
 from functools import reduce
+from math import prod
 
 import numpy as np
 
+from opscope_engine import limits
 from opscope_engine import primitives as p
 from opscope_engine.dtypes import INT64, Array
-from opscope_engine.formulas.convolution import padded_for
+from opscope_engine.formulas.convolution import padded_for, patches
 from opscope_engine.formulas.reduction import selected
 from opscope_engine.primitives import Combine
 from opscope_engine.roles import Role
@@ -19,11 +22,19 @@ def max_pool(x: Value, window: Window, *, propagate_nan: bool = True) -> Value:
     return selected(lambda x: _pooled(x, window, Combine.MAX), Combine.MAX, x, propagate_nan=propagate_nan)
 
 
-def sum_pool(x: Value, window: Window) -> tuple[Value, Value]:
-    """Each window's sum in the type of x, and as an int64 of shape [*spatial, 1] how many input cells it covers."""
+def sum_pool(x: Value, window: Window, summation: Callable[[Value], Value] | None = None) -> tuple[Value, Value]:
+    """Each window's sum in the type of x, and as an int64 of shape [*spatial, 1] how many input cells it covers.
+
+    A `summation` adds up cells of shape [batch, *spatial, channel, *kernel] in an order of its own.
+    """
     window = x.tape.role(Role.WINDOW, window)
+    limits.TENSOR_ELEMENTS.enforce(prod(axis.positions for axis in window), "this pool's result")
     counts = reduce(np.multiply.outer, map(_covered, window))
-    return _pooled(x, window, Combine.SUM), x.tape.constant(counts[..., None], INT64).playing(Role.DIVISOR)
+    if summation:
+        total = summation(patches(*padded_for(x, window, 0)).move_axis(-1, len(window) + 1))
+    else:
+        total = _pooled(x, window, Combine.SUM)
+    return total, x.tape.constant(counts[..., None], INT64).playing(Role.DIVISOR)
 
 
 def average_pool(x: Value, window: Window) -> Value:
@@ -38,5 +49,5 @@ def _pooled(x: Value, window: Window, combine: Combine) -> Value:
 
 
 def _covered(axis: WindowAxis) -> Array:
-    cells = np.arange(axis.positions)[:, None] * axis.stride + np.arange(axis.kernel) * axis.dilation - axis.before
+    cells = axis.cells - axis.before
     return np.asarray(((cells >= 0) & (cells < axis.size)).sum(axis=1))

@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 
+from opscope_engine import limits
 from opscope_engine import primitives as p
 from opscope_engine.dtypes import FLOAT8_E4M3, FLOAT32, INT64
 from opscope_engine.primitives import Combine
@@ -43,6 +44,7 @@ def extreme(a: Value, b: Value, combine: Combine, *, propagate_nan: bool = True)
 def arg_extreme(x: Value, axis: int, combine: Combine, *, last: bool = False, propagate_nan: bool = True) -> Value:
     """The int64 index of the first, or last, largest or smallest element. A NaN that propagates is the extreme."""
     rows, size = x.move_axis(axis, -1), x.shape[axis]
+    limits.TENSOR_ELEMENTS.enforce(size, "the axis to search")
     best = reduce(rows, [-1], combine, keep=True, propagate_nan=propagate_nan)
     is_best = p.equal(rows, best)
     if x.dtype.is_float:

@@ -6,6 +6,7 @@ from math import ceil, floor
 
 import numpy as np
 
+from opscope_engine import limits
 from opscope_engine import primitives as p
 from opscope_engine.roles import Role
 from opscope_engine.tape import Value
@@ -40,6 +41,7 @@ class Sampling:
 
     @property
     def coordinates(self) -> list[Fraction]:
+        limits.TENSOR_ELEMENTS.enforce(self.count, "the resized axis")
         return [pixel * self.step + self.offset for pixel in range(self.count)]
 
     def below(self, coordinate: Fraction) -> int:
@@ -53,12 +55,18 @@ def nearest(x: Value, axis: int, sampling: Sampling) -> Value:
 
 def linear(x: Value, axis: int, sampling: Sampling, unit: int = 1) -> Value:
     """Mixes the two neighbours with weights that add up to `unit`, which for integers makes the weights whole."""
+    (first, first_weight), (second, second_weight) = neighbours(x, axis, sampling, unit)
+    return first * first_weight + second * second_weight
+
+
+def neighbours(x: Value, axis: int, sampling: Sampling, unit: int = 1) -> list[tuple[Value, Value]]:
+    """The pixels before and after each coordinate, with their weights."""
     s = x.tape.role(Role.COORDINATES, sampling)
     lower = [s.below(at) for at in s.coordinates]
     shares = np.array([float((at - pixel) * unit) for at, pixel in zip(s.coordinates, lower, strict=True)])
     shares = (shares if x.dtype.is_float else np.rint(shares)).reshape(-1, *(1,) * (x.rank - 1 - axis))
     first, second = _pixels(x, axis, lower), _pixels(x, axis, [pixel + 1 for pixel in lower])
-    return first * x.tape.constant(unit - shares, x.dtype) + second * x.tape.constant(shares, x.dtype)
+    return [(first, x.tape.constant(unit - shares, x.dtype)), (second, x.tape.constant(shares, x.dtype))]
 
 
 def _pixels(x: Value, axis: int, pixels: list[int]) -> Value:

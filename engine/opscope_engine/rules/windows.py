@@ -1,9 +1,11 @@
 """Rules on sliding windows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from opscope_engine.findings import Finding, SetShape, WindowPicture
-from opscope_engine.ports import Output
+from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetShape, WindowPicture
+from opscope_engine.ports import Argument, Output
+from opscope_engine.rules.declared import called
+from opscope_engine.rules.shapes import differing
 from opscope_engine.window import Window, WindowAxis
 from opscope_engine.wording import crossed
 
@@ -17,7 +19,7 @@ def window_picture(window: Window, output: Output, first_axis: int = 1) -> Windo
     return WindowPicture(window, declared)
 
 
-def steps_evenly(picture: WindowPicture, *, rule: str) -> Iterator[Finding]:
+def steps_evenly(picture: WindowPicture, *, rule: str, dilates: bool = True) -> Iterator[Finding]:
     """The last position of the kernel ends exactly where the padded input does."""
     if uneven := [axis for axis in picture.axes if axis.can_step and axis.travel % axis.stride]:
         axis = uneven[0]
@@ -25,8 +27,10 @@ def steps_evenly(picture: WindowPicture, *, rule: str) -> Iterator[Finding]:
             rule,
             f"the kernel travels {axis.travel} cells along {axis.name}, "
             f"which is no multiple of the stride {axis.stride}",
-            needs="\n".join(f"({_travel(axis)}) is a multiple of stride_{_SIDES[axis.name][2]}" for axis in uneven),
-            here="\n".join(f"({_travel_here(a)}) / {a.stride} = {a.travel / a.stride:g}" for a in uneven),
+            needs="\n".join(
+                f"({_travel(axis, dilates)}) is a multiple of stride_{_SIDES[axis.name][2]}" for axis in uneven
+            ),
+            here="\n".join(f"({_travel_here(a, dilates)}) / {a.stride} = {a.travel / a.stride:g}" for a in uneven),
             attributes=("pad", "stride"),
             picture=picture,
         )
@@ -45,7 +49,7 @@ def fits_input(picture: WindowPicture, *, rule: str) -> Iterator[Finding]:
 
 
 def fills_output(
-    picture: WindowPicture, output: Output, *, rule: str, noun: str, first_axis: int = 1
+    picture: WindowPicture, output: Output, *, rule: str, noun: str, first_axis: int = 1, dilates: bool = True
 ) -> Iterator[Finding]:
     """The output has one element for each position of the kernel."""
     if output.sizes is None or not all(axis.can_step for axis in picture.axes):
@@ -57,18 +61,56 @@ def fills_output(
         yield Finding(
             rule,
             f"the output is declared {crossed(picture.declared)} but the {noun} gives {crossed(computed)}",
-            needs="\n".join(f"O{a.name} = ({_travel(a)}) / stride_{_SIDES[a.name][2]} + 1" for a in wrong),
-            here="\n".join(f"O{a.name} = ({_travel_here(a)}) / {a.stride} + 1 = {a.positions}" for a in wrong),
+            needs="\n".join(f"O{a.name} = ({_travel(a, dilates)}) / stride_{_SIDES[a.name][2]} + 1" for a in wrong),
+            here="\n".join(f"O{a.name} = ({_travel_here(a, dilates)}) / {a.stride} + 1 = {a.positions}" for a in wrong),
             tensors=(output.name,),
             mend=(SetShape(output.name, tuple(size or 0 for size in sizes)),) if can_mend else (),
             picture=picture,
         )
 
 
-def _travel(axis: WindowAxis) -> str:
+def fills_transposed(window: Window, image: Argument, output: Output, *, rule: str) -> Iterator[Finding]:
+    """A channels-last output spans the kernels that the input's pixels spread, less what the window crops."""
+    if not all(axis.can_step for axis in window):
+        return
+    computed = tuple((axis.size - 1) * axis.stride + axis.extent - axis.before - axis.after for axis in window)
+    declared, shape = output.shape[1:-1], (output.shape[0], *computed, output.shape[-1])
+    if wrong := [(a, size) for a, size, given in zip(window, computed, declared, strict=True) if size != given]:
+        needs = "O{0} = (I{0} - 1) * stride_{3} + out_pad_{1} + out_pad_{2} + K{0}"
+        rows = (
+            LineupRow(called(image), image.shape),
+            LineupRow("computed", shape),
+            LineupRow(f"declared ({output.name})", output.shape, differing(output.shape, shape)),
+        )
+        yield Finding(
+            rule,
+            f"the output is declared {crossed(declared)} but the transposed convolution gives {crossed(computed)}",
+            needs="\n".join(needs.format(a.name, *_SIDES[a.name]) for a, _ in wrong),
+            here="\n".join(
+                f"O{a.name} = ({a.size} - 1) * {a.stride} + {-a.before} + {-a.after} + {a.extent} = {size}"
+                for a, size in wrong
+            ),
+            tensors=(output.name,),
+            mend=(SetShape(output.name, shape),) if min(computed) > 0 else (),
+            picture=LineupPicture(rows),
+        )
+
+
+def limits_picture(
+    name: str, values: Sequence[int], held: Sequence[int], label: str, limits: Sequence[object]
+) -> LineupPicture:
+    """A list against a limit for each of its values. `held` is the list brought within the limits."""
+    return LineupPicture((LineupRow(name, tuple(values), differing(values, held)), LineupRow(label, tuple(limits))))
+
+
+def _travel(axis: WindowAxis, dilates: bool = True) -> str:
     before, after, letter = _SIDES[axis.name]
+    if not dilates:
+        return f"I{axis.name} + pad_{before} + pad_{after} - kernel_{letter}"
     return f"I{axis.name} - 1 + pad_{before} + pad_{after} - (K{axis.name} - 1) * dilation_{letter}"
 
 
-def _travel_here(axis: WindowAxis) -> str:
+def _travel_here(axis: WindowAxis, dilates: bool = True) -> str:
+    if not dilates:
+        return f"{axis.size} + {axis.before} + {axis.after} - {axis.kernel}"
     return f"{axis.size} - 1 + {axis.before} + {axis.after} - ({axis.kernel} - 1) * {axis.dilation}"

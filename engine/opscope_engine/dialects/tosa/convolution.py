@@ -1,115 +1,117 @@
 """Convolutions."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import prod
-from typing import ClassVar
 
 import numpy as np
 
 from opscope_engine import primitives as p
-from opscope_engine.dialects.tosa.base import TosaOperator, tosa, zero_point_findings
-from opscope_engine.dtypes import FLOAT16, INT8, INT64
-from opscope_engine.findings import Finding, WindowPicture
-from opscope_engine.formulas.convolution import Summation, convolve
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
+from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.dialects.tosa.summation import (
+    has_special_values,
+    listed_terms,
+    sum_as_matrix_product,
+    sum_onto,
+    sums_in_order,
+)
+from opscope_engine.dialects.tosa.weighted_sum import WeightedSum
+from opscope_engine.dtypes import FLOAT32, Shape
+from opscope_engine.findings import Finding, SetParameter, WindowPicture
+from opscope_engine.formulas.convolution import convolve, convolve_transposed
 from opscope_engine.roles import Role
+from opscope_engine.rules.shapes import has_shape
 from opscope_engine.rules.values import within
-from opscope_engine.rules.windows import fills_output, steps_evenly, window_picture
-from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.rules.windows import fills_output, fills_transposed, limits_picture, steps_evenly, window_picture
+from opscope_engine.signature import Attribute, Operand, Result
 from opscope_engine.tape import Tape, Value
 from opscope_engine.window import Window, window_of
+from opscope_engine.wording import bracketed
 
 Ints = tuple[int, ...]
 
 
-class Convolution(TosaOperator):
-    input = Operand("N IH IW IC", "in")
-    weight = Operand("OC KH KW IC", "weight")
-    bias = Operand("BC", "out")
-    input_zp = Parameter("1", "in", attribute_until="0.80")
-    weight_zp = Parameter("1", "weight", attribute_until="0.80")
-    output = Result("N OH OW OC", "out")
+class Convolution(WeightedSum):
     pad = Attribute(Ints, parts="top bottom left right")
     stride = Attribute(Ints, parts="y x")
     dilation = Attribute(Ints, parts="y x")
-    acc_type = Attribute(str, type="acc", since="1.0")
-    types = TypeTable(
-        "in weight out acc",
-        "INT8 INT8|INT4 INT32 INT32",
-        "INT16 INT8 INT48 INT48",
-        "FP32 FP32 FP32 FP32",
-        "FP16 FP16 FP16 FP16",
-        Row("FP16 FP16 FP32 FP32", until="0.80"),
-        Row("BF16 BF16 FP32 FP32", until="0.80"),
-        Row("FP16 FP16 FP16 FP32", since="1.0"),
-        Row("BF16 BF16 BF16 FP32", since="1.0"),
-        Row("FP8E4M3 FP8E4M3 FP16 FP16", since="1.0"),
-        Row("FP8E5M2 FP8E5M2 FP16 FP16", since="1.0"),
-    )
-    rule_names: ClassVar = {"acc_type": "WrongAccumulatorType"}
+    local_bound = Attribute(bool, False, since="0.80")
+
+    formula = staticmethod(convolve)
+    skips_padding_since = "1.0"
+    # Whether 0.60's expected results add float16 products up in float32.
+    widens_products = False
+
+    @property
+    def kernel(self) -> Shape:
+        return self.weight.shape[1:-1]
 
     @property
     def window(self) -> Window:
-        return window_of(self.input.shape[1:-1], self.weight.shape[1:-1], self.stride, self.dilation, self.pad)
+        return window_of(self.input.shape[1:-1], self.kernel, self.stride, self.dilation, self.pad)
 
     @property
-    def picture(self) -> WindowPicture | None:
-        has_window = self.input.rank == self.weight.rank == len(self.stride) + 2
-        return window_picture(self.window, self.output) if has_window else None
+    def terms(self) -> int:
+        return prod(self.weight.shape[1:])
+
+    @property
+    def bounded_globally(self) -> tuple[str, ...]:
+        return ("input",)
 
     def findings(self) -> Iterator[Finding]:
-        yield from zero_point_findings(self.input_zp, self.input.dtype, rule="InputZeroPointNotZero")
-        yield from zero_point_findings(self.weight_zp, self.weight.dtype, rule="WeightZeroPointNotZero")
-        yield from within("pad", self.pad, 0, rule="PadSmallerZero", picture=self.picture)
-        yield from within("stride", self.stride, 1, rule="StrideSmallerOne", picture=self.picture)
-        yield from within("dilation", self.dilation, 1, rule="DilationSmallerOne", picture=self.picture)
+        yield from super().findings()
+        yield from self.window_findings(self.input.rank == self.weight.rank == len(self.stride) + 2)
+
+    def window_findings(self, has_window: bool) -> Iterator[Finding]:
+        picture = window_picture(self.window, self.output) if has_window else None
+        yield from within("pad", self.pad, 0, rule="PadSmallerZero", picture=picture)
+        yield from within("stride", self.stride, 1, rule="StrideSmallerOne", picture=picture)
+        yield from within("dilation", self.dilation, 1, rule="DilationSmallerOne", picture=picture)
 
     def shape_findings(self) -> Iterator[Finding]:
-        picture = window_picture(self.window, self.output)
+        yield from self.size_findings(window_picture(self.window, self.output))
+        yield from super().shape_findings()
+
+    def size_findings(self, picture: WindowPicture) -> Iterator[Finding]:
         uneven = list(steps_evenly(picture, rule="ConvOutputShapeNonInteger"))
         yield from uneven or fills_output(picture, self.output, rule="ConvOutputShapeMismatch", noun="convolution")
-        (length,), channels = self.bias.shape, self.output.shape[-1]
-        if length != channels and not (length == 1 and self.since("0.80")):
-            yield Finding(
-                "ConvBiasShapeMismatch",
-                f"the bias has {length} values but the output has {channels} channels",
-                needs="BC = OC or BC = 1" if self.since("0.80") else "BC = OC",
-                here=f"BC = {length}, OC = {channels}",
-                tensors=(self.bias.name,),
-            )
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
-        return (0, 0) if argument.slot.endswith("_zp") and argument.dtype is not INT8 else None
+    def filters(self) -> Value:
+        """The weights as [output channel, *kernel, input channel in its group]."""
+        return self.weight
 
     def lower(self, t: Tape) -> Value:
-        accumulator, dtype, bias = self.dtype_of("acc"), self.output.dtype, self.bias.playing(Role.BIAS)
-        # 0.60 judges an fp16 sum almost to the bit, so its expected results fix the order of the roundings.
-        is_ordered = accumulator is FLOAT16 and not self.since("0.80")
-        total = convolve(
-            self.input,
-            self.weight,
-            self.window,
-            accumulator=accumulator,
-            zero_points=(self.input_zp, self.weight_zp),
-            summation=self.ordered_sum(bias) if is_ordered else None,
+        bias, filters = self.bias.playing(Role.BIAS), self.filters()
+        is_ordered = sums_in_order(self, self.terms)
+        skips_padding = self.since(self.skips_padding_since) and not (
+            self.since("1.0") and self.bound.get("multiplies_padding")
         )
-        if is_ordered:
-            return total
-        if dtype.is_float:
-            return total.cast(dtype) + bias
-        t.require_within(total, dtype.min, dtype.max, "IntegerOverflow", "the accumulator")
-        return self.checked(total.cast(INT64) + bias.cast(INT64), dtype, "the accumulator plus the bias")
+        total = self.formula(
+            self.input,
+            filters,
+            self.window,
+            accumulator=self.accumulator,
+            zero_points=(self.input_zp, self.weight_zp),
+            groups=self.input.shape[-1] // filters.shape[-1],
+            summation=partial(self.ordered_sum, bias=bias) if is_ordered else None,
+            skips_padding=skips_padding and has_special_values(self.weight),
+        )
+        return total.cast(self.output.dtype) if is_ordered else self.biased(total, bias)
 
-    def ordered_sum(self, bias: Value) -> Summation:
-        raise NotImplementedError
+    def ordered_sum(self, products: Value, bias: Value) -> Value:
+        """The products in the weights' own order, after the bias in 0.60 and before it later."""
+        terms = listed_terms(products.cast(FLOAT32) if self.widens_products else products, self.weight.rank - 1)
+        return self.biased(p.sum_in_order(terms), bias) if self.since("0.80") else sum_onto(bias, terms)
 
 
 @tosa.operator("CONV2D", "Slides a bank of filters over an NHWC image and adds a bias.")
 class Conv2d(Convolution):
-    def ordered_sum(self, bias: Value) -> Summation:
-        """Kernel rows run fastest and channels slowest; the bias comes last."""
-        return lambda products: p.sum_in_order(_flat(products.transpose((0, 1, 2, 3, 6, 5, 4)), 4)) + bias
+    def ordered_sum(self, products: Value, bias: Value) -> Value:
+        """One matrix product, whose rows and terms both count their first axis fastest."""
+        *pixels, channels = products.shape[:4]
+        rows = np.arange(prod(pixels)).reshape((*pixels, 1), order="F")
+        terms = listed_terms(products, 3, first_fastest=True)
+        return self.biased(sum_as_matrix_product(terms, rows, np.arange(channels)), bias)
 
 
 @tosa.operator("CONV3D", "Slides a bank of filters through an NDHWC volume and adds a bias.")
@@ -121,15 +123,71 @@ class Conv3d(Convolution):
     stride = Attribute(Ints, parts="d y x")
     dilation = Attribute(Ints, parts="d y x")
 
-    def ordered_sum(self, bias: Value) -> Summation:
-        """The bias comes first, then the products in the weights' own order."""
 
-        def add_up(products: Value) -> Value:
-            start = bias.reshape((bias.size, 1)).broadcast_to((*products.shape[:5], 1))
-            return p.sum_in_order(p.Concat(5)(start, _flat(products, 5)))
+@tosa.operator("DEPTHWISE_CONV2D", "Slides M filters over each channel of an NHWC image apart, and adds a bias.")
+class DepthwiseConv2d(Convolution):
+    weight = Operand("KH KW IC M", "weight")
+    widens_products = True
 
-        return add_up
+    @property
+    def kernel(self) -> Shape:
+        return self.weight.shape[:2]
+
+    @property
+    def terms(self) -> int:
+        return prod(self.kernel)
+
+    def size_findings(self, picture: WindowPicture) -> Iterator[Finding]:
+        yield from super().size_findings(picture)
+        shape = (*self.output.shape[:-1], prod(self.weight.shape[2:]))
+        yield from has_shape(
+            self.output, shape, rule="ChannelMismatch", needs="[N, OH, OW, IC * M]", given=[self.weight]
+        )
+
+    def filters(self) -> Value:
+        return self.weight.reshape((*self.kernel, prod(self.weight.shape[2:]), 1)).move_axis(2, 0)
 
 
-def _flat(products: Value, kept: int) -> Value:
-    return products.reshape((*products.shape[:kept], prod(products.shape[kept:])))
+@tosa.operator("TRANSPOSE_CONV2D", "Spreads each pixel of an NHWC image over a kernel's worth of output, with a bias.")
+class TransposeConv2d(Convolution):
+    pad = dilation = None  # type: ignore[assignment]
+    out_pad = Attribute(Ints, parts="top bottom left right")
+    output_shape = Attribute(Ints, (), until="0.80")
+
+    formula = staticmethod(convolve_transposed)
+    skips_padding_since = "0.40"
+    widens_products = True
+
+    @property
+    def window(self) -> Window:
+        return window_of(self.input.shape[1:-1], self.kernel, self.stride, pad=[-pad for pad in self.out_pad])
+
+    def window_findings(self, has_window: bool) -> Iterator[Finding]:
+        if has_window:
+            least = [1 - size for size in self.kernel for _ in range(2)]
+            held = tuple(map(max, self.out_pad, least))
+            if held != self.out_pad:
+                yield Finding(
+                    "PadLargerEqualKernel",
+                    f"out_pad is {bracketed(self.out_pad)}, which crops a whole kernel of {bracketed(self.kernel)}",
+                    needs="out_pad_top, out_pad_bottom > -KH and out_pad_left, out_pad_right > -KW",
+                    here=f"out_pad = {bracketed(self.out_pad)}, [KH, KW] = {bracketed(self.kernel)}",
+                    attributes=("out_pad",),
+                    mend=(SetParameter("out_pad", held),),
+                    picture=limits_picture("out_pad", self.out_pad, held, "at least", least),
+                )
+        yield from within("stride", self.stride, 1, rule="StrideSmallerOne")
+
+    def size_findings(self, picture: WindowPicture) -> Iterator[Finding]:
+        wrong = list(fills_transposed(self.window, self.input, self.output, rule="ConvOutputShapeMismatch"))
+        yield from wrong
+        if not wrong and self.output_shape not in ((), self.output.shape):
+            yield Finding(
+                "OutShapeMismatch",
+                f"output_shape is {bracketed(self.output_shape)} but the output is {bracketed(self.output.shape)}",
+                needs="output_shape = shape(output)",
+                here=f"{bracketed(self.output_shape)} is not {bracketed(self.output.shape)}",
+                tensors=(self.output.name,),
+                attributes=("output_shape",),
+                mend=(SetParameter("output_shape", self.output.shape),),
+            )

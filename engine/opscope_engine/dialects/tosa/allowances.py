@@ -1,0 +1,163 @@
+"""The tests that TOSA puts to a result from 0.80 on, given a reference value and a bound for each element."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from opscope_engine.compare import Anchored, Tolerance, distance
+from opscope_engine.dtypes import FLOAT8_E4M3, Array, DType, Mask
+from opscope_engine.primitives import round_float
+
+Bound = Array | float
+
+
+def fitting(bound: Bound, reference: Array) -> Array:
+    """A hypothetical result may have another shape than the true one. Its elements all get the largest bound."""
+    bound = np.asarray(bound)
+    if bound.size == reference.size:
+        return bound.reshape(reference.shape)
+    return np.broadcast_to(np.max(bound, initial=0, where=np.isfinite(bound)), reference.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Interval(Tolerance):
+    """A result lies within `bound(reference)` of the reference, or on the side of zero within `inner_bound`.
+
+    `carried` is the error that the operands may already hold. With `rounds_up_subnormals`, as in 0.80, a subnormal
+    may become anything from zero to the smallest normal value, and otherwise only zero.
+    """
+
+    rule: str
+    dtype: DType
+    bound: Callable[[Array], Bound] = lambda reference: 0
+    inner_bound: Callable[[Array], Bound] | None = None
+    carried: Bound = 0
+    rounds_up_subnormals: bool = False
+
+    def limits(self, reference: Array) -> tuple[Array, Array]:
+        """The allowance toward zero, and away from it."""
+        carried = fitting(self.carried, reference)
+        inner, outer = (bound(reference) + carried for bound in (self.inner_bound or self.bound, self.bound))
+        return inner, outer
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
+        reference = reference.astype(np.float64)
+        inner, outer = self.limits(reference)
+        size, value = np.abs(reference), np.where(reference < 0, -1.0, 1.0) * actual
+        is_free = ~np.isfinite(outer) & ~(np.isnan(value) & self.rounds_up_subnormals)
+        passes = np.where(np.isnan(size), np.isnan(value), is_free | self._holds(value, size - inner, size + outer))
+        allowed = np.where(np.isnan(size), 0, np.where(is_free, np.inf, np.where(value < size, inner, outer)))
+        return _agreeing(distance(reference, actual), allowed, passes)
+
+    def _holds(self, value: Array, low: Array, high: Array) -> Mask:
+        largest, smallest = self.dtype.max, self.dtype.smallest_normal
+        low, high = (np.where(np.abs(limit) > largest, np.copysign(np.inf, limit), limit) for limit in (low, high))
+        if self.rounds_up_subnormals:
+            low, high = np.where(low < smallest, np.minimum(low, 0), low), np.maximum(high, smallest)
+        is_flushed = (value == 0) & (low < smallest) & (self.dtype.bits > 8)
+        has_overflowed = np.isnan(value) & np.isinf(high) & (self.dtype is FLOAT8_E4M3)
+        return np.asarray(((low <= value) & (value <= high)) | is_flushed | has_overflowed)
+
+
+@dataclass(frozen=True, eq=False)
+class AroundReference(Anchored):
+    """An interval around the float64 reference."""
+
+    anchor: Array
+    interval: Interval
+
+    @property
+    def rule(self) -> str:  # type: ignore[override]
+        return self.interval.rule
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
+        return self.interval.measure(reference, actual)
+
+
+@dataclass(frozen=True, eq=False)
+class DotProductErrors(Anchored):
+    """Errors count in half-ulps of `magnitudes`, the operator's result on absolute values.
+
+    Each is at most `largest`. Their mean square is at most `variance`, and the square of their sum at most
+    `drift` for each element.
+    """
+
+    rule: str
+    anchor: Array
+    dtype: DType
+    magnitudes: Array
+    largest: float
+    variance: float = np.inf
+    drift: float = np.inf
+    carried: Bound = 0
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
+        magnitudes = fitting(self.magnitudes, reference)
+        allowed = np.where(magnitudes == 0, 0, self.largest * self._unit(magnitudes)) + fitting(self.carried, reference)
+        allowed = np.where(np.isnan(reference), 0, np.where(self._is_free(magnitudes), np.inf, allowed))
+        return distance(reference, actual), allowed
+
+    def overall_problem(self, actual: Array) -> str | None:
+        with np.errstate(all="ignore"):
+            is_counted = ~(self._is_free(self.magnitudes) | np.isnan(self.anchor))
+            errors = np.where(is_counted, (actual - self.anchor) / self._unit(self.magnitudes), 0)
+        if (square := float(np.mean(errors**2))) > self.variance:
+            return f"the errors' mean square is {square:.3g}, above the limit of {self.variance:.3g}"
+        if abs(total := float(errors.sum())) > (limit := sqrt(self.drift * errors.size)):
+            return f"the errors lean one way: they add up to {total:.3g}, beyond the limit of {limit:.3g}"
+        return None
+
+    def _unit(self, magnitudes: Array) -> Array:
+        return np.asarray(np.maximum(magnitudes * half_ulp(self.dtype), self.dtype.smallest_normal))
+
+    def _is_free(self, magnitudes: Array) -> Mask:
+        """A sum that could overflow has no limit."""
+        reach = round_float(magnitudes * (1 + self.largest * half_ulp(self.dtype)), self.dtype)
+        return np.asarray(np.isnan(magnitudes) | np.isinf(reach))
+
+
+@dataclass(frozen=True, eq=False)
+class SameKind(Anchored):
+    """For dot products of special values. The error is 1 where a result is of another kind than the reference."""
+
+    anchor: Array
+    may_be_nan: Mask
+    rule = "each value agrees with the float64 result in sign and in being finite, infinite or NaN"
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, float]:
+        is_alike = (np.isfinite(reference) == np.isfinite(actual)) & (np.signbit(reference) == np.signbit(actual))
+        passes = np.where(
+            np.isnan(actual),
+            np.isnan(reference) | fitting(self.may_be_nan, reference),
+            ~np.isnan(reference) & (is_alike | (reference == actual)),
+        )
+        return np.where(passes, 0.0, 1.0), 0
+
+
+@dataclass(frozen=True, eq=False)
+class NearbyInteger(Anchored):
+    """An integer within `bound` of the unrounded `anchor`. Unsigned data is stored in the signed type's bits."""
+
+    anchor: Array
+    bound: Array
+    dtype: DType
+    is_unsigned: bool
+    rule = "each value is within 0.5, plus four float32 roundings, of the unrounded result"
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
+        if self.is_unsigned:
+            reference, actual = (np.where(x < 0, x + 2.0**self.dtype.bits, x) for x in (reference, actual))
+        return distance(reference, actual), fitting(self.bound, reference)
+
+
+def half_ulp(dtype: DType) -> float:
+    """The largest relative error of one rounding."""
+    return 2.0 ** (-1 - dtype.fraction_bits)
+
+
+def _agreeing(error: Array, allowed: Array, passes: Mask) -> tuple[Array, Array]:
+    """A permitted overflow or flush to zero shows as an error at the limit."""
+    allowed = np.where(passes | np.isfinite(allowed), allowed, 0)
+    return np.where(passes, np.minimum(error, allowed), np.maximum(error, np.nextafter(allowed, np.inf))), allowed

@@ -1,0 +1,50 @@
+"""What TOSA's accuracy rule needs to know of an operator whose results are sums of products."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+
+from opscope_engine.dtypes import Array, DType
+from opscope_engine.experiment import operand_values, precise_results
+from opscope_engine.operator import Operator
+
+
+class DotProduct(Operator, ABC):
+    @property
+    def bounded_globally(self) -> tuple[str, ...]:
+        """The operands that count at their largest magnitude throughout, unless the attribute local_bound is set."""
+        return ()
+
+    @property
+    @abstractmethod
+    def terms(self) -> int:
+        """How many products each result adds up."""
+
+    @property
+    def accumulator(self) -> DType:
+        return self.dtype_of("acc")
+
+    def magnitudes(self, operands: Sequence[Array]) -> list[Array]:
+        """The results in float64 for operands that are not negative, with no term cancelling another."""
+        return precise_results(self, operands, multiplies_padding=True)
+
+    def bounds(self) -> list[Array]:
+        """The magnitudes by which errors are measured."""
+        operands = []
+        for argument, values in zip(self.arguments, operand_values(self), strict=True):
+            values = np.abs(values)
+            if self.since("1.0") and not argument.slot.endswith("_zp"):
+                values = np.maximum(values, argument.dtype.smallest_normal)
+            if argument.slot in self.bounded_globally and not self.bound.get("local_bound"):
+                values = np.broadcast_to(values.max(), values.shape)
+            operands.append(values)
+        return self.magnitudes(operands)
+
+    def roundings(self) -> int:
+        """How many roundings to the output's type a result may have met. A wider accumulator makes them fewer."""
+        spare_bits = self.accumulator.fraction_bits - self.outputs[0].dtype.fraction_bits
+        bias = self.bound.get("bias")
+        has_bias = bias is not None and bool(bias.tape.evaluate(bias).any())
+        return ceil(self.terms / 2.0 ** (spare_bits / 2)) + has_bias

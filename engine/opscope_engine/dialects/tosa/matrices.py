@@ -1,0 +1,75 @@
+"""Matrix products."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from opscope_engine.dialects.tosa.base import tosa, zero_point_findings
+from opscope_engine.dialects.tosa.dot_product import DotProduct
+from opscope_engine.dialects.tosa.summation import listed_terms, sum_as_matrix_product, sums_in_order
+from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints, WeightedSum
+from opscope_engine.findings import Finding
+from opscope_engine.formulas.convolution import Summation, dense, matmul
+from opscope_engine.roles import Role
+from opscope_engine.signature import Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.tape import Tape, Value
+
+
+@tosa.operator("FULLY_CONNECTED", "Weighs each row's features for every output channel, and adds a bias.", until="0.80")
+class FullyConnected(WeightedSum):
+    input = Operand("N IC", "in")
+    weight = Operand("OC IC", "weight")
+    output = Result("N OC", "out")
+
+    @property
+    def terms(self) -> int:
+        return self.input.shape[-1]
+
+    def lower(self, t: Tape) -> Value:
+        zero_points, summation = (self.input_zp, self.weight_zp), _summation(self, self.weight.shape[0])
+        total = dense(
+            self.input, self.weight, accumulator=self.accumulator, zero_points=zero_points, summation=summation
+        )
+        return self.biased(total, self.bias.playing(Role.BIAS))
+
+
+@tosa.operator("MATMUL", "Multiplies each matrix of one batch by its partner in another.")
+class Matmul(HasZeroPoints, DotProduct):
+    a = Operand("N H C", "in")
+    b = Operand("N C W", "in")
+    a_zp = Parameter("1", "in", attribute_until="0.80")
+    b_zp = Parameter("1", "in", attribute_until="0.80")
+    output = Result("N H W", "acc")
+    types = TypeTable(
+        "in acc",
+        "INT8 INT32",
+        "INT16 INT48",
+        "FP32 FP32",
+        Row("FP16 FP16|FP32", since="0.60"),
+        Row("BF16 FP32", since="0.60"),
+        Row("FP8E4M3|FP8E5M2 FP16", since="1.0"),
+    )
+    rule_names: ClassVar = {"N": "BatchMismatch", "C": "ChannelMismatch"}
+
+    @property
+    def terms(self) -> int:
+        return self.a.shape[-1]
+
+    def findings(self) -> Iterator[Finding]:
+        yield from zero_point_findings(self.a_zp, self.a.dtype, rule="InputZeroPointNotZero")
+        yield from zero_point_findings(self.b_zp, self.b.dtype, rule="InputZeroPointNotZero")
+
+    def lower(self, t: Tape) -> Value:
+        dtype, summation = self.accumulator, _summation(self, self.b.shape[-1])
+        total = matmul(self.a, self.b, accumulator=dtype, zero_points=(self.a_zp, self.b_zp), summation=summation)
+        return total.cast(dtype) if dtype.is_float else self.checked(total, dtype, "the accumulator")
+
+
+def _summation(operator: DotProduct, columns: int) -> Summation | None:
+    def add_up(products: Value) -> Value:
+        _, rows, columns_of_all = products.shape[:3]
+        places = np.arange(rows)[:, None], np.arange(columns_of_all) % columns
+        return sum_as_matrix_product(listed_terms(products, 2), *places)
+
+    return add_up if sums_in_order(operator, operator.terms) else None

@@ -1,0 +1,137 @@
+"""Pools."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from opscope_engine import primitives as p
+from opscope_engine.dialects.tosa.base import TosaOperator, tosa, zero_point_findings
+from opscope_engine.dialects.tosa.dot_product import DotProduct
+from opscope_engine.dialects.tosa.elementwise import ChoosesNans
+from opscope_engine.dialects.tosa.summation import listed_terms, sums_in_order
+from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints
+from opscope_engine.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
+from opscope_engine.findings import Finding, SetParameter
+from opscope_engine.formulas.pooling import max_pool, sum_pool
+from opscope_engine.primitives import Overflow, Rounding
+from opscope_engine.primitives.wires import Circuit, Wire
+from opscope_engine.roles import Role
+from opscope_engine.rules.values import within
+from opscope_engine.rules.windows import fills_output, steps_evenly, window_picture
+from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.tape import Tape, Value
+from opscope_engine.window import Window, window_of
+from opscope_engine.wording import bracketed
+
+Ints = tuple[int, ...]
+
+
+class _Unrounded(p.Cast):
+    """Calls a float32 a bfloat16 and keeps all its bits, as Arm's expected averages do before 1.0."""
+
+    def numpy(self, types: p.Types, *operands: Array) -> Array:
+        return p.identity.numpy(types, *operands)
+
+    def onnx(self, g: Circuit, types: p.Types, *operands: Wire) -> Wire:
+        return p.identity.onnx(g, types, *operands)
+
+
+class Pool(TosaOperator):
+    input = Operand("N IH IW C")
+    output = Result("N OH OW C")
+    kernel = Attribute(Ints, parts="y x")
+    stride = Attribute(Ints, parts="y x")
+    pad = Attribute(Ints, parts="top bottom left right")
+    rule_names: ClassVar = {"acc_type": "WrongAccumulatorType", "N": "BatchMismatch", "C": "ChannelMismatch"}
+
+    @property
+    def window(self) -> Window:
+        return window_of(self.input.shape[1:-1], self.kernel, self.stride, pad=self.pad)
+
+    def findings(self) -> Iterator[Finding]:
+        yield from super().findings()
+        picture = window_picture(self.window, self.output) if self.input.rank == 4 else None
+        yield from within("kernel", self.kernel, 1, rule="KernelSmallerOne", picture=picture)
+        yield from within("stride", self.stride, 1, rule="StrideSmallerOne", picture=picture)
+        yield from within("pad", self.pad, 0, rule="PadSmallerZero", picture=picture)
+        held = tuple(min(pad, self.kernel[side // 2] - 1) for side, pad in enumerate(self.pad))
+        if held != self.pad and min(self.kernel) >= 1:
+            yield Finding(
+                "PadLargerEqualKernel",
+                f"pad is {bracketed(self.pad)}, so a kernel of {bracketed(self.kernel)} can cover padding alone",
+                needs="pad_top, pad_bottom < kernel_y and pad_left, pad_right < kernel_x",
+                here=f"pad = {bracketed(self.pad)}, kernel = {bracketed(self.kernel)}",
+                attributes=("pad", "kernel"),
+                mend=(SetParameter("pad", held),),
+                picture=picture,
+            )
+
+    def shape_findings(self) -> Iterator[Finding]:
+        picture = window_picture(self.window, self.output)
+        uneven = list(steps_evenly(picture, rule="PoolingOutputShapeNonInteger", dilates=False))
+        rule = "PoolingOutputShapeMismatch"
+        yield from uneven or fills_output(picture, self.output, rule=rule, noun="pool", dilates=False)
+
+
+@tosa.operator("MAX_POOL2D", "Takes the largest value in each window of an NHWC image.")
+class MaxPool2d(Pool, ChoosesNans):
+    types = TypeTable("T", "INT8|INT16|FP32", Row("FP16|BF16", since="0.60"), Row("FP8E4M3|FP8E5M2", since="1.0"))
+
+    def lower(self, t: Tape) -> Value:
+        return max_pool(self.input, self.window, propagate_nan=self.propagates_nan)
+
+
+@tosa.operator("AVG_POOL2D", "Averages each window of an NHWC image, counting no padding.")
+class AvgPool2d(Pool, HasZeroPoints, DotProduct):
+    input_zp = Parameter("1", attribute_until="0.80")
+    output_zp = Parameter("1", attribute_until="0.80")
+    acc_type = Attribute(str, type="acc", since="0.60", aliases="accum_dtype")
+    types = TypeTable(
+        "T acc",
+        "INT8|INT16 INT32",
+        "FP32 FP32",
+        Row("FP16 FP16|FP32", since="0.60"),
+        Row("BF16 FP32", since="0.60"),
+        Row("FP8E4M3|FP8E5M2 FP16", since="1.0"),
+    )
+
+    @property
+    def terms(self) -> int:
+        return prod(self.kernel)
+
+    def findings(self) -> Iterator[Finding]:
+        yield from zero_point_findings(self.input_zp, self.input.dtype, rule="InputZeroPointNotZero")
+        yield from zero_point_findings(self.output_zp, self.output.dtype, rule="OutputZeroPointNotZero")
+        yield from super().findings()
+
+    def lower(self, t: Tape) -> Value:
+        return self._of_floats(t) if self.input.dtype.is_float else self._of_integers(t)
+
+    def _of_floats(self, t: Tape) -> Value:
+        accumulator = t.role(Role.ACCUMULATOR, self.accumulator)
+        if sums_in_order(self, self.terms):
+            total, count = sum_pool(self.input.cast(accumulator), self.window, self._ordered_sum)
+        else:
+            total, count = sum_pool(self.input.cast(FLOAT64), self.window)
+            total = total.cast(accumulator)
+        mean = total / count.cast(total.dtype)
+        if self.output.dtype is BFLOAT16 and mean.dtype is FLOAT32 and not self.since("1.0"):
+            return _Unrounded(BFLOAT16, Rounding.NEAREST_EVEN, Overflow.WRAP)(mean)
+        return mean.cast(self.output.dtype)
+
+    def _ordered_sum(self, cells: Value) -> Value:
+        return p.sum_in_order(listed_terms(cells, 2, first_fastest=not self.since("0.80")))
+
+    def _of_integers(self, t: Tape) -> Value:
+        """Divides by multiplying with a 31-bit reciprocal."""
+        wide = INT32 if self.terms << self.input.dtype.bits <= INT32.max else INT64
+        values = self.input.cast(wide) - self.input_zp.reshape(()).playing(Role.INPUT_ZERO_POINT).cast(wide)
+        total, count = sum_pool(values, self.window)
+        t.require_within(total, INT32.min, INT32.max, "IntegerOverflow", "the accumulator")
+        bits = p.Reduce(p.Combine.SUM)((count > t.constant(1 << np.arange(31))).cast(INT64)).reshape(count.shape)
+        multiplier = p.shift_left((1 << 30) + 1, bits) / count
+        mean = p.Rescale(t.role(Role.ROUNDING, Rounding.NEAREST_UP))(total, multiplier, 30 + bits)
+        result = mean + self.output_zp.reshape(()).playing(Role.OUTPUT_ZERO_POINT).cast(INT64)
+        return result.cast(self.output.dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))

@@ -1,0 +1,137 @@
+"""Operators that do away with one axis."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from opscope_engine import primitives as p
+from opscope_engine.dialects.tosa.axis import axis_findings
+from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
+from opscope_engine.dialects.tosa.dot_product import DotProduct
+from opscope_engine.dialects.tosa.elementwise import ChoosesNans
+from opscope_engine.dtypes import INT32, INT64
+from opscope_engine.findings import Finding
+from opscope_engine.formulas.reduction import arg_extreme, reduce
+from opscope_engine.operator import Range
+from opscope_engine.ports import Argument, Port
+from opscope_engine.primitives import Combine
+from opscope_engine.rules.shapes import has_shape
+from opscope_engine.signature import Attribute, Operand, Result, Row, TypeTable
+from opscope_engine.tape import Tape, Value
+
+_HALF_FLOATS = Row("FP16|BF16", since="0.60")
+
+
+class AlongAxis(TosaOperator):
+    input = Operand(rank=(1, 6))
+    output = Result(rank=ANY_RANK)
+    axis = Attribute(int, 0)
+
+    @property
+    def has_axis(self) -> bool:
+        return 0 <= self.axis < self.input.rank
+
+    def ranks(self, port: Port) -> tuple[int, int] | None:
+        return (1, 4) if port is self.input and not self.since("0.80") else super().ranks(port)
+
+    def findings(self) -> Iterator[Finding]:
+        yield from super().findings()
+        yield from axis_findings(self.axis, self.input)
+
+
+@tosa.operator("ARGMAX", "Gives the index of the first largest value along an axis.")
+class Argmax(AlongAxis, ChoosesNans):
+    output = Result(type="INT32", rank=ANY_RANK)
+    types = TypeTable("T", "INT8|INT16|FP32", _HALF_FLOATS, Row("FP8E4M3|FP8E5M2", since="1.0"))
+
+    def shape_findings(self) -> Iterator[Finding]:
+        if self.has_axis:
+            shape = (*self.input.shape[: self.axis], *self.input.shape[self.axis + 1 :])
+            rule = "ArgmaxOutputShapeMismatch" if self.output.rank == len(shape) else "ArgmaxOutputRankMismatch"
+            needs = f"shape(input) without axis {self.axis}"
+            yield from has_shape(self.output, shape, rule=rule, needs=needs, given=[self.input])
+
+    def lower(self, t: Tape) -> Value:
+        x, axis = self.input, self.axis
+        index = arg_extreme(x, axis, Combine.MAX, propagate_nan=self.propagates_nan)
+        if self.version == "0.80" and x.dtype.is_float:  # whose expected results name the last of several NaNs
+            is_nan = p.is_nan(x).cast(INT32)
+            last_nan = arg_extreme(is_nan, axis, Combine.MAX, last=True)
+            index = p.where(reduce(is_nan, [axis], Combine.MAX) > 0, last_nan, index)
+        return index.cast(INT32)
+
+
+class Reduction(AlongAxis):
+    combine: ClassVar[Combine]
+
+    def shape_findings(self) -> Iterator[Finding]:
+        if self.has_axis:
+            shape = tuple(1 if axis == self.axis else size for axis, size in enumerate(self.input.shape))
+            is_kept = self.output.rank == len(shape) and self.output.shape[self.axis] != 1
+            rule = "ShapeOfAxisNotOne" if is_kept else "OutputShapeMismatch"
+            needs = f"shape(input) with size 1 on axis {self.axis}"
+            yield from has_shape(self.output, shape, rule=rule, needs=needs, given=[self.input])
+
+    def lower(self, t: Tape) -> Value:
+        if not self.input.dtype.is_float:
+            return reduce(self.input, [self.axis], self.combine, keep=True)
+        return self.narrowed(reduce(self.widened(self.input), [self.axis], self.combine, keep=True), self.output.dtype)
+
+
+@tosa.operator("REDUCE_ALL", "Tells whether every value along an axis is true.")
+class ReduceAll(Reduction):
+    types = TypeTable("T", "BOOL")
+    combine = Combine.MIN
+
+
+@tosa.operator("REDUCE_ANY", "Tells whether some value along an axis is true.")
+class ReduceAny(Reduction):
+    types = TypeTable("T", "BOOL")
+    combine = Combine.MAX
+
+
+class Extreme(Reduction, ChoosesNans):
+    types = TypeTable("T", "INT8|INT16|INT32|FP32", _HALF_FLOATS)
+
+    def lower(self, t: Tape) -> Value:
+        return reduce(self.input, [self.axis], self.combine, keep=True, propagate_nan=self.propagates_nan)
+
+
+@tosa.operator("REDUCE_MAX", "Takes the largest value along an axis.")
+class ReduceMax(Extreme):
+    combine = Combine.MAX
+
+
+@tosa.operator("REDUCE_MIN", "Takes the smallest value along an axis.")
+class ReduceMin(Extreme):
+    combine = Combine.MIN
+
+
+@tosa.operator("REDUCE_PRODUCT", "Multiplies the values along an axis.")
+class ReduceProduct(Reduction):
+    types = TypeTable("T", "FP32", _HALF_FLOATS)
+    combine = Combine.PRODUCT
+
+
+@tosa.operator("REDUCE_SUM", "Adds up the values along an axis.")
+class ReduceSum(Reduction, DotProduct):
+    types = TypeTable(
+        "T acc", "INT32 INT32", "FP32 FP32", Row("FP16 FP16", since="0.60"), Row("BF16 FP32", since="0.60")
+    )
+    combine = Combine.SUM
+
+    @property
+    def terms(self) -> int:
+        return self.input.shape[self.axis]
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+        return None if argument.dtype.is_float else (-(INT32.max // self.terms), INT32.max // self.terms)
+
+    def lower(self, t: Tape) -> Value:
+        if self.input.dtype.is_float:
+            return super().lower(t)
+        # The sum must fit after every addition, and not only in the end.
+        running = p.cumulative_sum(self.input.cast(INT64).move_axis(self.axis, -1)).move_axis(-1, self.axis)
+        t.require_within(running, INT32.min, INT32.max, "IntegerOverflow", "the sum so far")
+        return super().lower(t)

@@ -1,0 +1,72 @@
+"""The order in which Arm's reference model adds up floats, for the cases where that order decides the verdict.
+
+0.60 allows a result an error of 0.001, and so does 0.80 where the data is bfloat16. That is less than one rounding
+of a float16 sum, or of a float32 sum of large terms, so there each rounding has to fall where Arm's did.
+"""
+
+from math import prod
+
+import numpy as np
+
+from opscope_engine import primitives as p
+from opscope_engine.dtypes import BFLOAT16, BOOL, FLOAT32, Array
+from opscope_engine.operator import Operator
+from opscope_engine.tape import Value
+
+# Summing in order holds every term in memory at once, and takes a step for each term of a sum.
+_MOST_TERMS = 4096
+_MOST_TERMS_IN_ALL = 1 << 24
+
+
+def is_judged_by_stored_bits(operator: Operator) -> bool:
+    dtype = operator.arguments[0].dtype
+    is_plain = operator.version == "0.60" or (operator.version == "0.80" and dtype is BFLOAT16)
+    return is_plain and dtype.is_float and not operator.arguments[0].tape.precise
+
+
+def sums_in_order(operator: Operator, terms: int) -> bool:
+    is_small = terms <= _MOST_TERMS and terms * prod(operator.outputs[0].shape) <= _MOST_TERMS_IN_ALL
+    return is_small and is_judged_by_stored_bits(operator)
+
+
+def listed_terms(terms: Value, axes: int, *, first_fastest: bool = False) -> Value:
+    """Makes one axis of the last few."""
+    kept = terms.rank - axes
+    if first_fastest:
+        terms = terms.transpose((*range(kept), *reversed(range(kept, terms.rank))))
+    return terms.reshape((*terms.shape[:kept], prod(terms.shape[kept:])))
+
+
+def sum_onto(start: Value, terms: Value) -> Value:
+    """Adds the terms along the last axis to `start`, one by one."""
+    start = start.cast(terms.dtype).reshape((*start.shape, 1)).broadcast_to((*terms.shape[:-1], 1))
+    return p.sum_in_order(p.Concat(terms.rank - 1)(start, terms))
+
+
+def sum_as_matrix_product(terms: Value, rows: Array, columns: Array) -> Value:
+    """Adds up the last axis as Eigen 3.4 does on SSE2. `rows` and `columns` place each sum in its matrix.
+
+    Eigen works on two vectors of rows by four columns at a time, in order. Beside whole groups of columns, one
+    vector of rows that is left over is summed in two interleaved chains, and rows beyond that in four.
+    """
+    vector, row_count = 4 if terms.dtype is FLOAT32 else 1, int(rows.max()) + 1
+    is_grouped = columns < (columns.max() + 1) // 4 * 4
+    total = p.sum_in_order(terms)
+    for height, chains, stride in ((2 * vector, 2, 8), (vector, 4, 4)):
+        is_left_over = is_grouped & (rows >= row_count // height * height)
+        if is_left_over.any() and terms.shape[-1] >= stride:
+            total = p.where(terms.tape.constant(is_left_over, BOOL), _in_chains(terms, chains, stride), total)
+    return total
+
+
+def has_special_values(value: Value) -> bool:
+    """Only chooses between two forms that TOSA both allows, so the tape still holds for other inputs."""
+    return value.dtype.is_float and value.is_known and not np.isfinite(value.tape.evaluate(value)).all()
+
+
+def _in_chains(terms: Value, chains: int, stride: int) -> Value:
+    leading, end = (slice(None),) * (terms.rank - 1), terms.shape[-1] // stride * stride
+    sums = [p.sum_in_order(terms[(*leading, slice(chain, end, chains))]) for chain in range(chains)]
+    while len(sums) > 1:
+        sums = [first + second for first, second in zip(sums[0::2], sums[1::2], strict=True)]
+    return sum_onto(sums[0], terms[(*leading, slice(end, None))]) if end < terms.shape[-1] else sums[0]

@@ -1,0 +1,79 @@
+"""What the convolutions and FULLY_CONNECTED share: weights, zero points and a bias."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from opscope_engine.dialects.tosa.base import TosaOperator, zero_point_findings
+from opscope_engine.dialects.tosa.dot_product import DotProduct
+from opscope_engine.dtypes import INT8, INT64
+from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetShape
+from opscope_engine.operator import Range
+from opscope_engine.ports import Argument
+from opscope_engine.rules.declared import called
+from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.tape import Value
+from opscope_engine.wording import counted
+
+
+class HasZeroPoints(TosaOperator):
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+        return (0, 0) if argument.slot.endswith("_zp") and argument.dtype is not INT8 else None
+
+
+class WeightedSum(HasZeroPoints, DotProduct):
+    input = Operand("N IH IW IC", "in")
+    weight = Operand("OC KH KW IC", "weight")
+    bias = Operand("BC", "out")
+    input_zp = Parameter("1", "in", attribute_until="0.80")
+    weight_zp = Parameter("1", "weight", attribute_until="0.80")
+    output = Result("N OH OW OC", "out")
+    acc_type = Attribute(str, type="acc", since="1.0")
+    types = TypeTable(
+        "in weight out acc",
+        "INT8 INT8|INT4 INT32 INT32",
+        "INT16 INT8 INT48 INT48",
+        "FP32 FP32 FP32 FP32",
+        Row("FP16 FP16 FP16 FP16", since="0.60"),
+        Row("FP16 FP16 FP32 FP32", since="0.60", until="0.80"),
+        Row("BF16 BF16 FP32 FP32", since="0.60", until="0.80"),
+        Row("FP16 FP16 FP16 FP32", since="1.0"),
+        Row("BF16 BF16 BF16 FP32", since="1.0"),
+        Row("FP8E4M3 FP8E4M3 FP16 FP16", since="1.0"),
+        Row("FP8E5M2 FP8E5M2 FP16 FP16", since="1.0"),
+    )
+    rule_names: ClassVar = {
+        "acc_type": "WrongAccumulatorType",
+        "N": "BatchMismatch",
+        "IC": "ChannelMismatch",
+        "OC": "ChannelMismatch",
+    }
+
+    def findings(self) -> Iterator[Finding]:
+        yield from zero_point_findings(self.input_zp, self.input.dtype, rule="InputZeroPointNotZero")
+        yield from zero_point_findings(self.weight_zp, self.weight.dtype, rule="WeightZeroPointNotZero")
+
+    def shape_findings(self) -> Iterator[Finding]:
+        (length,), channels = self.bias.shape, self.output.shape[-1]
+        if length != channels and not (length == 1 and self.since("0.80")):
+            rows = (
+                LineupRow(called(self.bias), self.bias.shape, (0,), self.axes(self.bias)),
+                LineupRow(called(self.output), self.output.shape, (self.output.rank - 1,), self.axes(self.output)),
+            )
+            yield Finding(
+                "ConvBiasShapeMismatch",
+                f"the bias has {counted(length, 'value')} but the output has {counted(channels, 'channel')}",
+                needs="BC = OC or BC = 1" if self.since("0.80") else "BC = OC",
+                here=f"BC = {length}, OC = {channels}",
+                tensors=(self.bias.name,),
+                mend=(SetShape(self.bias.name, (channels,)),),
+                picture=LineupPicture(rows, align_right=True),
+            )
+
+    def biased(self, total: Value, bias: Value) -> Value:
+        dtype = self.output.dtype
+        if dtype.is_float:
+            return total.cast(dtype) + bias
+        total.tape.require_within(total, dtype.min, dtype.max, "IntegerOverflow", "the accumulator")
+        return self.checked(total.cast(INT64) + bias.cast(INT64), dtype, "the accumulator plus the bias")
