@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from math import ceil
+from math import ceil, sqrt
 
 import numpy as np
 
@@ -47,4 +47,4 @@ class DotProduct(Operator, ABC):
         spare_bits = self.accumulator.fraction_bits - self.outputs[0].dtype.fraction_bits
         bias = self.bound.get("bias")
         has_bias = bias is not None and bool(bias.tape.evaluate(bias).any())
-        return ceil(self.terms / 2.0 ** (spare_bits / 2)) + has_bias
+        return ceil(self.terms / sqrt(2**spare_bits)) + has_bias

@@ -48,7 +48,8 @@ class _Axis(NamedTuple):
 
     @property
     def formula(self) -> str:
-        return f"((I{self.name} - 1) * scale_{self.letter}_n - offset_{self.letter} + border_{self.letter}) / scale_{self.letter}_d"
+        letter = self.letter
+        return f"((I{self.name} - 1) * scale_{letter}_n - offset_{letter} + border_{letter}) / scale_{letter}_d"
 
     @property
     def formula_here(self) -> str:

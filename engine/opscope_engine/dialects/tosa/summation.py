@@ -4,6 +4,7 @@
 of a float16 sum, or of a float32 sum of large terms, so there each rounding has to fall where Arm's did.
 """
 
+from functools import reduce
 from math import prod
 
 import numpy as np
@@ -47,8 +48,12 @@ def sum_as_matrix_product(terms: Value, rows: Array, columns: Array) -> Value:
     """Adds up the last axis as Eigen 3.4 does on SSE2. `rows` and `columns` place each sum in its matrix.
 
     Eigen works on two vectors of rows by four columns at a time, in order. Beside whole groups of columns, one
-    vector of rows that is left over is summed in two interleaved chains, and rows beyond that in four.
+    vector of rows that is left over is summed in two interleaved chains, and rows beyond that in four. Long sums for
+    a single column go in blocks.
     """
+    if columns.max() == 0 and terms.shape[-1] >= 128:
+        blocks = [p.sum_in_order(_picked(terms, slice(at, at + 16))) for at in range(0, terms.shape[-1], 16)]
+        return reduce(p.add, blocks)
     vector, row_count = 4 if terms.dtype is FLOAT32 else 1, int(rows.max()) + 1
     is_grouped = columns < (columns.max() + 1) // 4 * 4
     total = p.sum_in_order(terms)
@@ -65,8 +70,12 @@ def has_special_values(value: Value) -> bool:
 
 
 def _in_chains(terms: Value, chains: int, stride: int) -> Value:
-    leading, end = (slice(None),) * (terms.rank - 1), terms.shape[-1] // stride * stride
-    sums = [p.sum_in_order(terms[(*leading, slice(chain, end, chains))]) for chain in range(chains)]
+    end = terms.shape[-1] // stride * stride
+    sums = [p.sum_in_order(_picked(terms, slice(chain, end, chains))) for chain in range(chains)]
     while len(sums) > 1:
         sums = [first + second for first, second in zip(sums[0::2], sums[1::2], strict=True)]
-    return sum_onto(sums[0], terms[(*leading, slice(end, None))]) if end < terms.shape[-1] else sums[0]
+    return sum_onto(sums[0], _picked(terms, slice(end, None))) if end < terms.shape[-1] else sums[0]
+
+
+def _picked(terms: Value, part: slice) -> Value:
+    return terms[(*(slice(None),) * (terms.rank - 1), part)]

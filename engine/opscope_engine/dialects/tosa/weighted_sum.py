@@ -7,10 +7,11 @@ import numpy as np
 
 from opscope_engine.dialects.tosa.base import TosaOperator, zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
-from opscope_engine.dtypes import INT8, INT64
+from opscope_engine.dtypes import INT8, INT32, INT64
 from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetShape
 from opscope_engine.operator import Range
 from opscope_engine.ports import Argument
+from opscope_engine.primitives import Overflow
 from opscope_engine.rules.declared import called
 from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Value
@@ -72,8 +73,11 @@ class WeightedSum(HasZeroPoints, DotProduct):
             )
 
     def biased(self, total: Value, bias: Value) -> Value:
+        """Arm's valid tests have biases of any size, and expect an int32 to wrap and an int48 to saturate."""
         dtype = self.output.dtype
         if dtype.is_float:
             return total.cast(dtype) + bias
-        total.tape.require_within(total, dtype.min, dtype.max, "IntegerOverflow", "the accumulator")
-        return self.checked(total.cast(INT64) + bias.cast(INT64), dtype, "the accumulator plus the bias")
+        total = self.checked(total, dtype, "the accumulator")
+        if dtype is INT32:
+            return total + bias.cast(dtype)
+        return (total.cast(INT64) + bias.cast(INT64)).cast(dtype, overflow=Overflow.SATURATE)
