@@ -74,7 +74,7 @@ def _quantization_findings(port: Port) -> Iterator[Finding]:
         message = f"{called(port)} has the zero point {zero_point}, which {type_name} does not allow"
         needs = f"{low} <= zeroPoint <= {high}"
         yield Finding("ZeroPointOutOfRange", message, needs, f"zeroPoint = {zero_point}", (port.name,))
-    if axis is not None and port.sizes and port.sizes[axis : axis + 1] != (len(scales),):
+    if axis is not None and port.sizes is not None and port.sizes[axis : axis + 1] != (len(scales),):
         yield Finding(
             "ChannelScalesMismatch",
             f"{called(port)} has {counted(len(scales), 'scale')}, which is not the size of its axis {axis}",
