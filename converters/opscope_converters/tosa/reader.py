@@ -17,6 +17,7 @@ from opscope_converters.text import Text, removal_notes
 from opscope_converters.tosa.binary import decoded
 from opscope_converters.tosa.constants import unpack, unpack_number
 from opscope_converters.tosa.descriptor import described, descriptor_beside, named_expectation
+from opscope_converters.tosa.numbering import TYPES_1_1
 from opscope_converters.tosa.records import BlockRecord, GraphRecord, OperatorRecord, TensorRecord
 from opscope_converters.tosa.versions import refuse_additions, version_of
 from opscope_engine.case import Block, Case, Graph, Node, Source, Tensor
@@ -141,7 +142,8 @@ class _GraphReader:
         dtype = tosa.types.get(tosa.synonyms.get(type_name, type_name))
         if dtype is None:
             cause = f"{record.name} has the type {type_name}, which TOSA {self.version} does not have"
-            raise Unsupported(cause) if self.notes else self.error((*path, "type"), cause)
+            is_later = self.notes or type_name in TYPES_1_1.split()
+            raise Unsupported(cause) if is_later else self.error((*path, "type"), cause)
         if record.scale_type != "UNKNOWN":
             raise Unsupported(f"{record.name} is scaled in blocks, which TOSA {self.version} does not have")
         count = prod(record.shape)
