@@ -2,24 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyjson5
 
 from opscope_converters.webnn import arithmetic
-from opscope_converters.webnn.outline import NAME, Outline, Script
+from opscope_converters.webnn.cursor import Cursor
+from opscope_converters.webnn.outline import Outline, Script
 from opscope_engine import limits
 from opscope_engine.errors import Unreadable, Unsupported
 
-_TOKEN = re.compile(
-    rf"""(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+ (?:
-      (?P<number>0[xX][\da-fA-F_]++n?|0[bB][01_]++n?|(?:\d[\d_]*+\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?n?)
-    | (?P<string>"(?:[^"\\\n]|\\(?s:.))*+"|'(?:[^'\\\n]|\\(?s:.))*+'|`(?:[^`\\\n]|\\.)*+`(?!`))
-    | (?P<name>{NAME}) | (?P<sign>\.\.\.|\*\*|<<|>>|=>|/\*|(?s:.)) | (?P<end>\Z))""",
-    re.VERBOSE,
-)
 _PLAIN_LIST = re.compile(r"\[[-+\d\s.,eE]*+\]")
 _NEGATIVE_ZERO = re.compile(r"-0(?![\d.])")
 _TYPED_ARRAY = re.compile(r"(?:Big)?(?:Int|Uint|Float)\d+Array")
@@ -63,14 +57,12 @@ class Scope:
         return known
 
 
-class Parser:
+class Parser(Cursor):
     """Raises Unreadable for what is no JavaScript, and Unsupported for what only running it would tell."""
 
     def __init__(self, scope: Scope, start: int, end: int, depth: int = 0) -> None:
-        self.scope, self.body, self._start, self._end = scope, scope.script.body, start, end
-        self.deepest = self._depth = depth
-        self._borrowed, self._most_depth = 0, limits.NESTING.value
-        self._move_to(start)
+        super().__init__(scope.script, start, end, depth)
+        self.scope, self._start, self._borrowed = scope, start, 0
 
     @property
     def length(self) -> int:
@@ -183,7 +175,7 @@ class Parser:
             return self._call(name, at)
         outline = self.scope.outline
         if name in outline.variables:
-            line = self.scope.script.line_at(outline.variables[name])
+            line = self.script.line_at(outline.variables[name])
             raise self._needs_running(at, f"{name}, which line {line} changes,")
         if name not in outline.constants:
             raise self._needs_running(at, f"{name}, which is no constant of this file,")
@@ -192,7 +184,7 @@ class Parser:
             self._reach(self._depth + constant.depth)
         self._borrowed += constant.length
         if self.length * _BYTES_PER_CHARACTER > limits.FILE_BYTES.value:
-            raise Unsupported(self.scope.script.placed(at, f"written out, {name} goes past {limits.FILE_BYTES}"))
+            raise Unsupported(self.script.placed(at, f"written out, {name} goes past {limits.FILE_BYTES}"))
         return constant.value
 
     def _call(self, name: str, at: int) -> Any:
@@ -229,48 +221,7 @@ class Parser:
         try:
             return function(*operands)
         except (TypeError, ValueError, LookupError, ArithmeticError, pyjson5.Json5Exception) as error:
-            raise Unreadable(self.scope.script.placed(at, f"this expression has no value: {error}")) from error
-
-    @contextmanager
-    def _nested(self) -> Iterator[None]:
-        self._depth += 1
-        self._reach(self._depth)
-        yield
-        self._depth -= 1
-
-    def _reach(self, depth: int) -> None:
-        self.deepest = max(self.deepest, depth)
-        if depth > self._most_depth:
-            raise Unreadable(self.scope.script.placed(self._at, f"the file goes past {limits.NESTING}"))
-
-    def _move_to(self, offset: int) -> None:
-        token = _TOKEN.match(self.body, offset, self._end)
-        assert token and token.lastgroup
-        self._kind, self._text = token.lastgroup, token[token.lastgroup]
-        self._last, self._at, self._next = offset - 1, token.start(self._kind), token.end()
-
-    def _take(self) -> str:
-        text = self._text
-        self._move_to(self._next)
-        return text
-
-    def _accept(self, text: str) -> bool:
-        return self._text == text and bool(self._take())
-
-    def _expect(self, text: str) -> None:
-        if not self._accept(text):
-            raise self._unexpected(repr(text))
-
-    def _unexpected(self, wanted: str) -> Unreadable:
-        if self._kind != "end":
-            return Unreadable(self.scope.script.placed(self._at, f"unexpected {self._text[:40]!r}; expected {wanted}"))
-        cause = "the file is cut short" if self._end == len(self.body) else "the next case starts before this one ends"
-        return Unreadable(self.scope.script.placed(self._last + 1, f"{cause}; expected {wanted}"))
-
-    def _needs_running(self, at: int, subject: str) -> Unsupported:
-        return Unsupported(
-            self.scope.script.placed(at, f"{subject} needs the file to be run, which opscope never does")
-        )
+            raise Unreadable(self.script.placed(at, f"this expression has no value: {error}")) from error
 
 
 def _member(value: Any, key: Any) -> Any:

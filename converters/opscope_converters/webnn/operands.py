@@ -1,7 +1,7 @@
 """Operands as both forms write them: a shape, a type and data."""
 
 from collections.abc import Mapping, Sequence
-from math import prod
+from math import isfinite, prod
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from opscope_engine.case import Block, Case, Expectation, Graph, Node, Outcome, 
 from opscope_engine.data import reshaped
 from opscope_engine.dialect import dialect_named
 from opscope_engine.dialects.webnn.base import webnn
-from opscope_engine.dtypes import Array, DType, Shape
+from opscope_engine.dtypes import Array, DType
 from opscope_engine.errors import Unreadable, Unsupported
 from opscope_engine.primitives import round_float
 from opscope_engine.signature import InputSlot
@@ -37,12 +37,15 @@ class CaseBuilder:
         self.version = version
         self.tensors: dict[str, Tensor] = {}
         self._input_names: list[str] = []
+        self._notes: list[str] = []
         self._inputs: dict[str, Array] = {}
         self._expected: dict[str, Array] = {}
         self._expected_types: dict[str, DType] = {}
 
     def add_input(self, name: str, record: OperandRecord, source: Source) -> str:
-        dtype, values = _read(record)
+        dtype, values = _dtype(record), None
+        if record.data is not None:
+            values = _laid_out(self._held(name, _numbers(record.data, dtype), dtype), record)
         shape = record.shape if record.shape is not None or values is None else values.shape
         is_constant = record.constant and values is not None
         self._declare(Tensor(name, record.type, dtype, shape, values if is_constant else None, source=source))
@@ -56,18 +59,28 @@ class CaseBuilder:
         return name
 
     def expect(self, name: str, record: OperandRecord) -> None:
-        dtype, values = _read(record)
-        if values is not None:
-            self._expected[name], self._expected_types[name] = values, dtype
+        dtype = _dtype(record)
+        if record.data is not None:
+            self._expected[name], self._expected_types[name] = _laid_out(_numbers(record.data, dtype), record), dtype
 
     def case(self, name: str, nodes: Sequence[Node], outputs: Sequence[str], notes: tuple[str, ...]) -> Case:
         block = Block("main", self.tensors, tuple(nodes), tuple(self._input_names), tuple(outputs))
         expected = Expectation(Outcome.VALID, outputs=self._expected, output_types=self._expected_types)
-        return Case(name, Graph("webnn", self.version, {"main": block}), self._inputs, expected, notes=notes)
+        graph = Graph("webnn", self.version, {"main": block})
+        return Case(name, graph, self._inputs, expected, notes=(*notes, *self._notes))
 
     def takes_operand(self, op: str, option: str) -> bool:
         operator = operators().get(op)
         return operator is not None and isinstance(operator.slots(self.version).get(option), InputSlot)
+
+    def _held(self, name: str, values: Array, dtype: DType) -> Array:
+        if dtype.is_float or not (misfits := (stored := _as_stored(values, dtype)) != values).any():
+            return values
+        index = misfits.argmax()
+        self._notes.append(
+            f"{name} holds {values[index]}, which is no {dtype}. As in a browser, it becomes {stored[index]}."
+        )
+        return stored
 
     def _declare(self, tensor: Tensor) -> None:
         if tensor.name in self.tensors:
@@ -79,37 +92,40 @@ def operators() -> Mapping[str, Any]:
     return dialect_named("webnn").operators
 
 
-def _read(record: OperandRecord) -> tuple[DType, Array | None]:
+def _dtype(record: OperandRecord) -> DType:
     if record.type not in webnn.types:
         raise Unreadable(f"{record.type} is no WebNN data type")
-    dtype = webnn.types[record.type]
-    return dtype, None if record.data is None else _values(record.data, dtype, record.shape)
+    return webnn.types[record.type]
 
 
-def _values(data: Any, dtype: DType, shape: Shape | None) -> Array:
-    """One number fills the tensor, and is not expanded until it is run. So is a list that repeats one number."""
-    if isinstance(data, np.ndarray):
-        array = np.broadcast_to(_converted([data.item(0)], dtype), data.shape)
-    elif isinstance(data, list) or min(shape or (), default=0) < 0:
-        array = _converted(data if isinstance(data, list) else [data], dtype)
-    else:
-        limits.NESTING.enforce(len(shape or ()), "a tensor's rank")
-        if prod(max(size, 1) for size in shape or ()) >= 2**56:
-            raise Unsupported(f"a tensor of shape {list(shape or ())} cannot be held")
-        return np.broadcast_to(_converted([data], dtype)[0], shape or ())
-    shaped = reshaped(array, shape)
-    return array if shaped is None else shaped
-
-
-def _converted(items: list[Any], dtype: DType) -> Array:
-    """64-bit integers may be written as strings."""
+def _numbers(data: Any, dtype: DType) -> Array:
+    """The numbers that are written out: just one where it fills the tensor. 64-bit integers may be strings."""
+    items = data if isinstance(data, list) else [data.item(0) if isinstance(data, np.ndarray) else data]
+    if not all(isinstance(item, int | float | str) for item in items):
+        raise Unreadable("the data has a hole, or holds something that is no number")
     try:
         items = [number(item) if isinstance(item, str) else item for item in items]
-        if dtype.is_float:
-            items = [float(item) if isinstance(item, int) else item for item in items]
+        return (
+            round_float(np.array(items, np.float64), dtype).astype(dtype.storage) if dtype.is_float else numbers(items)
+        )
     except (ValueError, OverflowError) as error:
         raise Unreadable(f"the data holds something that is no number ({error})") from error
-    if None in items:
-        raise Unreadable(f"the data has no value at index {items.index(None)}")
-    array = numbers(items)
-    return round_float(array, dtype).astype(dtype.storage) if dtype.is_float else array
+
+
+def _as_stored(values: Array, dtype: DType) -> Array:
+    """What a typed array makes of numbers that its integer type lacks: it truncates them, and keeps the low bits."""
+    whole = (int(value) if isfinite(value) else 0 for value in values.tolist())
+    return np.array([(value - dtype.min) % (1 << dtype.bits) + dtype.min for value in whole], dtype.storage)
+
+
+def _laid_out(values: Array, record: OperandRecord) -> Array:
+    """A tensor that one number fills is not expanded until it is run."""
+    shape = record.shape or ()
+    if isinstance(record.data, list | np.ndarray) or min(shape, default=0) < 0:
+        flat = np.broadcast_to(values, record.data.shape) if isinstance(record.data, np.ndarray) else values
+        shaped = reshaped(flat, shape)
+        return flat if shaped is None else shaped
+    limits.NESTING.enforce(len(shape), "a tensor's rank")
+    if prod(max(size, 1) for size in shape) >= 2**56:
+        raise Unsupported(f"a tensor of shape {list(shape)} cannot be held")
+    return np.broadcast_to(values[0], shape)

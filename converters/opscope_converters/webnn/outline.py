@@ -86,6 +86,17 @@ class Outline:
         for token in _TOKEN.finditer(body):
             if token.lastgroup:
                 self._take(token, token.lastgroup)
+        if (
+            self._name
+            and not self._awaits_outputs
+            and self._is_in_object
+            and self._open[-1].offset < self._name.start()
+        ):
+            self._find(self._name, self._open[-1:], self._name)  # the file ends before this case's graph
+
+    @property
+    def _is_in_object(self) -> bool:
+        return bool(self._open) and self.body[self._open[-1].offset] == "{"
 
     @property
     def cases(self) -> list[Found]:
@@ -117,12 +128,14 @@ class Outline:
                 self.variables.setdefault(token[kind], token.start())
             case "declared" if code is None:
                 self.constants[token[kind]] = token.end()
+            case "key" if not (token["quote"] or self._is_in_object):
+                pass  # prose, such as "here is the graph:"
             case "key" if token[kind] == "name":
                 self._name = token
             case "key" if token[kind] == "expectedOutputs":
                 if not self._awaits_outputs:
                     self._find(token, self._open[-2:][:1], None)
-                self._awaits_outputs = False
+                self._awaits_outputs, self._name = False, None
             case "key" | "shorthand":
                 self._find(token, self._open[-1:], self._name)
                 self._awaits_outputs = kind == "key"

@@ -16,4 +16,5 @@ def recognises(text: Text) -> bool:
 def entries(file: File, text: Text) -> Iterator[Entry]:
     # Text copied from a web page has no-break spaces, inside the cases' names too.
     text = replace(text, body=text.body.replace("\N{NO-BREAK SPACE}", " "))
-    return (script_form if script_form.recognises(text) else json_form).entries(file, text)
+    read = script_form.entries if script_form.recognises(text) else json_form.entries
+    return read(file, text)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ from opscope_engine.errors import Unreadable, Unsupported
 T = TypeVar("T")
 
 _GRAPH = re.compile(r"""graph["']?\s*+:\s*+\{\s*+["']?(?:inputs|operators)\b|expectedOutputs["']?\s*+:\s*+\{""")
+_LONGEST_NAME = 1000
 # The parameters that follow the operands. Arguments are passed by position, whatever their keys in the file say.
 _PARAMETERS = {
     op: parameters.split()
@@ -83,21 +84,19 @@ def entries(file: File, text: Text) -> Iterator[Entry]:
     if not cases:
         raise Unreadable("every WebNN case in this file is inside a comment or a string")
     for found, following in pairwise([*cases, Found(len(script.body))]):
-        name = _name(scope, found, following.start) or f"case at line {script.line_at(found.start)}"
+        name = _name(scope, found, following.start)
         yield Entry(file.path, name, "webnn", partial(_read, scope, found, following.start, name))
 
 
-def _name(scope: Scope, found: Found, end: int) -> str | None:
-    with suppress(Unreadable, Unsupported):
-        if found.code is not None:
-            return None
-        name = (
-            Parser(scope, found.name, end).expression()
-            if found.name
-            else Parser(scope, found.start, end).object().get("name")
-        )
-        return name if isinstance(name, str) else None
-    return None
+def _name(scope: Scope, found: Found, end: int) -> str:
+    try:
+        parser = Parser(scope, found.name or found.start, end)
+        name = parser.expression() if found.name else parser.object().get("name")
+    except (Unreadable, Unsupported):
+        name = None
+    return (
+        name[:_LONGEST_NAME] if isinstance(name, str) and name else f"case at line {scope.script.line_at(found.start)}"
+    )
 
 
 def _read(scope: Scope, found: Found, end: int, name: str) -> Case:

@@ -10,7 +10,7 @@ from msgspec import Meta
 from opscope_engine import dtypes as dt
 from opscope_engine.case import Graph
 from opscope_engine.dialect import Dialect
-from opscope_engine.dialects.webnn.rules import valid_shape
+from opscope_engine.dialects.webnn.rules import first, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget, Budgeted, tolerance
 from opscope_engine.dtypes import DType
 from opscope_engine.findings import Finding
@@ -69,6 +69,13 @@ class WebnnOperator(Budgeted):
         for argument in self.arguments:
             yield from valid_shape(called(argument), argument.shape, tensors=(argument.name,))
 
+    def validation(self) -> Iterator[Finding]:
+        """Steps of which each counts on those before it."""
+        yield from ()
+
+    def shape_findings(self) -> Iterator[Finding]:
+        yield from first(self.validation())
+
     def budget(self, dtype: DType) -> Budget:
         return Budget(self.ulps[dtype is dt.FLOAT16])
 
@@ -80,6 +87,9 @@ def wide(x: Value) -> Value:
 
 def number_as(number: float, dtype: DType) -> float:
     """An option's number in an operand's type. For an integer type it saturates, a tie goes to even, and NaN is 0."""
+    if isinstance(number, int) and number.bit_length() > 1000:  # which no float holds
+        number = math.inf if number > 0 else -math.inf
     if dtype.is_float:
         return float(round_float(np.array(number, np.float64), dtype))
-    return 0 if math.isnan(number) else int(round(min(max(number, dtype.min), dtype.max)))
+    held: float = min(max(number, dtype.min), dtype.max)
+    return 0 if math.isnan(number) else round(held)

@@ -7,7 +7,7 @@ import numpy as np
 
 from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, Ints, WebnnOperator, webnn
-from opscope_engine.dialects.webnn.rules import first, shaped, stretches_to, valid_shape
+from opscope_engine.dialects.webnn.rules import shaped, stretches_to, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.dtypes import FLOAT64, DType
 from opscope_engine.findings import Finding
@@ -71,9 +71,9 @@ class Quantizing(WebnnOperator):
     zeroPoint = Operand(type="Q")
     types = TypeTable("F Q", f"{FLOATS} int8|uint8|int4|uint4|int32|uint32")
 
-    def shape_findings(self) -> Iterator[Finding]:
-        blocks = stretches_to(self.scale, "the input", self.input.shape, in_blocks=True)
-        yield from first([*blocks, *shaped(self.zeroPoint, self.scale.shape, "shape(scale)")])
+    def validation(self) -> Iterator[Finding]:
+        yield from stretches_to(self.scale, "the input", self.input.shape, in_blocks=True)
+        yield from shaped(self.zeroPoint, self.scale.shape, "shape(scale)")
 
     def per_element(self, x: Value) -> Value:
         for axis, (blocks, size) in enumerate(zip(x.shape, self.input.shape[self.input.rank - x.rank :], strict=True)):

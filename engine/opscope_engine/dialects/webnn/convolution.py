@@ -81,7 +81,7 @@ class Conv2d(Convolution):
         channels, filters, depth = self.image["c"], self.bank["o"], self.bank["i"]
         if self.groups >= 1 and (channels != depth * self.groups or filters % self.groups):
             yield self.groups_mismatch(
-                f"{channels} input channels and {filters} filters of {depth} channels do not fit groups = {self.groups}",
+                f"{channels} input channels and {filters} filters of depth {depth} do not fit groups = {self.groups}",
                 needs="IC = groups * GC, and OC is a multiple of groups",
                 here=f"IC = {channels}, groups * GC = {self.groups * depth}, OC = {filters}",
             )

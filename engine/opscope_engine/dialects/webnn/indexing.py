@@ -6,7 +6,7 @@ import numpy as np
 
 from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, Int, WebnnOperator, webnn
-from opscope_engine.dialects.webnn.rules import axes_of, first, rank_at_least, shaped, valid_shape
+from opscope_engine.dialects.webnn.rules import axes_of, rank_at_least, shaped, valid_shape
 from opscope_engine.dtypes import INT64
 from opscope_engine.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.formulas.borders import positions
@@ -29,13 +29,6 @@ class Indexing(WebnnOperator):
     indices = Operand(type="int32|uint32|int64")
     output = Result()
     types = TypeTable("T", ANY)
-
-    def validation(self) -> Iterator[Finding]:
-        """Steps of which each counts on those before it."""
-        yield from ()
-
-    def shape_findings(self) -> Iterator[Finding]:
-        yield from first(self.validation())
 
 
 class AlongAxis(Indexing):

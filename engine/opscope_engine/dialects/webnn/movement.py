@@ -9,7 +9,6 @@ from opscope_engine.dialects.webnn.base import ANY, Axes, Int, Ints, Number, Web
 from opscope_engine.dialects.webnn.rules import (
     MOST_TENSORS,
     axes_of,
-    first,
     names_results,
     one_for_each_axis,
     shaped,
@@ -31,13 +30,6 @@ _Splits: Any = Int | Ints
 
 class Moving(WebnnOperator):
     types = TypeTable("T", ANY)
-
-    def validation(self) -> Iterator[Finding]:
-        """Steps of which each counts on those before it."""
-        yield from ()
-
-    def shape_findings(self) -> Iterator[Finding]:
-        yield from first(self.validation())
 
 
 class Rearranging(Moving):

@@ -7,7 +7,7 @@ from math import floor, prod
 from opscope_engine import limits
 from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, Axes, Double, Ints, WebnnOperator, number_as, webnn, wide
-from opscope_engine.dialects.webnn.rules import axes_of, first, valid_shape
+from opscope_engine.dialects.webnn.rules import axes_of, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.dialects.webnn.windows import Windowed
 from opscope_engine.dtypes import FLOAT32, FLOAT64, DType, Shape
@@ -129,10 +129,7 @@ class Resample2d(WebnnOperator):
         changed = dict(zip(self.stretched, sizes, strict=True))
         return tuple(changed.get(axis, size) for axis, size in enumerate(self.input.shape))
 
-    def shape_findings(self) -> Iterator[Finding]:
-        yield from first(self._steps())
-
-    def _steps(self) -> Iterator[Finding]:
+    def validation(self) -> Iterator[Finding]:
         if min(self.scales) <= 0:
             message = f"scales is {bracketed(self.scales)} but every value must be above 0"
             yield Finding(

@@ -1,16 +1,17 @@
 """How the web-platform-tests judge a result: each operator has a budget, and a graph has their sum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from opscope_engine.compare import EXACT, Close, Tolerance, distance
+from opscope_engine.compare import EXACT, Close, Comparison, Tolerance, distance
 from opscope_engine.dialect import Judged
 from opscope_engine.dtypes import Array, DType
 from opscope_engine.operator import Operator
+from opscope_engine.wording import bracketed
 
 
 class Budget(NamedTuple):
@@ -33,8 +34,20 @@ class Budgeted(Operator):
         return Budget()
 
 
+class ShapeChecked(Tolerance):
+    def confirm(self, expected: Array, computed: Array) -> Comparison:
+        """The suite asserts the very shape, and so tests options such as keepDimensions."""
+        comparison = super().confirm(expected, computed)
+        problem = f"the shape is {bracketed(computed.shape)} where {bracketed(expected.shape)} is expected"
+        return comparison if expected.shape == computed.shape else replace(comparison, problem=problem)
+
+
+class Absolute(ShapeChecked, Close):
+    pass
+
+
 @dataclass(frozen=True)
-class Ulps(Tolerance):
+class Ulps(ShapeChecked):
     rule: str
     dtype: DType
     allowed: float
@@ -54,7 +67,7 @@ class Ulps(Tolerance):
 
 
 @dataclass(frozen=True)
-class AbsolutePlusUlps(Tolerance):
+class AbsolutePlusUlps(ShapeChecked):
     """For a graph whose operators have budgets of both kinds. The ULP is that of each reference value."""
 
     rule: str
@@ -78,11 +91,11 @@ def tolerance(judged: Judged) -> Tolerance:
     terms = " + ".join(f"{b} for {name}" + (f" ({b.derivation})" if b.derivation else "") for name, b in budgets)
     terms = terms or "no operator makes it"
     if not dtype.is_float:
-        return Close(f"off by at most {ulps}: {terms}", ulps) if ulps else EXACT
+        return Absolute(f"off by at most {ulps}: {terms}" if ulps else EXACT.rule, ulps)
     if not absolute:
         return Ulps(f"at most {ulps} ULP of {dtype}: {terms}", dtype, ulps)
     if not ulps:
-        return Close(f"off by at most {absolute} in {dtype}: {terms}", float(absolute))
+        return Absolute(f"off by at most {absolute} in {dtype}: {terms}", float(absolute))
     return AbsolutePlusUlps(
         f"off by at most {absolute} plus {ulps} ULP of {dtype}: {terms}", dtype, float(absolute), ulps
     )
