@@ -1,9 +1,13 @@
 """Element types, and how their values are held."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
+
+# Read when NumPy loads, and this is the first module to load it. Idle BLAS threads then sleep instead of spinning.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 import ml_dtypes
 import numpy as np
@@ -31,17 +35,21 @@ class DType:
     def __repr__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.float_format is not None
 
-    @property
+    @cached_property
     def is_integer(self) -> bool:
         return issubclass(self.storage, np.integer)
 
-    @property
+    @cached_property
     def is_signed(self) -> bool:
         return issubclass(self.storage, np.signedinteger)
+
+    @cached_property
+    def fills_storage(self) -> bool:
+        return self.bits == 1 or self.bits == 8 * np.dtype(self.storage).itemsize
 
     @cached_property
     def fills_carrier(self) -> bool:

@@ -13,6 +13,8 @@ from opscope_engine.primitives.wires import Circuit, Wire
 if TYPE_CHECKING:
     from opscope_engine.tape import Value
 
+_NUMBERS = (int, float, np.generic)
+
 
 class Types(NamedTuple):
     result: TensorType
@@ -31,12 +33,12 @@ class Primitive(ABC):
 
     def __call__(self, *operands: Value | float) -> Value:
         """A plain number takes the type of the last operand that is not a condition."""
-        values: list[Any] = [operand for operand in operands if not isinstance(operand, int | float | np.generic)]
-        model = next((value for value in reversed(values) if value.dtype is not BOOL), values[0])
-        tape = model.tape
-        recorded: Value = tape.record(
-            self, [tape.constant(x, model.dtype) if isinstance(x, int | float | np.generic) else x for x in operands]
-        )
+        values: list[Any] = [operand for operand in operands if not isinstance(operand, _NUMBERS)]
+        tape = values[0].tape
+        if len(values) < len(operands):
+            dtype = next((value.dtype for value in reversed(values) if value.dtype is not BOOL), BOOL)
+            values = [tape.constant(x, dtype) if isinstance(x, _NUMBERS) else x for x in operands]
+        recorded: Value = tape.record(self, values)
         return recorded
 
     @abstractmethod
@@ -62,6 +64,8 @@ class Pointwise(Primitive):
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
     """Like NumPy's, but for shapes of any size: a graph too large to run is still lowered."""
+    if len(distinct := set(shapes) - {()}) <= 1:
+        return distinct.pop() if distinct else ()
     rank = max(map(len, shapes))
     columns = [set(sizes) - {1} for sizes in zip(*((1,) * (rank - len(s)) + s for s in shapes), strict=True)]
     if any(len(sizes) > 1 for sizes in columns):

@@ -21,7 +21,10 @@ from opscope_engine.primitives.wires import Circuit, Wire
 
 @dataclass(frozen=True)
 class Cast(Pointwise):
-    """Anything but zero is true, and NaN becomes the integer 0."""
+    """Anything but zero is true, and NaN becomes the integer 0.
+
+    An integer beyond 2^53 becomes the nearest float64 first, unless it goes to the nearest float32.
+    """
 
     dtype: DType
     rounding: Rounding
@@ -32,7 +35,7 @@ class Cast(Pointwise):
 
     def numpy(self, types: Types, *operands: Array) -> Array:
         (x,), source, target = operands, types.operands[0].dtype, types.result.dtype
-        saturates = self.overflow is Overflow.SATURATE
+        saturates = self._saturates(source, target)
         if target is BOOL:
             return np.asarray(x != 0)
         if target.is_float:
@@ -43,13 +46,13 @@ class Cast(Pointwise):
             whole = round_whole(np.nan_to_num(x.astype(np.float64), nan=0), self.rounding)
             held = np.clip(whole, bound.min, _float_below(bound.max)).astype(bound.carrier)
             x = np.where(whole >= float(bound.max), bound.carrier(bound.max), held)
-        elif saturates and source.is_integer:
+        elif saturates:
             x = np.clip(x, max(source.min, target.min), min(source.max, target.max))
         return narrow(x, target)
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
         (x,), source, target = operands, types.operands[0].dtype, types.result.dtype
-        saturates = self.overflow is Overflow.SATURATE
+        saturates = self._saturates(source, target)
         if target is BOOL:
             return g("Not", g("Equal", x, 0))
         if target.is_float:
@@ -59,12 +62,16 @@ class Cast(Pointwise):
             bound, x = self._whole_type(target), g.cast(x, np.float64)
             whole = emit_round_whole(g, g.where(g("IsNaN", x), 0, x), self.rounding)
             held = g.cast(g("Clip", whole, bound.min, _float_below(bound.max)), bound.carrier)
-            x = g.where(g("GreaterOrEqual", whole, float(bound.max)), bound.max, held)
+            x = held if bound.bits < 64 else g.where(g("GreaterOrEqual", whole, float(bound.max)), bound.max, held)
         elif source.min >= target.min and source.max <= target.max:
             return g.cast(x, target.carrier)
         elif saturates:
             x = g("Clip", x, max(source.min, target.min), min(source.max, target.max))
         return emit_narrow(g, x, target)
+
+    def _saturates(self, source: DType, target: DType) -> bool:
+        can_overflow = source.is_float or source.min < target.min or source.max > target.max
+        return can_overflow and self.overflow is Overflow.SATURATE
 
     def _whole_type(self, target: DType) -> DType:
         """The type in which a rounded float saturates before it is narrowed."""
@@ -85,21 +92,23 @@ class Rescale(Pointwise):
         return TensorType(INT64, broadcast_shapes(*(operand.shape for operand in operands)))
 
     def numpy(self, types: Types, *operands: Array) -> Array:
-        value, multiplier, shift = (operand.astype(np.int64) for operand in operands)
+        value, multiplier, shift = (operand.astype(np.int64, copy=False) for operand in operands)
         product, shift = value * multiplier, np.clip(shift, 1, 62)
-        half, is_negative = np.int64(1) << (shift - 1), product < 0
+        half = np.int64(1) << (shift - 1)
         match self.rounding:
             case Rounding.NEAREST_UP:
-                product += half
+                nudge = half
             case Rounding.DOUBLE:
-                product += half + (shift > 31) * np.where(value < 0, -1 << 30, 1 << 30)
+                nudge = half + (shift > 31) * np.where(value < 0, -1 << 30, 1 << 30)
             case Rounding.NEAREST_AWAY:
-                product += half - is_negative
+                nudge = half - (product < 0)
             case Rounding.NEAREST_EVEN:
-                product += half - 1 + ((product >> shift) & 1)
+                nudge = half - 1 + ((product >> shift) & 1)
             case Rounding.TOWARD_ZERO:
-                product += is_negative * (2 * half - 1)
-        return np.asarray(product >> shift)
+                nudge = (product < 0) * (2 * half - 1)
+            case Rounding.DOWN:
+                nudge = 0
+        return np.asarray((product + nudge) >> shift)
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
         value, multiplier, shift = (g.cast(operand, np.int64) for operand in operands)

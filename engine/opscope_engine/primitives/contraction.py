@@ -5,8 +5,9 @@ from math import prod
 
 import numpy as np
 
-from opscope_engine.dtypes import INT32, Array, DType, Mask, TensorType
+from opscope_engine.dtypes import Array, DType, Mask, TensorType
 from opscope_engine.primitives.base import Primitive, Types
+from opscope_engine.primitives.byte_convolution import emit_in_bytes, fits_bytes
 from opscope_engine.primitives.narrowing import emit_narrow, narrow
 from opscope_engine.primitives.reduction import taps, under_windows
 from opscope_engine.primitives.wires import Circuit, Wire
@@ -49,17 +50,15 @@ class Conv(Primitive):
         total = np.zeros((self.groups, rows, columns), x.dtype)
         for tap, cells in enumerate(taps(self.window)):
             patch = x[(slice(None), slice(None), *cells)].reshape(self.groups, rows, depth)
-            total += patch @ weight[:, :, tap].swapaxes(1, 2)
+            total += (np.multiply if depth == 1 else np.matmul)(patch, weight[:, :, tap].swapaxes(1, 2))
         total = total.swapaxes(0, 1).reshape(types.result.shape)
         return narrow(total if self.dtype.is_float else total.astype(np.int64), types.result.dtype)
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
-        fits_bytes = not self.dtype.is_float and all(operand.dtype.bits <= 8 for operand in types.operands)
-        same_signs = [operand.dtype.is_signed for operand in types.operands[:2]] == [
-            operand.dtype.is_signed for operand in types.operands[2:]
-        ]
-        if fits_bytes and same_signs and 0 < largest_sum(*types.operands) <= INT32.max:
-            return emit_narrow(g, self._emit_bytes(g, types, *operands), self.dtype)
+        if types.operands[1].size == 0:
+            return g.full(types.result.shape, 0, types.result.dtype.carrier)
+        if self.dtype.is_integer and fits_bytes(*types.operands):
+            return emit_narrow(g, emit_in_bytes(g, self.window, self.groups, types, *operands), self.dtype)
         total = self._emit_taps(g, types, *operands)
         return emit_narrow(g, total if self.dtype.is_float else g.cast(total, np.int64), types.result.dtype)
 
@@ -70,45 +69,30 @@ class Conv(Primitive):
         return [
             under_windows(np.repeat(groups, weight.shape[-1], axis=-1), self.window, x),
             np.broadcast_to(channels.reshape(-1, *(1,) * (weight.ndim - 1)), weight.shape),
-            *(np.full(zero.shape, wanted.any()) for zero in zero_points),
+            *(np.full(zero.shape, wanted.any() and weight.size > 0) for zero in zero_points),
         ]
-
-    def _emit_bytes(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
-        """Unsigned bytes on both sides: the fastest ConvInteger that is exact on every processor."""
-        x, weight, x_zero, weight_zero = (
-            g.cast(g("Add", wire, 128) if type.dtype.is_signed else wire, np.uint8)
-            for wire, type in zip(operands, types.operands, strict=True)
-        )
-        last = len(self.window) + 1
-        channels_first = (0, last, *range(1, last))
-        total = g(
-            "ConvInteger",
-            g.transpose(x, channels_first),
-            g.transpose(weight, channels_first),
-            x_zero,
-            weight_zero,
-            strides=[axis.stride for axis in self.window],
-            dilations=[axis.dilation for axis in self.window],
-            group=self.groups,
-            gives=np.int32,
-        )
-        return g.transpose(total, (0, *range(2, last + 1), 1))
 
     def _emit_taps(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
         """One matrix product for each kernel element."""
         x, weight, x_zero, weight_zero = (g.cast(operand, self._wide(types)) for operand in operands)
-        (rows, columns, depth), last = self._matrix_sizes(types), len(self.window) + 1
-        if depth == 0:
-            return g("Expand", g.constant(0, x.carrier), list(types.result.shape))
-        x = g.reshape(g("Sub", x, x_zero), (*types.operands[0].shape[:-1], self.groups, depth))
-        x = g.transpose(x, (last, *range(last), last + 1))
-        weight = g.reshape(g("Sub", weight, weight_zero), (self.groups, columns, -1, depth))
-        weight = g.transpose(weight, (2, 0, 3, 1))
-        total = g.constant(0, x.carrier)
-        for tap, cells in enumerate(taps(self.window)):
-            patch = g.reshape(g.slice(x, 2, *cells), (self.groups, rows, depth))
-            total = g("Add", total, g("MatMul", patch, g("Gather", weight, g.constant(tap, np.int64))))
-        return g.reshape(g.transpose(total, (1, 0, 2)), types.result.shape)
+        (rows, columns, depth), last, cells = self._matrix_sizes(types), len(self.window) + 1, taps(self.window)
+        x_shape, weight_shape = (
+            (*types.operands[0].shape[:-1], self.groups, depth),
+            (self.groups, columns, len(cells), depth),
+        )
+        x = g.transpose(g.reshape(g("Sub", x, x_zero), x_shape), x_shape, (last, *range(last), last + 1))
+        weight = g.transpose(g.reshape(g("Sub", weight, weight_zero), weight_shape), weight_shape, (2, 0, 3, 1))
+
+        def add_tap(total: Wire, starts: Wire, stops: Wire, matrix: Wire) -> Wire:
+            patch = g("Slice", x, starts, stops, list(range(2, last + 1)), [axis.stride for axis in self.window])
+            product = g("Mul" if depth == 1 else "MatMul", g.reshape(patch, (self.groups, rows, depth)), matrix)
+            return g("Add", total, product)
+
+        starts = g.constant([[part.start for part in tap] for tap in cells], np.int64)
+        stops = g.constant([[part.stop for part in tap] for tap in cells], np.int64)
+        shape = (self.groups, rows, columns)
+        total = g.fold(add_tap, g.full(shape, 0, x.carrier), starts, stops, weight)
+        return g.reshape(g.transpose(total, shape, (1, 0, 2)), types.result.shape)
 
     def _wide(self, types: Types) -> type[np.generic]:
         """float64 products are far faster than int64 ones, and exact below 2^53."""

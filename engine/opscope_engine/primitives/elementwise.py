@@ -1,6 +1,5 @@
 """Functions of one element of each operand. Operands share a type and broadcast; integers wrap."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +8,7 @@ import numpy as np
 
 from opscope_engine.dtypes import BOOL, Array, Mask, TensorType
 from opscope_engine.primitives.base import Pointwise, Types, broadcast_shapes, one_dtype, unbroadcast
+from opscope_engine.primitives.error_function import emit_error_function, error_function
 from opscope_engine.primitives.narrowing import emit_narrow, narrow
 from opscope_engine.primitives.wires import Circuit, Wire
 
@@ -85,15 +85,6 @@ def _emit_bitwise(name: str, g: Circuit, *operands: Wire) -> Wire:
     return g(name if operands[0].carrier is np.bool_ else f"Bitwise{name}", *operands)
 
 
-def _emit_erf(g: Circuit, x: Wire) -> Wire:
-    """onnxruntime has no float64 Erf, so this integrates exp(-t^2) from 0 to x by Gauss-Legendre quadrature."""
-    nodes, weights = np.polynomial.legendre.leggauss(32)
-    x = g("Clip", x, -6, 6)
-    squares = g("Mul", g("Unsqueeze", g("Mul", x, x), [-1]), g.constant(-(((nodes + 1) / 2) ** 2), np.float64))
-    terms = g("Mul", g("Exp", squares), g.constant(weights / math.sqrt(math.pi), np.float64))
-    return g("Clip", g("Mul", x, g("ReduceSum", terms, [-1], keepdims=0)), -1, 1)
-
-
 add = Elementwise("{} + {}", np.add, "Add")
 subtract = Elementwise("{} - {}", np.subtract, "Sub")
 multiply = Elementwise("{} * {}", np.multiply, "Mul")
@@ -109,14 +100,15 @@ floor = Elementwise("floor({})", np.floor, "Floor")
 ceil = Elementwise("ceil({})", np.ceil, "Ceil")
 round_even = Elementwise("round({})", np.rint, "Round")
 
-power = Elementwise("{} ^ {}", np.power, "Pow", is_exact=False)
+# np.power would take a square root for a single exponent of 0.5, which differs at -0 and -inf.
+power = Elementwise("{} ^ {}", np.float_power, "Pow", is_exact=False)
 sqrt = Elementwise("sqrt({})", np.sqrt, "Sqrt", is_exact=False)
 exp = Elementwise("exp({})", np.exp, "Exp", is_exact=False)
 log = Elementwise("log({})", np.log, "Log", is_exact=False)
 sin = Elementwise("sin({})", np.sin, "Sin", is_exact=False)
 cos = Elementwise("cos({})", np.cos, "Cos", is_exact=False)
 tanh = Elementwise("tanh({})", np.tanh, "Tanh", is_exact=False)
-erf = Elementwise("erf({})", np.vectorize(math.erf, otypes=[np.float64]), _emit_erf, is_exact=False)
+erf = Elementwise("erf({})", error_function, emit_error_function, is_exact=False)
 
 equal = Elementwise("{} == {}", np.equal, "Equal", compares=True)
 greater = Elementwise("{} > {}", np.greater, "Greater", compares=True)

@@ -58,7 +58,7 @@ class Transpose(Movement):
         return operands[0].transpose(self.order)
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
-        return g.transpose(operands[0], self.order)
+        return g.transpose(operands[0], types.operands[0].shape, self.order)
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,8 @@ class Pad(Movement):
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
         x, fill = operands
+        if not self.widths:
+            return x
         if types.operands[0].size == 0:
             return g("Expand", fill, list(types.result.shape))
         return g("Pad", x, [width[side] for side in (0, 1) for width in self.widths], fill)
@@ -136,7 +138,10 @@ class Concat(Movement):
 
 @dataclass(frozen=True)
 class Take(Primitive):
-    """(x, indices): replaces one axis of x by the axes of the indices, which are clamped into it."""
+    """(x, indices): replaces one axis of x by the axes of the indices, which are clamped into it.
+
+    An empty axis gives zeros.
+    """
 
     axis: int
 
@@ -145,16 +150,21 @@ class Take(Primitive):
         return TensorType(x.dtype, x.shape[: self.axis] + indices.shape + x.shape[self.axis + 1 :])
 
     def numpy(self, types: Types, *operands: Array) -> Array:
+        if operands[0].size == 0:
+            return np.zeros(types.result.shape, operands[0].dtype)
         return np.asarray(np.take(operands[0], operands[1].astype(np.int64), self.axis, mode="clip"))
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
+        if types.operands[0].size == 0:
+            return g.full(types.result.shape, 0, operands[0].carrier)
         indices = g("Clip", g.cast(operands[1], np.int64), 0, types.operands[0].shape[self.axis] - 1)
         return g("Gather", operands[0], indices, axis=self.axis)
 
     def sources(self, types: Types, wanted: Mask, *operands: Array) -> list[Mask]:
         x, indices = operands
         used = np.zeros(x.size, bool)
-        used[self.numpy(types, np.arange(x.size).reshape(x.shape), indices)[wanted]] = True
+        if x.size:
+            used[self.numpy(types, np.arange(x.size).reshape(x.shape), indices)[wanted]] = True
         others = (*range(self.axis), *range(self.axis + indices.ndim, wanted.ndim))
         return [used.reshape(x.shape), np.asarray(wanted.any(axis=others))]
 
@@ -177,7 +187,7 @@ class LastWriter(Primitive):
         return writers
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
-        unwritten = g("Expand", g.constant(-1, np.int64), [self.size])
+        unwritten = g.full([self.size], -1, np.int64)
         places = g("Clip", g.cast(operands[0], np.int64), 0, self.size - 1)
         positions = g("Range", g.constant(0, np.int64), types.operands[0].size, 1)
         return g("ScatterElements", unwritten, places, positions, reduction="max")

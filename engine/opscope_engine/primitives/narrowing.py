@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from opscope_engine.dtypes import FLOAT8_E4M3, FLOAT16, Array, DType
+from opscope_engine.dtypes import FLOAT8_E4M3, FLOAT16, FLOAT64, Array, DType
 from opscope_engine.primitives.wires import Circuit, Wire
 
 _FLOAT64_EXPONENT_BITS = 0x7FF << 52
@@ -56,8 +56,11 @@ def emit_round_whole(g: Circuit, x: Wire, rounding: Rounding) -> Wire:
 
 def round_float(x: Array, dtype: DType, rounding: Rounding = Rounding.NEAREST_EVEN) -> Array:
     """Rounds once to a float format, and gives the result in its carrier."""
+    x = np.asarray(x)
+    if x.dtype.type is dtype.carrier and dtype.fills_carrier:
+        return x
     with np.errstate(all="ignore"):
-        if (rounding is Rounding.NEAREST_EVEN and dtype.storage is dtype.float_format) or dtype.bits == 64:
+        if (rounding is Rounding.NEAREST_EVEN and dtype.fills_storage) or dtype.bits == 64:
             return np.asarray(x, dtype.storage).astype(dtype.carrier, copy=False)
         x = np.asarray(x, np.float64)
         binade = np.maximum(np.ldexp(1.0, np.frexp(x)[1] - 1), dtype.smallest_normal)
@@ -75,7 +78,7 @@ def emit_round_float(g: Circuit, x: Wire, dtype: DType, rounding: Rounding = Rou
     # onnxruntime's own casts round a float64 twice, and get fp8's overflow wrong.
     x = g.cast(x, np.float64)
     exponent = g.bitcast(g("BitwiseAnd", g.bitcast(x, np.int64), _FLOAT64_EXPONENT_BITS), np.float64)
-    spacing = g("Mul", g("Clip", exponent, dtype.smallest_normal, dtype.max), 2.0**-dtype.fraction_bits)
+    spacing = g("Mul", g("Clip", exponent, dtype.smallest_normal, FLOAT64.max), 2.0**-dtype.fraction_bits)
     rounded = g("Mul", emit_round_whole(g, g("Div", x, spacing), rounding), spacing)
     beyond = g("Mul", rounded, np.nan if dtype is FLOAT8_E4M3 else np.inf)
     return g.cast(g.where(g("Greater", g("Abs", rounded), dtype.max), beyond, rounded), dtype.carrier)
@@ -85,14 +88,16 @@ def narrow(x: Array, dtype: DType) -> Array:
     """Rounds a float to nearest; keeps an integer's low bits."""
     if dtype.is_float:
         return round_float(x, dtype)
+    if dtype.fills_storage:
+        return np.asarray(x).astype(dtype.storage, copy=False).astype(dtype.carrier, copy=False)
     x = np.asarray(x).astype(dtype.carrier, copy=False)
-    return x if dtype.fills_carrier else np.asarray(((x - dtype.min) & ((1 << dtype.bits) - 1)) + dtype.min)
+    return np.asarray(((x - dtype.min) & ((1 << dtype.bits) - 1)) + dtype.min)
 
 
 def emit_narrow(g: Circuit, x: Wire, dtype: DType) -> Wire:
     if dtype.is_float:
         return emit_round_float(g, x, dtype)
-    if dtype.fills_carrier or dtype.bits == 8 * np.dtype(dtype.storage).itemsize:
+    if dtype.fills_storage:
         return g.cast(g.cast(x, dtype.storage), dtype.carrier)
     low_bits = g("BitwiseAnd", g("Sub", g.cast(x, dtype.carrier), dtype.min), (1 << dtype.bits) - 1)
     return g("Add", low_bits, dtype.min)

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from opscope_engine.dtypes import Array, DType, Mask, TensorType
+from opscope_engine.dtypes import INT64, Array, DType, Mask, TensorType
 from opscope_engine.primitives.base import Primitive, Types
 from opscope_engine.primitives.narrowing import emit_narrow, narrow
 from opscope_engine.primitives.wires import Circuit, Wire
-from opscope_engine.window import Window
+from opscope_engine.window import Window, WindowAxis
 
 
 class Combine(Enum):
@@ -59,21 +60,40 @@ class Reduce(Primitive):
         return narrow(self.combine.ufunc.reduce(operands[0], -1, wide, initial=self.combine.neutral(dtype)), dtype)
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
-        # Halving by elementwise nodes: onnxruntime's own reductions saturate integers and lose NaNs.
         (dtype, shape), count = types.result, types.operands[0].shape[-1]
         x = g.cast(operands[0], self.combine.carrier(dtype))
         if count == 0:
-            x = g("Expand", g.constant(self.combine.neutral(dtype), x.carrier), list(shape))
-        while count > 1:
-            half = count // 2
-            parts = [g.slice(x, len(shape), slice(start, start + half)) for start in (0, half)]
-            odd = [g.slice(x, len(shape), slice(count - 1, count))] if count % 2 else []
-            x = g(self.combine.onnx_op, *parts)
-            x, count = g("Concat", x, *odd, axis=-1) if odd else x, count - half
-        return emit_narrow(g, g.reshape(x, shape), dtype)
+            x = g.full(shape, self.combine.neutral(dtype), x.carrier)
+        elif self.combine is Combine.SUM:
+            # ReduceSum saturates an int32, and adds int64s as doubles.
+            x = g("MatMul", x, g.full([count], 1, x.carrier))
+        elif self.combine.selects and x.carrier is not np.uint64:
+            x = _emit_selection(g, x, self.combine)
+        else:
+            x = g.reshape(_emit_halving(g, x, self.combine, len(shape), count), shape)
+        return emit_narrow(g, x, dtype)
 
     def sources(self, types: Types, wanted: Mask, *operands: Array) -> list[Mask]:
         return [np.broadcast_to(wanted[..., None], operands[0].shape)]
+
+
+def _emit_selection(g: Circuit, x: Wire, combine: Combine) -> Wire:
+    best = g(f"Reduce{combine.onnx_op}", x, [-1], keepdims=0)
+    if not issubclass(x.carrier, np.floating):
+        return best
+    # Whether onnxruntime's reductions see a NaN depends on where it sits.
+    return g.where(g("ReduceMax", g("IsNaN", x), [-1], keepdims=0), np.nan, best)
+
+
+def _emit_halving(g: Circuit, x: Wire, combine: Combine, axis: int, count: int) -> Wire:
+    """By elementwise nodes, which wrap and have every carrier."""
+    while count > 1:
+        half = count // 2
+        parts = [g.slice(x, axis, slice(start, start + half)) for start in (0, half)]
+        odd = [g.slice(x, axis, slice(count - 1, count))] if count % 2 else []
+        x = g(combine.onnx_op, *parts)
+        x, count = g("Concat", x, *odd, axis=-1) if odd else x, count - half
+    return x
 
 
 class SumInOrder(Reduce):
@@ -89,12 +109,12 @@ class SumInOrder(Reduce):
         return total
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
-        dtype, shape = types.result
-        total = g("Expand", g.constant(0, dtype.carrier), list(shape))
-        for position in range(types.operands[0].shape[-1]):
-            term = g("Gather", operands[0], g.constant(position, np.int64), axis=-1)
-            total = emit_narrow(g, g("Add", total, term), dtype)
-        return total
+        (dtype, shape), count = types.result, types.operands[0].shape[-1]
+        start = g.full([prod(shape)], 0, dtype.carrier)
+        if count == 0:
+            return g.reshape(start, shape)
+        terms = g("Transpose", g.reshape(operands[0], (-1, count)))
+        return g.reshape(g.fold(lambda total, term: emit_narrow(g, g("Add", total, term), dtype), start, terms), shape)
 
 
 class CumulativeSum(Primitive):
@@ -135,20 +155,29 @@ class Pool(Primitive):
         x = operands[0].astype(self.combine.carrier(types.result.dtype), copy=False)
         for number, axis in enumerate(self.window, 1):
             leading = (slice(None),) * number
-            x = reduce(self.combine.ufunc, [x[(*leading, axis.tap(tap))] for tap in range(axis.kernel)])
+            x = reduce(self.combine.ufunc, (x[(*leading, axis.tap(tap))] for tap in range(axis.kernel)))
         return narrow(x, types.result.dtype)
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
         x = g.cast(operands[0], self.combine.carrier(types.result.dtype))
         for number, axis in enumerate(self.window, 1):
-            total = g.slice(x, number, axis.tap(0))
-            for tap in range(1, axis.kernel):
-                total = g(self.combine.onnx_op, total, g.slice(x, number, axis.tap(tap)))
-            x = total
+            x = self._emit_axis(g, x, number, axis)
         return emit_narrow(g, x, types.result.dtype)
 
     def sources(self, types: Types, wanted: Mask, *operands: Array) -> list[Mask]:
         return [under_windows(wanted, self.window, operands[0])]
+
+    def _emit_axis(self, g: Circuit, runs: Wire, number: int, axis: WindowAxis) -> Wire:
+        """Combines runs of 1, 2, 4... taps, and takes one run for each bit of the kernel's size."""
+        parts = []
+        for bit in range(axis.kernel.bit_length()):
+            if bit:
+                gap = axis.dilation << (bit - 1)
+                halves = (g.slice(runs, number, cells) for cells in (slice(0, -gap), slice(gap, INT64.max)))
+                runs = g(self.combine.onnx_op, *halves)
+            if axis.kernel >> bit & 1:
+                parts.append(g.slice(runs, number, axis.tap(axis.kernel % (1 << bit))))
+        return reduce(partial(g, self.combine.onnx_op), parts)
 
 
 def taps(window: Window) -> list[tuple[slice, ...]]:

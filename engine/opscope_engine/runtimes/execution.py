@@ -5,8 +5,6 @@ from enum import StrEnum
 from itertools import groupby
 from typing import NamedTuple
 
-import numpy as np
-
 from opscope_engine.dtypes import Array
 from opscope_engine.runtimes import numpy_engine
 from opscope_engine.tape import Invocation, Tape
@@ -25,6 +23,7 @@ class Piece(NamedTuple):
 
     owner: Invocation
     indices: list[int]
+    operands: list[int]
 
 
 class Difference(NamedTuple):
@@ -47,8 +46,8 @@ class Execution:
         self.fallbacks: dict[Invocation, str] = {}
         computed = [index for index, step in enumerate(tape.steps) if step.primitive and step.is_known]
         by_owner = groupby(computed, lambda index: tape.steps[index].owner)
-        self.pieces = [Piece(owner, list(indices)) for owner, indices in by_owner if owner]
-        self._kept = {*wanted, *(operand for piece in self.pieces for operand in self._operands(piece.indices))}
+        self.pieces = [self._piece(owner, list(indices)) for owner, indices in by_owner if owner]
+        self._kept = {*wanted, *(operand for piece in self.pieces for operand in piece.operands)}
 
     def value(self, index: int) -> Array:
         step = self.tape.steps[index]
@@ -56,52 +55,48 @@ class Execution:
 
     def run_on_numpy(self) -> None:
         for piece in self.pieces:
-            self.values |= self._run(numpy_engine.run_steps, piece.indices)
+            self.values |= self._run(numpy_engine.run_steps, piece)
 
     def run_on_onnxruntime(self) -> None:
-        for reason, pieces in groupby(self.pieces, lambda piece: piece.owner.fallback):
+        from opscope_engine.runtimes import ort_engine  # slow to import, and an invalid graph never needs it
+
+        for piece in self.pieces:
+            reason = piece.owner.fallback
             if reason is None:
-                self._try_onnxruntime(list(pieces))
-            else:
-                for piece in pieces:
-                    self._fall_back(piece, reason)
+                try:
+                    self.values |= self._run(ort_engine.run_steps, piece)
+                except ort_engine.Refused as refusal:
+                    reason = f"onnxruntime refused it: {refusal}"
+            if reason is not None:
+                self.fallbacks[piece.owner] = reason
+                self.values |= self._run(numpy_engine.run_steps, piece)
 
     def cross_check(self) -> list[Difference]:
         """Runs each operator again in NumPy, on the operands that onnxruntime had."""
         differences = []
-        for owner, indices in self.pieces:
-            if owner in self.fallbacks:
-                continue
-            steps = [self.tape.steps[index] for index in indices]
-            is_exact = all(step.primitive is None or step.primitive.is_exact for step in steps)
-            for index, checked in self._run(numpy_engine.run_steps, indices).items():
-                is_float = self.tape.steps[index].types.result.dtype.is_float
-                if not np.array_equal(self.values[index], checked, equal_nan=is_float):
-                    differences.append(Difference(owner, index, self.values[index], checked, is_exact or not is_float))
+        for piece in self.pieces:
+            if piece.owner not in self.fallbacks:
+                for index, checked in self._run(numpy_engine.run_steps, piece).items():
+                    if not _same(self.values[index], checked):
+                        is_exact = checked.dtype.kind != "f" or self._is_exact(piece)
+                        differences.append(Difference(piece.owner, index, self.values[index], checked, is_exact))
         return differences
 
-    def _try_onnxruntime(self, pieces: list[Piece]) -> None:
-        from opscope_engine.runtimes import ort_engine  # slow to import, and an invalid graph never needs it
+    def _piece(self, owner: Invocation, indices: list[int]) -> Piece:
+        operands = {operand for index in indices for operand in self.tape.steps[index].operands}
+        return Piece(owner, indices, sorted(operands.difference(indices)))
 
-        try:
-            self.values |= self._run(ort_engine.run_steps, [index for piece in pieces for index in piece.indices])
-        except ort_engine.Refused as refusal:
-            if len(pieces) == 1:
-                self._fall_back(pieces[0], f"onnxruntime refused it: {refusal}")
-            else:
-                for piece in pieces:
-                    self._try_onnxruntime([piece])
+    def _is_exact(self, piece: Piece) -> bool:
+        primitives = (self.tape.steps[index].primitive for index in piece.indices)
+        return all(primitive.is_exact for primitive in primitives if primitive)
 
-    def _fall_back(self, piece: Piece, reason: str) -> None:
-        self.fallbacks[piece.owner] = reason
-        self.values |= self._run(numpy_engine.run_steps, piece.indices)
-
-    def _run(self, runner: Runner, indices: list[int]) -> dict[int, Array]:
-        wanted = [index for index in indices if index in self._kept]
+    def _run(self, runner: Runner, piece: Piece) -> dict[int, Array]:
+        wanted = [index for index in piece.indices if index in self._kept]
         if not wanted:
             return {}
-        given = {operand: self.value(operand) for operand in self._operands(indices)}
-        return dict(zip(wanted, runner(self.tape, indices, given, wanted), strict=True))
+        given = {operand: self.value(operand) for operand in piece.operands}
+        return dict(zip(wanted, runner(self.tape, piece.indices, given, wanted), strict=True))
 
-    def _operands(self, indices: list[int]) -> list[int]:
-        return sorted({operand for index in indices for operand in self.tape.steps[index].operands} - set(indices))
+
+def _same(a: Array, b: Array) -> bool:
+    return a.shape == b.shape and bool((a == b).all() or ((a == b) | ((a != a) & (b != b))).all())
