@@ -31,6 +31,7 @@ class Judged:
     inputs: Mapping[str, Array]
     settings: Mapping[str, Any]
     tensors: Mapping[str, "Placed"] = field(default_factory=dict)
+    has_own_inputs: bool = True
 
 
 @dataclass(eq=False)

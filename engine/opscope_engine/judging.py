@@ -19,17 +19,35 @@ from opscope_engine.runtimes.execution import Difference
 
 @dataclass(frozen=True)
 class Judge:
+    """Without `has_own_inputs`, those of the file's `settings` that were made for its own data do not apply."""
+
     lowering: Lowering
     inputs: Mapping[str, Array]
     settings: Mapping[str, Any]
+    has_own_inputs: bool = True
+
+    @staticmethod
+    def of(report: Report) -> "Judge":
+        """For a report of a graph that was lowered."""
+        assert report.lowering
+        return Judge(report.lowering, report.inputs, report.case.judging, _has_own_inputs(report))
 
     def tolerance(self, address: str, *, alone: bool = False) -> Tolerance:
         """With `alone`, the tensor is allowed its own operator's error and none from earlier ones."""
         placed, operators = self.lowering.tensors[address], self.lowering.operators
         earlier = [] if alone else [operator for operator in operators if operator is not placed.maker]
         counted = [*earlier, placed.maker] if placed.maker else []
-        graph, tensors = self.lowering.graph, self.lowering.tensors
-        judged = Judged(address, placed.tensor, placed.value.dtype, counted, graph, self.inputs, self.settings, tensors)
+        judged = Judged(
+            address,
+            placed.tensor,
+            placed.value.dtype,
+            counted,
+            self.lowering.graph,
+            self.inputs,
+            self.settings,
+            self.lowering.tensors,
+            self.has_own_inputs,
+        )
         return self.lowering.dialect.tolerance(judged)
 
     def disagreements(self, differences: list[Difference]) -> Iterator[Disagreement]:
@@ -47,7 +65,7 @@ def judged(report: Report) -> Report:
     expected = report.case.expected
     if report.outcome in (Outcome.UNSUPPORTED, Outcome.UNREADABLE) or expected.outcome is None:
         return report
-    has_own_inputs = not report.synthetic and _same_inputs(report)
+    has_own_inputs = _has_own_inputs(report)
     if report.outcome is not expected.outcome:
         # Whether a REQUIRE holds depends on the values, so other inputs than the file's prove nothing.
         is_telling = has_own_inputs or Outcome.ERROR in (report.outcome, expected.outcome)
@@ -62,10 +80,10 @@ def judged(report: Report) -> Report:
     return replace(report, verdict=Verdict.PASS if has_passed else Verdict.FAIL, comparisons=comparisons)
 
 
-def _same_inputs(report: Report) -> bool:
+def _has_own_inputs(report: Report) -> bool:
     tensors = report.case.graph.entry.tensors
     try:
-        return all(
+        return not report.synthetic and all(
             report.inputs[name] is own
             or np.array_equal(fitted(own, tensors[name]), fitted(report.inputs[name], tensors[name]), equal_nan=True)
             for name, own in report.case.inputs.items()

@@ -156,7 +156,9 @@ def _products(x: Value, weight: Value, window: Window, groups: int) -> Value:
     return (cells * weight.reshape((groups, channels // groups, *kernel, depth))).reshape((*places, *weight.shape))
 
 
-def _skipping_padding(summation: Summation | None, x: Value, window: Window, gaps: tuple[int, ...] = ()) -> Summation:
+def _skipping_padding(
+    summation: Summation | None, x: Value, window: Window, gaps: tuple[int, ...] = ()
+) -> Summation | None:
     rank, inside = len(window), np.ones((), bool)
     for number, (axis, gap) in enumerate(zip(window, gaps or (1,) * rank, strict=True)):
         limits.TENSOR_ELEMENTS.enforce(inside.size * axis.positions * axis.kernel, "this convolution")
@@ -169,4 +171,4 @@ def _skipping_padding(summation: Summation | None, x: Value, window: Window, gap
         kept = p.where(x.tape.constant(inside, BOOL), products, 0)
         return summation(kept) if summation else reduce(kept, range(rank + 2, kept.rank), p.Combine.SUM)
 
-    return add_up
+    return summation if inside.all() else add_up

@@ -39,6 +39,7 @@ def tolerance(judged: Judged) -> Tolerance:
     operator, position = makers.result_at(origin)
     if not (named or operator.since("1.0") or _has_modes_in_0_80(judged, operator)):
         return plain
+    named = named if judged.has_own_inputs else None
     compliance = named or called_for(operator)
     if compliance.mode == "EXACT" and not judged.dtype.is_float:
         return EXACT
