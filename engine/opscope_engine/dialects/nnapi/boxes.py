@@ -71,27 +71,27 @@ class AxisAlignedBboxTransform(NnapiOperator):
     boxes = Operand("box 4", "box")
     deltas = Operand("box coordinate")
     batches = Operand("box", I32)
-    image_sizes = Operand("N 2", "box")
+    image_info = Operand("N 2", "box")
     output = Result("box coordinate", "box")
     types = BOX_TYPES
 
     def shape_findings(self) -> Iterator[Finding]:
         count = self.deltas.shape[1]
         yield from sized(self.deltas, 1, count > 0 and count % 4 == 0, "4 for each class")
-        yield from in_eighths(self.boxes, self.image_sizes, self.output)
-        yield from list(filled(self.image_sizes)) or indices_below(self.batches, self.image_sizes.shape[0], "images")
+        yield from in_eighths(self.boxes, self.image_info, self.output)
+        yield from list(filled(self.image_info)) or indices_below(self.batches, self.image_info.shape[0], "images")
         yield from ordered_corners(self.boxes)
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
         if argument is self.boxes:
             return random_boxes(argument, random)
-        if argument is self.image_sizes:
+        if argument is self.image_info:
             return (128, 256) if is_quantized(argument) else (16, 32)
-        return (0, self.image_sizes.shape[0] - 1) if argument is self.batches else None
+        return (0, self.image_info.shape[0] - 1) if argument is self.batches else None
 
     def lower(self, t: Tape) -> Value:
         count, coordinates = self.deltas.shape
         boxes = single(self.boxes).reshape((count, 1, 4))
         deltas = single(self.deltas).reshape((count, coordinates // 4, 4))
-        image_sizes = p.Take(0)(single(self.image_sizes), self.batches).reshape((count, 1, 2))
+        image_sizes = p.Take(0)(single(self.image_info), self.batches).reshape((count, 1, 2))
         return stored(transformed(boxes, deltas, image_sizes).reshape(self.deltas.shape), self.output)

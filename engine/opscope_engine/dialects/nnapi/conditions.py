@@ -8,7 +8,14 @@ from opscope_engine.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.operator import Operator
 from opscope_engine.ports import Argument, Port
 from opscope_engine.rules.declared import called
+from opscope_engine.signature import Operands
 from opscope_engine.wording import bracketed, first_index, listed
+
+
+class OmissibleOperands(Operands):
+    """Any of them may be marked as omitted, and is then left out of the tuple."""
+
+    default = None
 
 
 def positive(operator: Operator, names: str, *, rule: str, or_zero: bool = False) -> Iterator[Finding]:

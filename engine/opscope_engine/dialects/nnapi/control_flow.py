@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.case import Block, Tensor
-from opscope_engine.dialects.nnapi.base import NnapiOperator, nnapi
+from opscope_engine.dialects.nnapi.base import BOOL8, NnapiOperator, nnapi
+from opscope_engine.dialects.nnapi.conditions import OmissibleOperands
+from opscope_engine.dtypes import INT32
 from opscope_engine.findings import Broken, Finding, LineupPicture, LineupRow
+from opscope_engine.operator import Range
 from opscope_engine.ports import Argument
-from opscope_engine.primitives import Combine
-from opscope_engine.signature import Operand, Operands, Results
+from opscope_engine.signature import Operand, Results
 from opscope_engine.tape import NotKnown, Tape, Value
 from opscope_engine.wording import bracketed, counted
-
-_BOOL = "TENSOR_BOOL8"
 
 
 class Tensors(NamedTuple):
@@ -28,9 +29,21 @@ class Tensors(NamedTuple):
 
 class Calling(NnapiOperator):
     def block(self, operand: Argument) -> Block:
-        if operand.tensor.subgraph not in self.context.graph.blocks:
+        """An input for which an omitted operand is passed is itself omitted."""
+        if (block := self.context.graph.blocks.get(operand.tensor.subgraph or "")) is None:
             raise NotKnown
-        return self.context.graph.blocks[operand.tensor.subgraph]
+        names = self.passed_names
+        if len(names) != len(block.inputs):
+            return block
+        given = {argument.name for argument in self.arguments}
+        omitted = {inner for inner, outer in zip(block.inputs, names, strict=True) if outer not in given}
+        tensors = {name: replace(x, is_omitted=True) if name in omitted else x for name, x in block.tensors.items()}
+        inputs = tuple(name for name in block.inputs if name not in omitted)
+        return replace(block, tensors=tensors, inputs=inputs) if omitted else block
+
+    @property
+    def passed_names(self) -> tuple[str, ...]:
+        return self.node.inputs[sum(argument.slot != "input" for argument in self.arguments) :]
 
     def passed(self) -> Tensors:
         operands = self.bound["input"]
@@ -48,10 +61,10 @@ class Calling(NnapiOperator):
 
 @nnapi.operator("IF", "Runs one of two subgraphs, as a condition says.")
 class If(Calling):
-    condition = Operand("1", _BOOL)
+    condition = Operand("1", BOOL8)
     then_subgraph = Operand(type="SUBGRAPH", rank=0)
     else_subgraph = Operand(type="SUBGRAPH", rank=0)
-    input = Operands(type=None)
+    input = OmissibleOperands(type=None)
     output = Results(type=None)
 
     def findings(self) -> Iterator[Finding]:
@@ -62,7 +75,7 @@ class If(Calling):
 
     def lower(self, t: Tape) -> Sequence[Value]:
         branch = self.then_subgraph if self.condition.read().item() else self.else_subgraph
-        return _decided_by([self.condition], self.context.call(self.block(branch), self.input))
+        return self.context.call(self.block(branch), self.input)
 
 
 @nnapi.operator("WHILE", "Runs a subgraph on its own results for as long as another says so.")
@@ -71,7 +84,7 @@ class While(Calling):
 
     condition_subgraph = Operand(type="SUBGRAPH", rank=0)
     body_subgraph = Operand(type="SUBGRAPH", rank=0)
-    input = Operands(type=None)
+    input = OmissibleOperands(type=None)
     output = Results(type=None)
 
     def findings(self) -> Iterator[Finding]:
@@ -79,34 +92,37 @@ class While(Calling):
         condition, body = self.block(self.condition_subgraph), self.block(self.body_subgraph)
         for block in (condition, body):
             yield from _compatible(self.passed(), _inputs(block), "SubgraphInputMismatch")
-        one_bool = Tensors("a condition", [Tensor("", _BOOL, shape=(1,))])
+        one_bool = Tensors("a condition", [Tensor("", BOOL8, shape=(1,))])
         yield from _compatible(one_bool, _outputs(condition), "ConditionNotOneBool")
         yield from _compatible(_inputs(body).first(len(body.outputs)), _outputs(body), "SubgraphOutputMismatch")
         yield from _compatible(self.returned(), _outputs(body).first(len(self.outputs)), "SubgraphOutputMismatch")
 
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+        """A lone integer is likely to count the iterations."""
+        return (1, 4) if argument.size == 1 and argument.dtype is INT32 else None
+
     def lower(self, t: Tape) -> Sequence[Value]:
-        values, decisions = list[Value](self.input), list[Value]()
+        values, iteration = list[Value](self.input), 0
+        condition, body = self.block(self.condition_subgraph), self.block(self.body_subgraph)
         for iteration in self.context.iterations():
-            decisions += self.context.call(self.block(self.condition_subgraph), values, iteration)
-            if not t.read(decisions[-1]).any():
-                return _decided_by(decisions, values[: len(self.outputs)])
-            renewed = self.context.call(self.block(self.body_subgraph), values, iteration)
+            (goes_on,) = self.context.call(condition, values, iteration)
+            if not t.read(goes_on).any():
+                return values[: len(self.outputs)]
+            renewed = self.context.call(body, values, iteration)
+            if all(map(_is_unchanged, values, renewed)):
+                raise self.timeout("the loop never ends", f"iteration {iteration} changes no value")
             values[: len(renewed)] = renewed
-        raise Broken(
-            Finding(
-                "LoopTimeout",
-                f"the loop has not ended within {limits.LOOP_ITERATIONS}",
-                needs="the condition turns false before the loop times out",
-                here=f"the condition is still true after {counted(max(len(decisions) - 1, 0), 'iteration')}",
-                tensors=(self.condition_subgraph.name,),
-            )
-        )
+        here = f"the condition is still true after {counted(iteration, 'iteration')}"
+        raise self.timeout(f"the loop has not ended within {limits.LOOP_ITERATIONS}", here)
+
+    def timeout(self, message: str, here: str) -> Broken:
+        needs = "the condition turns false before the loop times out"
+        return Broken(Finding("LoopTimeout", message, needs, here, (self.condition_subgraph.name,)))
 
 
-def _decided_by(decisions: Sequence[Value], results: Sequence[Value]) -> list[Value]:
-    """The results unchanged, but with the conditions that led to them among their sources."""
-    any_taken = p.Reduce(Combine.MAX)(p.Concat(0)(*(decision.reshape([decision.size]) for decision in decisions)))
-    return [p.where(any_taken, result, result) for result in results]
+def _is_unchanged(old: Value, new: Value) -> bool:
+    is_comparable = old.is_known and new.is_known and old.type == new.type
+    return is_comparable and old.tape.evaluate(old).tobytes() == new.tape.evaluate(new).tobytes()
 
 
 def _inputs(block: Block) -> Tensors:

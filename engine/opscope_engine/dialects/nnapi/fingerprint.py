@@ -1,4 +1,4 @@
-"""FarmHash's Fingerprint64. Its Python bindings lack wheels for some of the systems and Pythons that opscope runs on."""
+"""FarmHash's Fingerprint64. Its Python bindings lack wheels for some of the supported systems and Pythons."""
 
 _K0, _K1, _K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
 _MASK = (1 << 64) - 1

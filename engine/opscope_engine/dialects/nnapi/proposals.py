@@ -24,7 +24,7 @@ class GenerateProposals(Image):
     scores = Operand("N H W anchor")
     deltas = Operand("N H W coordinate")
     anchors = Operand("anchor 4", "anchor")
-    image_sizes = Operand("N 2", "box")
+    image_info = Operand("N 2", "box")
     stride_h = Scalar(float, "real")
     stride_w = Scalar(float, "real")
     max_before_nms = Scalar(int, "INT32")
@@ -35,8 +35,7 @@ class GenerateProposals(Image):
     output_boxes = Result("proposal 4", "box")
     output_batches = Result("proposal", I32)
     forms = (
-        "scores deltas anchors image_sizes stride_h stride_w "
-        "max_before_nms max_after_nms iou_threshold min_size layout",
+        "scores deltas anchors image_info stride_h stride_w max_before_nms max_after_nms iou_threshold min_size layout",
     )
     types = TypeTable(
         "T anchor box real",
@@ -53,12 +52,12 @@ class GenerateProposals(Image):
         axis, wanted = 1 if self.layout else 3, 4 * self.anchors.shape[0]
         yield from sized(self.deltas, axis, self.deltas.shape[axis] == wanted, f"{wanted}, 4 for each anchor")
         yield from filled(self.scores)
-        yield from in_eighths(self.anchors, self.image_sizes, self.output_boxes)
+        yield from in_eighths(self.anchors, self.image_info, self.output_boxes)
         yield from same_quantization(self.scores, self.output_scores)
         yield from ordered_corners(self.anchors)
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
-        if argument is self.image_sizes:
+        if argument is self.image_info:
             return (128, 256) if is_quantized(argument) else (16, 32)
         return random_boxes(argument, random) if argument is self.anchors else None
 
@@ -70,7 +69,7 @@ class GenerateProposals(Image):
         across = t.constant(np.arange(width).reshape(-1, 1, 1) * [1, 0, 1, 0], FLOAT32) * self.stride_w
         count = height * width * anchors
         placed = (single(self.anchors) + (down + across)).reshape((count, 4))
-        return transformed(placed, deltas.reshape((images, count, 4)), single(self.image_sizes).reshape((images, 1, 2)))
+        return transformed(placed, deltas.reshape((images, count, 4)), single(self.image_info).reshape((images, 1, 2)))
 
     def picked(self, boxes: Array, scores: Array, image_size: Array) -> list[Kept]:
         with np.errstate(all="ignore"):
@@ -87,7 +86,7 @@ class GenerateProposals(Image):
         scores, real_scores = (
             self.channels_last(x).reshape(boxes.shape[:2]) for x in (self.scores, single(self.scores))
         )
-        by_image = map(self.picked, t.read(boxes), t.read(real_scores), t.read(single(self.image_sizes)))
+        by_image = map(self.picked, t.read(boxes), t.read(real_scores), t.read(single(self.image_info)))
         kept = np.array([(image, each.box) for image, picked in enumerate(by_image) for each in picked]).reshape(-1, 2)
         places = t.constant(kept[:, 0], INT32), t.constant(kept[:, 1])
         return gather(scores, places), stored(gather(boxes, places), self.output_boxes), places[0]

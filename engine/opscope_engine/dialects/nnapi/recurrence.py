@@ -51,6 +51,7 @@ class Recurrent(NnapiOperator):
     """Computes in float64. A prefix such as "fw_" picks the operands of one direction."""
 
     activation = Scalar(int, "INT32", meanings={code: name for code, (name, _) in enumerate(_ACTIVATIONS)})
+    state_names: ClassVar[tuple[str, ...]]
 
     def activate(self, x: Value) -> Value:
         return _ACTIVATIONS[self.activation][1](x)
@@ -73,7 +74,6 @@ class Sequential(Recurrent):
     """Sequences are declared as [time, batch, ...], and may be [batch, time, ...]."""
 
     time_major: Scalar[Any]
-    state_names: ClassVar[tuple[str, ...]]
 
     def cell(self, prefix: str) -> Step:
         raise NotImplementedError
@@ -131,11 +131,10 @@ class Bidirectional(Sequential):
         yield from super().shape_findings()
         fewest, most = 1 if self.merge_outputs else 2, len(self.result_axes)
         if len(self.outputs) not in (fewest, most):
-            state = "merged" if self.merge_outputs else "kept apart"
             names = tuple(output.name for output in self.outputs)
             yield Finding(
                 "WrongOutputList",
-                f"{self.name} has {counted(len(names), 'output')} but with its directions {state} needs {fewest} or {most}",
+                f"{self.name} has {counted(len(names), 'output')} but needs {fewest} or {most}",
                 needs="one output if merge_outputs, else two; then every last state or none",
                 here=f"merge_outputs = {self.merge_outputs}, outputs = {bracketed(names)}",
                 tensors=names,

@@ -66,7 +66,7 @@ class Regional(Image):
 
     @property
     def image_size(self) -> tuple[int, ...]:
-        return self.input.shape[2:] if self.layout else self.input.shape[1:3]
+        return self.image_sizes(self.input)[1:3]
 
     def shape_findings(self) -> Iterator[Finding]:
         premises = [
@@ -87,7 +87,9 @@ class Regional(Image):
             is_inside = (corners >= 0) & (corners <= np.multiply([width, height] * 2, _EDGE_SLACK))
             problem = f"reaches outside the image, which is {width:g} wide and {height:g} high"
             needs = "0 <= x <= IW * stride_w and 0 <= y <= IH * stride_h"
-            yield from every(self.boxes, is_inside.all(axis=1), problem, rule="RegionOutsideImage", needs=needs)
+            yield from every(
+                self.boxes, np.asarray(is_inside.all(axis=1)), problem, rule="RegionOutsideImage", needs=needs
+            )
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
         if argument is self.boxes:

@@ -38,9 +38,9 @@ class Distribution(Tolerance):
         errors = np.take_along_axis(self.class_errors(samples), np.where(is_class, samples, 0).astype(np.int64), 1)
         return np.where(is_class, errors, np.inf).reshape(actual.shape), self.allowed
 
-    def compare(self, reference: Array, actual: Array) -> Comparison:
+    def compare_around(self, reference: Array, actual: Array) -> Comparison:
         """A class that is never drawn has no sample to blame."""
-        comparison = super().compare(reference, actual)
+        comparison = super().compare_around(reference, actual)
         if comparison.passed and actual.size:
             errors = self.class_errors(comparison.actual.reshape(len(self.probabilities), -1))
             for batch, missed in np.argwhere(errors > self.allowed)[:1]:
