@@ -60,7 +60,7 @@ class Sub(Arithmetic):
 class Mul(Arithmetic):
     def shape_findings(self) -> Iterator[Finding]:
         yield from super().shape_findings()
-        if all(map(is_quantized, (self.a, self.b, self.output))):
+        if is_quantized(self.a) and is_quantized(self.b) and is_quantized(self.output):
             scale, product = quantization_of(self.output).scales[0], scale_products(self.a, self.b)[0]
             if 0 < scale <= product:
                 yield Finding(

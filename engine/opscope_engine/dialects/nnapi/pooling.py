@@ -1,6 +1,7 @@
 """Pools. Padding is no part of any window."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from opscope_engine import limits
 from opscope_engine import primitives as p
@@ -19,7 +20,7 @@ from opscope_engine.primitives import Rounding
 from opscope_engine.roles import Role
 from opscope_engine.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.window import Window
+from opscope_engine.window import Window, WindowAxis
 
 
 class Pool(Windowed):
@@ -44,12 +45,18 @@ class Pool(Windowed):
 
     def pooled(self, pool: Callable[[Value, Window], Value]) -> Value:
         """Input and output share their quantisation, so the stored values are pooled as they are."""
-        t, window, dtype = self.input.tape, self.pool_window, self.output.dtype
+        t, window, dtype = self.input.tape, tuple(map(_trimmed, self.pool_window)), self.output.dtype
         limits.TENSOR_ELEMENTS.enforce(max(axis.positions * axis.kernel for axis in window), "the pool's window")
         result = pool(self.channels_last(self.input).cast(FLOAT64), window)
         if is_quantized(self.output):
             result = result.cast(INT64, t.role(Role.ROUNDING, Rounding.NEAREST_AWAY))
         return self.in_layout(activated(result, self.output, self.activation).cast(dtype))
+
+
+def _trimmed(axis: WindowAxis) -> WindowAxis:
+    """Without the kernel cells that only ever meet padding, since a kernel may be far larger than the image."""
+    before, after = (max(padding - axis.travel, 0) for padding in (axis.before, axis.after))
+    return replace(axis, kernel=axis.kernel - before - after, before=axis.before - before, after=axis.after - after)
 
 
 @nnapi.operator("AVERAGE_POOL_2D", "Averages each window of an image, then applies an activation.")

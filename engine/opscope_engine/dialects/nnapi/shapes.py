@@ -186,7 +186,7 @@ class Tile(Moving):
     def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
         if argument is not self.multiples or self.output.rank != self.input.rank:
             return None
-        return np.array(self.output.shape) // np.maximum(self.input.shape, 1)
+        return np.array([size // max(part, 1) for size, part in zip(self.output.shape, self.input.shape, strict=True)])
 
     def lower(self, t: Tape) -> Value:
         return tile(self.input, self.multiples.ints())

@@ -131,6 +131,7 @@ EXAMPLES = [
     (operation("BATCH_MATMUL", floats([[1], [2]]), floats(GRID), True, False), [[9, 12, 15]]),
     (operation("AVERAGE_POOL_2D", q8(SQUARE), SAME, 1, 1, 2, 2, 0), image([[3, 3], [4, 4]])),
     (operation("AVERAGE_POOL_2D", floats([[GRID]]), 0, 1, 0, 0, 2, 1, 2, 1, 0, True), [[[[1.5, 3], [4.5, 6]]]]),
+    (operation("AVERAGE_POOL_2D", floats(SQUARE), SAME, 1, 1, 1 << 30, 1, 0), image([[1.5, 1.5], [3.5, 3.5]])),
     (operation("MAX_POOL_2D", floats(-SQUARE), 1, 0, 0, 0, 1, 1, 2, 1, 0), image([[-1, -1], [-3, -3]])),
     (operation("L2_POOL_2D", floats(image([[1, 7]])), SAME, 1, 1, 2, 1, 3, False), image([[5, 6]])),
     (operation("SOFTMAX", floats([[0], [np.log(3) / 2]]), 2.0, 0), [[0.25], [0.75]]),
