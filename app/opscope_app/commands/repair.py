@@ -1,0 +1,85 @@
+"""opscope repair"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from opscope_app.commands.options import CaseName, Json, TestFile, one_report
+from opscope_app.terminal import emit, say, stop
+from opscope_app.writing import Unwritable, refuse_overwrite, write_whole
+from opscope_converters.files import on_disk
+from opscope_converters.tosa.descriptor import descriptor_beside
+from opscope_converters.tosa.writer import case_files
+from opscope_engine import Report
+from opscope_engine.case import Outcome
+from opscope_engine.dialect import dialect_named
+from opscope_engine.repair import Repair
+from opscope_engine.repair import repair as repaired
+from opscope_engine.sentence import verdict_sentence
+from opscope_engine.wording import counted, listed
+
+
+def repair(
+    file: TestFile,
+    out: Annotated[Path, Option("-o", "--out", metavar="OUT", help="The new graph file, or a folder for test.json.")],
+    case: CaseName = None,
+    json: Json = False,
+) -> None:
+    """Write the smallest change that makes a broken TOSA graph valid, as a test that Arm's tools can run."""
+    entry, report = one_report(file, case)
+    found = _found(report)
+    target, graph_file = out / "test.json" if out.is_dir() or not out.suffix else out, Path(entry.file)
+    originals = _files_of_test(graph_file)
+    refuse_overwrite(target, [file, *originals])
+    files = case_files(found.case, target.name, _prefix(target, graph_file, has_descriptor=len(originals) > 1))
+    if target.name.endswith(".npy") or target.name == "desc.json":
+        raise Unwritable(f"{target.name} is no name for a graph, since a desc.json and .npy files go beside it")
+    paths = {target.with_name(name): data for name, data in files.items()}
+    for path in paths:
+        refuse_overwrite(path, [file, *originals])
+    for path, data in paths.items():
+        write_whole(path, data)
+
+    synthetic = [name for name in found.case.graph.entry.inputs if name not in found.case.inputs]
+    if json:
+        edits, written = list(map(str, found.edits)), list(map(str, paths))
+        emit({"file": entry.file, "case": entry.name, "edits": edits, "written": written, "synthetic": synthetic})
+        return
+    say(f"{verdict_sentence(report)}.")
+    say(f"With {counted(len(found.edits), 'edit')} the graph is valid and runs:")
+    for edit in found.edits:
+        say(f"  {edit}")
+    say(f"Wrote {target}, and beside it {listed(list(files)[1:])}.")
+    if synthetic:
+        say(f"The values of {listed(synthetic)} are synthetic.")
+
+
+def _found(report: Report) -> Repair:
+    dialect = report.case.graph.dialect
+    if dialect not in ("tosa", ""):
+        stop(f"only TOSA graphs can be repaired, and this one is {dialect_named(dialect).title}", 1)
+    if report.outcome is Outcome.VALID:
+        stop("the graph is already valid, so there is nothing to repair", 1)
+    if report.outcome is Outcome.UNPREDICTABLE:
+        stop(f"the graph is valid, and it is the values that are at fault. {verdict_sentence(report)}", 1)
+    return repaired(report.case) or stop(f"no repair was found. {verdict_sentence(report)}", 1)
+
+
+def _files_of_test(graph: Path) -> list[Path]:
+    """The graph, and where it has a desc.json, that and whatever it names."""
+    descriptor = descriptor_beside(on_disk(str(graph))) if graph.is_file() else None
+    if descriptor is None:
+        return [graph]
+    named = [descriptor.tosa_file, *descriptor.ifm_file, *descriptor.ofm_file, *descriptor.expected_result_file]
+    names = ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
+    return [graph, *(graph.parent / name for name in names if name)]
+
+
+def _prefix(target: Path, original: Path, *, has_descriptor: bool) -> str:
+    """In the original's folder, the new files must not be taken for its own."""
+    if not (original.is_file() and target.parent.is_dir() and target.parent.samefile(original.parent)):
+        return ""
+    if target.stem == original.stem:
+        raise Unwritable(f"{target} would be taken for the same test as {original.name}; choose another name")
+    return f"{target.stem}-" if has_descriptor else ""
