@@ -1,0 +1,7 @@
+"""What `streamlit run app` starts."""
+
+from opscope_app.pages.frame import show
+
+# Worker processes import this file too.
+if __name__ == "__main__":
+    show()

@@ -3,7 +3,8 @@
 import hashlib
 import io
 import os
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
@@ -32,6 +33,18 @@ def npy_bytes(values: Array) -> bytes:
     stream = io.BytesIO()
     np.save(stream, np.asarray(values, order="C"), allow_pickle=False)
     return stream.getvalue()
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return stream.getvalue()
+
+
+def npy_archive(tensors: Mapping[str, Array]) -> bytes:
+    return zipped({f"{file_name(name)}.npy": npy_bytes(values) for name, values in tensors.items()})
 
 
 def refuse_overwrite(target: Path, inputs: Iterable[str | Path]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -14,7 +14,7 @@ from opscope_engine.errors import Unreadable
 Reader = Callable[[], bytes]
 
 
-class File(Protocol):
+class File(Hashable, Protocol):
     @property
     def path(self) -> str:
         """What the user is shown."""

@@ -1,0 +1,15 @@
+"""Markup that changes the page's URL when it is clicked. In an exported report it is plain text."""
+
+import json
+
+import htpy as h
+
+
+def going(**changes: object) -> dict[str, str]:
+    """Attributes for any element. A change to None takes a parameter out."""
+    return {"data-go": json.dumps(changes), "tabindex": "0", "role": "button"}
+
+
+def tensor_link(address: str, text: str | None = None, cell: tuple[int, ...] | None = None) -> h.Element:
+    at = None if cell is None else ",".join(map(str, cell))
+    return h.code(".link", going(view="values", tensor=address, cell=at))[text or address]

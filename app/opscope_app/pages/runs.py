@@ -1,0 +1,41 @@
+"""A visitor's runs in the background. Starting one of a kind stops the last of that kind."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from opscope_app.suites.background import Background
+from opscope_app.suites.walk import Walk
+
+T = TypeVar("T")
+
+# A run that ends this soon is shown finished at once.
+_PATIENCE = 0.7
+
+
+def running(kind: str, key: Hashable, walk: Callable[[], Walk[T]]) -> Background[T]:
+    runs: dict[str, tuple[Hashable, Background[Any]]] = st.session_state.setdefault("runs", {})
+    if kind in runs and runs[kind][0] == key:
+        return runs[kind][1]
+    discard(kind)
+    runs[kind] = (key, Background(walk()))
+    return runs[kind][1].wait(_PATIENCE)
+
+
+def discard(kind: str) -> None:
+    if run := st.session_state.get("runs", {}).pop(kind, None):
+        run[1].stop()
+
+
+def watch(run: Background[Any], show_progress: Callable[[], None] = lambda: None) -> None:
+    """Shows a run's progress, and draws the page again when it ends."""
+
+    @st.fragment(run_every=0.7)
+    def poll() -> None:
+        if not run.is_running:
+            st.rerun()
+        show_progress()
+
+    if run.is_running:
+        poll()

@@ -1,0 +1,102 @@
+"""The case that the URL names, run as the visitor has set it up, and what is selected in it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import streamlit as st
+
+from opscope_app.inspection import Inspection, OperatorView, Scope, TensorView
+from opscope_app.pages import memory, url
+from opscope_app.pages.opening import Opened
+from opscope_app.tensors import run_with_files
+from opscope_converters import Entry
+from opscope_converters.files import File
+from opscope_engine import Report
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Study:
+    """`case_key` names the case as its file has it, and `key` this run of it."""
+
+    opened: Opened
+    inner_path: str
+    entry: Entry
+    case_key: Hashable
+    key: Hashable
+    inspection: Inspection
+
+    @staticmethod
+    def of(opened: Opened) -> "Study":
+        inner_path = url.get("file") if url.get("file") in opened.files else next(iter(opened.first_files), "")
+        entries = opened.entries(inner_path)
+        entry = next((entry for entry in entries if url.get("case") in (entry.name, entry.alias)), entries[0])
+        case_key, seed = (opened.file_key(inner_path), entry.name), url.number("seed") or 0
+        inputs = _brought("inputs", case_key)
+        key = (case_key, seed, tuple(inputs.items()))
+        inspection = memory.remembered(key, lambda: Inspection(run_with_files(entry, inputs, seed=seed)), _bytes_held)
+        return Study(opened, inner_path, entry, case_key, key, inspection)
+
+    @property
+    def report(self) -> Report:
+        return self.inspection.report
+
+    def brought(self, kind: str) -> dict[str, File]:
+        """The visitor's own tensor files for this case, by address. Callers change the mapping."""
+        return _brought(kind, self.case_key)
+
+    def remembered(self, key: Hashable, compute: Callable[[], T], size: Callable[[T], int] = lambda value: 0) -> T:
+        return memory.remembered((self.key, key), compute, size)
+
+    @property
+    def scope(self) -> Scope:
+        inspection = self.inspection
+        chosen = inspection.scope_of(url.get("tensor")) or inspection.scopes.get(url.get("block"))
+        if chosen is None and not (url.get("tensor") or url.get("op")) and self.report.findings:
+            site = self.report.findings[0].site
+            chosen = site and inspection.first_run(site.block)
+        return chosen or inspection.entry
+
+    @property
+    def chosen_tensor(self) -> TensorView | None:
+        return self.inspection.tensors(self.scope).get(url.get("tensor"))
+
+    @property
+    def tensor(self) -> TensorView | None:
+        """The chosen tensor, or else the most telling one: a wrong output, an output, or any that has values."""
+        if chosen := self.chosen_tensor:
+            return chosen
+        views, comparisons = self.inspection.tensors(self.scope), self.report.comparisons
+        position, block = url.number("op"), self.inspection.block(self.scope)
+        results = block.nodes[position].outputs if position is not None and position < len(block.nodes) else ()
+        wrong = [name for name, comparison in comparisons.items() if not comparison.passed]
+        likely = [self.scope.prefix + name for name in (*results, *wrong, *block.outputs)]
+        candidates = [views[address] for address in (*likely, *views) if address in views]
+        return next((view for view in candidates if self.inspection.has_values(view)), next(iter(candidates), None))
+
+    @property
+    def operator(self) -> OperatorView | None:
+        """The chosen operator, or else the chosen tensor's maker, the one at fault, or the last."""
+        scope, position = self.scope, url.number("op")
+        nodes = self.inspection.block(scope).nodes
+        if position is None or position >= len(nodes):
+            tensor = self.chosen_tensor
+            makers = [at for at, node in enumerate(nodes) if tensor and tensor.tensor.name in node.outputs]
+            faulty = [f.site.position for f in self.report.findings if f.site and f.site.block == scope.block]
+            working = [at for at, node in enumerate(nodes) if node.operands]
+            position = next(iter([*makers, *faulty, *working[-1:], *range(len(nodes))]), None)
+        return None if position is None else self.inspection.operator(scope, position)
+
+
+def _brought(kind: str, case_key: Hashable) -> dict[str, File]:
+    files: dict[str, File] = st.session_state.setdefault("brought", {}).setdefault((kind, case_key), {})
+    return files
+
+
+def _bytes_held(inspection: Inspection) -> int:
+    report = inspection.report
+    computed = report.execution.values.values() if report.execution else ()
+    steps = len(report.lowering.tape.steps) if report.lowering else 0
+    return 3 * sum(array.nbytes for array in (*computed, *report.inputs.values())) + 2000 * steps

@@ -1,0 +1,112 @@
+"""A heatmap with the controls that choose its axes and its slice."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from opscope_app.figures.errors import worst
+from opscope_app.figures.panels import Shown
+from opscope_app.figures.slicing import Cells, Slicing
+from opscope_app.inspection import TensorView
+from opscope_app.pages import browser, url
+from opscope_app.pages.study import Study
+from opscope_engine.dtypes import Shape
+
+_SIZE = (800, 400)
+_PLACES = {"rows": "\u2195", "columns": "\u2194", "facets": "\u25a6"}
+
+
+def tensor_picker(view: TensorView, views: Mapping[str, TensorView]) -> None:
+    def text(address: str) -> str:
+        return f"{views[address].title}  {views[address].type_text}  {views[address].kind}"
+
+    url.select("Tensor", list(views), view.address, lambda address: url.go(tensor=address), text)
+
+
+def chosen_cell(view: TensorView, shape: Shape) -> tuple[int, ...] | None:
+    return _index("cell", shape) if url.get("tensor") == view.address else None
+
+
+def explorer(study: Study, shown: Shown, controls: DeltaGenerator, key: Hashable) -> None:
+    """`key` tells this comparison of the tensor from others."""
+    slicing, view = _slicing(shown), shown.view
+    with controls:
+        _axis_pickers(slicing, view)
+    sliced = slicing.sliced_axes(shown.budget)
+    is_quantised = "QUANT" in str(view.tensor.type_name)
+    has_tolerance = bool(shown.comparison and np.any(shown.comparison.allowed))
+    if sliced or is_quantised or has_tolerance:
+        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+            for axis in sliced:
+                _slider(slicing, view, axis)
+            shown = replace(
+                shown,
+                as_real=is_quantised and url.toggle("Real values", "real"),
+                as_share=has_tolerance and url.toggle("Share of tolerance", "share"),
+            )
+    drawing = ("heatmap", key, view.address, slicing, shown.as_real, shown.as_share)
+    figure, cells = study.remembered(drawing, partial(shown.figure, slicing, _SIZE))
+    browser.plot(figure, "heatmap")
+    _zoom_remark(cells)
+
+
+def _slicing(shown: Shown) -> Slicing:
+    shape = shown.values.shape
+    slicing = Slicing.natural(shape, shown.view.axes)
+    if len(axes := url.numbers("axes")) == 3:
+        named = [axis for axis in axes if axis is not None]
+        if len(set(named)) == len(named) and set(named) <= set(slicing.long_axes) and None not in axes[:2]:
+            slicing = replace(slicing, rows=axes[0], columns=axes[1], facets=axes[2])
+    if (cell := chosen_cell(shown.view, shape)) is not None:
+        return slicing.on(cell)
+    comparison = shown.comparison
+    return replace(
+        slicing, at=_index("at", shape) or (worst(comparison) if comparison and comparison.mismatched else slicing.at)
+    )
+
+
+def _index(name: str, shape: Shape) -> tuple[int, ...] | None:
+    index = tuple(at for at in url.numbers(name) if at is not None)
+    fits = name in st.query_params and len(index) == len(shape) and all(map(int.__lt__, index, shape))
+    return index if fits else None
+
+
+def _axis_pickers(slicing: Slicing, view: TensorView) -> None:
+    placed = {place: getattr(slicing, place) for place in _PLACES}
+
+    def move(place: str, axis: int | None) -> None:
+        """Two axes that meet in one place change places."""
+        swapped = {other: placed[place] if held == axis else held for other, held in placed.items()} | {place: axis}
+        free = (spare for spare in slicing.long_axes if spare not in swapped.values())
+        rows, columns = (next(free) if swapped[other] is None else swapped[other] for other in ("rows", "columns"))
+        url.go(tensor=view.address, axes=(rows, columns, swapped["facets"] if axis is not None else None))
+
+    def text(place: str, axis: int | None) -> str:
+        return f"{_PLACES[place]} {'one slice' if axis is None else view.axes[axis]}"
+
+    count = len(slicing.long_axes)
+    for place in list(_PLACES)[: count if count > 1 else 0]:
+        options = [*([None] if place == "facets" else []), *slicing.long_axes]
+        url.select(place.title(), options, placed[place], partial(move, place), partial(text, place), width=125)
+
+
+def _slider(slicing: Slicing, view: TensorView, axis: int) -> None:
+    def move(index: int) -> None:
+        url.go(tensor=view.address, at=(*slicing.at[:axis], index, *slicing.at[axis + 1 :]))
+
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"slicer-{axis}"):
+        st.text(view.axes[axis], width="content")
+        position = url.bound(f"slice-{axis}", slicing.at[axis], move)
+        st.slider(f"Index on axis {axis}", 0, slicing.shape[axis] - 1, label_visibility="collapsed", **position)
+
+
+def _zoom_remark(cells: Cells) -> None:
+    if cells.block != (1, 1):
+        size = " x ".join(map(str, cells.block))
+        browser.remark(f"Each cell shows the mismatch or the most extreme value among {size}. Click one to zoom in.")
+    elif cells.is_zoomed:
+        st.button("Zoom out to the whole slice", icon=":material/zoom_out:", on_click=url.go, kwargs={"cell": None})
