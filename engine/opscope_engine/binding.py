@@ -179,7 +179,9 @@ def _bind_attribute(operator: Operator, slot: Attribute[Any]) -> Iterator[Findin
 def _bind_parameter(operator: Operator, slot: Parameter, tape: Tape) -> Iterator[Finding]:
     given = _given(operator, slot, slot.absent)
     items = given if isinstance(given, list | tuple) else [given]
-    if all(isinstance(item, int) and INT32.min <= item <= INT32.max for item in items):
+    if slot.axes == ("1",) and len(items) != 1:
+        yield _wrong_attribute(slot.name, f"has {counted(len(items), 'value')} but needs 1", "is one number", given)
+    elif all(isinstance(item, int) and INT32.min <= item <= INT32.max for item in items):
         value = tape.constant(np.array(given, np.int32), INT32)
         operator.bound[slot.name] = Argument(value, slot.name, Tensor(slot.name, dtype=INT32, shape=value.shape))
     else:

@@ -41,9 +41,10 @@ def reshaped(data: Array, shape: DeclaredShape | None) -> Array | None:
 def _converted(data: Array, dtype: DType, name: str) -> Array:
     if dtype.is_float:
         return round_float(data, dtype).astype(dtype.storage, copy=False)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         stored = data.astype(dtype.storage, copy=False)
-    if (misfits := np.asarray((stored != data) | (data < dtype.min) | (data > dtype.max))).any():
+        misfits = np.asarray((stored != data) | (data < dtype.min) | (data > dtype.max))
+    if misfits.any():
         index = first_index(misfits)
         raise Unreadable(f"{name}{bracketed(index)} is {data[index]}, which is no {dtype} value")
     return stored

@@ -216,7 +216,7 @@ class Reverse(KeepsRank):
     axis = Attribute(int, 0)
     types = TypeTable("T", *MOVABLE, Row("SHAPE", since="0.80", until="0.80"))
 
-    def value_findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Finding]:
         return axis_findings(self.axis, self.input1)
 
     def lower(self, t: Tape) -> Value:

@@ -4,22 +4,27 @@ import numpy as np
 
 from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, TosaOperator, tosa
-from opscope_engine.dtypes import Array
+from opscope_engine.dtypes import BOOL, Array
 from opscope_engine.formulas.indexing import counting, gather, scatter
 from opscope_engine.operator import Range
 from opscope_engine.ports import Argument
 from opscope_engine.signature import Operand, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
 
-_VALUES = TypeTable("T", f"{INTEGERS}|{FLOATS}", Row("FP8E4M3|FP8E5M2", since="1.0"))
+
+class Indexed(TosaOperator):
+    types = TypeTable("T", f"{INTEGERS}|{FLOATS}", Row("FP8E4M3|FP8E5M2|BOOL", since="1.0"))
+
+    @property
+    def departure(self) -> str | None:
+        return "takes BOOL data" if self.since("1.0") and self.arguments[0].dtype is BOOL else None
 
 
 @tosa.operator("GATHER", "Picks rows of each batch by their indices.")
-class Gather(TosaOperator):
+class Gather(Indexed):
     values = Operand("N K C")
     indices = Operand("N W", "INT32")
     output = Result("N W C")
-    types = _VALUES
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         return (0, self.values.shape[1] - 1) if argument is self.indices else None
@@ -29,12 +34,11 @@ class Gather(TosaOperator):
 
 
 @tosa.operator("SCATTER", "Overwrites the rows of each batch that the indices name.")
-class Scatter(TosaOperator):
+class Scatter(Indexed):
     values_in = Operand("N K C")
     indices = Operand("N W", "INT32")
     input = Operand("N W C")
     values_out = Result("N K C")
-    types = _VALUES
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
         if argument is not self.indices:

@@ -112,6 +112,7 @@ def addition(a, b, out, version="1.0", type_name="INT32"):
         (addition([1] * 7, [1] * 7, [1] * 7), "WrongRank"),
         (addition([2], [2], [2], "0.80", "SHAPE"), "WrongRank"),
         (case("MUL", "INT8", [1], [1], out="INT32", version="0.60", shift=1), "ShiftNotZero"),
+        (case("MUL", "INT32", [1], [1], version="0.60", shift=[1, 2]), "WrongAttribute"),
         (case("MUL", "INT32", [1], [1], extra=[given("INT8", 0)]), "InputRank1WrongRank"),
         (case("CLAMP", "FP32", [0], min_val=2, max_val=1), "MaxSmallerMin"),
         (case("CLAMP", "FP32", [0], min_val=np.nan, max_val=1), "ClampLimitNaN"),

@@ -86,6 +86,16 @@ def test_the_root_cause_comes_first(built, rule):
     assert rules(built)[0] == rule
 
 
+def test_only_1_0_gathers_truth_values():
+    operands, result = [given("BOOL", [[[True]]]), given("INT32", [[0]])], [declared("BOOL", [1, 1, 1])]
+    assert computed(single("tosa", "1.0", "GATHER", operands, result)).all()
+    assert rules(single("tosa", "0.80", "GATHER", operands, result)) == ["WrongInputType"]
+
+
+def test_a_wrong_rank_does_not_hide_a_wrong_axis():
+    assert rules(case("REVERSE", [], x=0, axis=-1)) == ["WrongRank", "AxisSmallerZero"]
+
+
 def test_a_mended_order_keeps_the_axes_that_were_right():
     (finding,) = run(case("TRANSPOSE", [1, 1, 1], x=[[[0]]], perms=[2, 2, 1])).findings
     assert finding.mend[0].value == (2, 0, 1)
