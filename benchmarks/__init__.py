@@ -1,0 +1,1 @@
+"""Measures opscope against its speed targets: `python -m benchmarks --help`."""
