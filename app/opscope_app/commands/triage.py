@@ -1,0 +1,57 @@
+"""opscope triage"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
+
+from typer import Exit, Option
+
+from opscope_app.commands.options import CaseName, Jobs, Json, Paths, Timeout
+from opscope_app.suites.triage import TriageJob, TriageLine, grouped, headline
+from opscope_app.suites.walk import Walk
+from opscope_app.terminal import emit, progress_bar, say, stop
+from opscope_converters.discovery import Collection
+from opscope_engine.wording import counted
+
+_MOST_LISTED = 10
+
+
+def triage(
+    paths: Paths,
+    actual: Annotated[str, Option(metavar="DIR", help="The backend's outputs, in folders that mirror the suite's.")],
+    json: Json = False,
+    case: CaseName = None,
+    jobs: Jobs = None,
+    timeout: Timeout = None,
+) -> None:
+    """Judge a backend's outputs for a whole suite, and group its failures by cause."""
+    outputs, lines = Collection.at(actual), list[TriageLine]()
+    if outputs.problem or outputs.is_lone:
+        stop(str(outputs.problem or f"{actual} is no folder or archive; for one tensor, use `opscope compare`"))
+    for suite in map(Collection.at, paths):
+        with progress_bar(len(suite.files) > 1) as progress:
+            for line in Walk(suite, TriageJob(outputs, suite), case).results(jobs, timeout, progress):
+                lines.append(line)
+                if json:
+                    emit(line.record())
+    if not lines:
+        stop(f"no case is called {case!r}")
+    if not json:
+        _print(lines)
+    raise Exit(max(line.exit_status for line in lines))
+
+
+def _print(lines: Sequence[TriageLine]) -> None:
+    say(headline(lines))
+    for group in grouped(lines):
+        say()
+        say(f"{group.title} ({counted(len(group.members), 'case')})", status=group.kind)
+        for line in [group.smallest] if group.is_failure else group.members[:_MOST_LISTED]:
+            say(f"{'':12}{'smallest: ' * group.is_failure}{line.file}, {line.case}")
+            if group.kind != "missing":
+                say(f"{'':14}{line.summary}.")
+        if not group.is_failure and len(group.members) > _MOST_LISTED:
+            say(f"{'':12}and {len(group.members) - _MOST_LISTED:,} more, which --json lists")
+    statuses = Counter(line.status for line in lines)
+    say()
+    say(f"{counted(len(lines), 'case')}: " + ", ".join(f"{n:,} {status}" for status, n in statuses.most_common()))
