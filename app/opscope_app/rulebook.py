@@ -15,7 +15,7 @@ from opscope_converters.tosa.writer import case_files
 from opscope_engine import Report, run
 from opscope_engine.case import Block, Case, Expectation, Graph, Node, Tensor
 from opscope_engine.dialect import dialect_named
-from opscope_engine.editing import Edit, SetAttribute, SetInputs, SetOutputs, SetShape, SetType, edited
+from opscope_engine.editing import Edit, SetAttribute, SetInputs, SetOutputs, SetShape, SetType, SetValue, edited
 from opscope_engine.editing.tensors import with_block
 from opscope_engine.repair import repair
 from opscope_engine.wording import bracketed
@@ -80,6 +80,7 @@ class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
 
     types: dict[str, str] = {}
     shapes: dict[str, tuple[int, ...]] = {}
+    values: dict[str, tuple[int, ...]] = {}
     set: dict[str, Any] = {}
     inputs: tuple[str, ...] | None = None
     outputs: tuple[str, ...] | None = None
@@ -97,6 +98,8 @@ class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
     def _edits(self, position: int) -> Iterator[Edit]:
         yield from (SetType(*_place(address), type_name) for address, type_name in self.types.items())
         yield from (SetShape(*_place(address), shape) for address, shape in self.shapes.items())
+        for address, first_values in self.values.items():
+            yield from (SetValue(*_place(address), (at,), value) for at, value in enumerate(first_values))
         yield from (SetAttribute("main", position, name, value) for name, value in self.set.items())
         if self.inputs is not None:
             yield SetInputs("main", position, self.inputs)
@@ -112,9 +115,14 @@ class Rule(_Change):
     mend: _Change | None = None
 
 
+class Family(Struct, forbid_unknown_fields=True):
+    title: str
+    rules: dict[str, Rule]
+
+
 class _Book(Struct, forbid_unknown_fields=True):
     graphs: dict[str, _Graph]
-    rules: dict[str, dict[str, Rule]]
+    families: list[Family]
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,13 +152,12 @@ class Example:
         return self.name if self.is_errorif else None
 
 
-def families() -> dict[str, dict[str, Rule]]:
-    """The rules by name, under the title of their family."""
-    return _book().rules
+def families() -> list[Family]:
+    return _book().families
 
 
 def rules() -> dict[str, Rule]:
-    return {name: rule for family in families().values() for name, rule in family.items()}
+    return {name: rule for family in families() for name, rule in family.rules.items()}
 
 
 def example(name: str) -> Example:
