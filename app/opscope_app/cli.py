@@ -5,13 +5,13 @@ import sys
 
 import typer
 
-from opscope_app.commands import run, view
+from opscope_app.commands import compare, export, repair, run, trace, triage, view
 from opscope_app.terminal import visible
 from opscope_app.writing import Unwritable
 from opscope_engine.errors import Unreadable, Unsupported
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (view.view, run.run):
+for command in (view.view, run.run, compare.compare, triage.triage, trace.trace, repair.repair, export.export):
     app.command()(command)
 
 

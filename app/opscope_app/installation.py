@@ -7,4 +7,8 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.pa
 
 SAMPLES = _ROOT / "samples"
 APP_SCRIPT = _ROOT / "app" / "streamlit_app.py"
-ASSETS = _PACKAGE / "assets"
+_ASSETS = _PACKAGE / "assets"
+
+
+def asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")

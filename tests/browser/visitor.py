@@ -19,7 +19,12 @@ class Visitor:
     def __init__(self, page, address):
         self.page, self.address, self.requests = page, address, []
         self.verdict, self.body = page.locator(".banner"), page.locator("body")
+        self.received = 0
         page.on("request", lambda request: self.requests.append(request.url))
+        page.on("websocket", lambda socket: socket.on("framereceived", self._count))
+
+    def _count(self, frame):
+        self.received += len(frame)
 
     def visit(self, **parameters):
         self.page.goto(f"{self.address}?{urlencode(parameters)}")
@@ -69,6 +74,9 @@ class Visitor:
 
     def click_cell(self, index, panel=0, plot=0):
         self.point_at(index, panel, plot)
+        self.click_here()
+        self.settle()
+
+    def click_here(self):
         self.page.mouse.down()
         self.page.mouse.up()
-        self.settle()

@@ -10,6 +10,5 @@ def going(**changes: object) -> dict[str, str]:
     return {"data-go": json.dumps(changes), "tabindex": "0", "role": "button"}
 
 
-def tensor_link(address: str, text: str | None = None, cell: tuple[int, ...] | None = None) -> h.Element:
-    at = None if cell is None else ",".join(map(str, cell))
-    return h.code(".link", going(view="values", tensor=address, cell=at))[text or address]
+def tensor_link(address: str, text: str | None = None) -> h.Element:
+    return h.code(".link", going(tensor=address))[text or address]

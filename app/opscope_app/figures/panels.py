@@ -1,6 +1,6 @@
 """What the cells of a heatmap hold: a tensor's values, or two versions of it and their difference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,8 @@ class Shown:
     values: Array
     comparison: Comparison | None = None
     titles: tuple[str, str] = ("Expected", "Computed")
+    title: str = ""
+    is_judged: bool = True
     lit: Mask | None = None
     as_real: bool = False
     as_share: bool = False
@@ -31,6 +33,11 @@ class Shown:
     @property
     def budget(self) -> int:
         return int(_CELLS_IN_A_VIEW * self.budget_share / (3 if self.comparison else 1))
+
+    def against(self, comparison: Comparison | None) -> "Shown":
+        """Values of another shape cannot stand cell by cell beside these."""
+        fits = comparison and comparison.actual.shape == comparison.reference.shape == self.values.shape
+        return replace(self, comparison=comparison if fits else None)
 
     def figure(self, slicing: Slicing, size: tuple[int, int]) -> tuple[Figure, Cells]:
         aspect = size[0] / (3 if self.comparison else 1) / (size[1] - 100)
@@ -41,7 +48,7 @@ class Shown:
 
     def _panels(self, at: Array) -> list[Panel]:
         if self.comparison is None:
-            return [self._plain(self.view.title, self.values, at)]
+            return [self._plain(self.title or self.view.title, self.values, at)]
         c = self.comparison
         first, second = self._plain(self.titles[0], c.reference, at), self._plain(self.titles[1], c.actual, at)
         error, allowed, crossed = (self._picked(array, at) for array in (c.error, c.allowed, c.mismatches))
@@ -50,12 +57,16 @@ class Shown:
             difference = np.copysign(error, difference)  # a float64 cannot tell neighbouring int64s apart
         unit = f" {c.unit}" if c.unit else ""
         texts = [
-            f"differs by {d:.6g}<br>error {e:.4g}{unit} of {a:.4g} allowed" if e else "is equal"
+            f"differs by {d:.6g}" + f"<br>error {e:.4g}{unit} of {a:.4g} allowed" * self.is_judged if e else "is equal"
             for d, e, a in zip(*(array.ravel().tolist() for array in (difference, error, allowed)), strict=True)
         ]
         shown = np.where(error == 0, 0, error / allowed) if self.as_share else difference
         title = "Share of the tolerance" if self.as_share else "Difference"
-        return [first, second, Panel(title, shown, np.reshape(texts, at.shape), True, crossed)]
+        return [
+            first,
+            second,
+            Panel(title, shown, np.reshape(texts, at.shape), True, crossed if self.is_judged else None),
+        ]
 
     def _plain(self, title: str, values: Array, at: Array) -> Panel:
         picked = self._picked(values, at)

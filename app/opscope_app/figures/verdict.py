@@ -17,14 +17,17 @@ def chip(status: str) -> h.Element:
     return h.span(class_=["chip", status])[status]
 
 
-def banner(report: Report, file: str, *remarks: str) -> h.Element:
+def banner(report: Report, file: str) -> h.Element:
     status = status_of(report.outcome, report.verdict)
     dialect = f"{report.lowering.dialect.title} {report.case.graph.version}" if report.lowering else ""
     synthetic = f"synthetic values for {listed(report.synthetic[:4])}" if report.synthetic else ""
-    facts = filter(None, (dialect.strip(), engine_sentence(report), synthetic, *remarks, file))
+    facts = filter(None, (dialect.strip(), engine_sentence(report), synthetic, file))
+    return headline(status, f"{verdict_sentence(report)}.", " \u00b7 ".join(facts))
+
+
+def headline(status: str, sentence: str, facts: str) -> h.Element:
     return h.div(class_=["banner", status], role="status")[
-        chip(status),
-        h.div[h.p(".sentence")[verdict_sentence(report), "."], h.p(".muted.facts")[" \u00b7 ".join(facts)]],
+        chip(status), h.div[h.p(".sentence")[sentence], h.p(".muted.facts", title=facts)[facts]]
     ]
 
 
@@ -36,7 +39,7 @@ def engine_sentence(report: Report) -> str:
     return f"ran on {report.engine}" + ", and NumPy agrees" * bool(report.engines_agree) if report.engine else ""
 
 
-def finding_card(inspection: Inspection, finding: Finding) -> h.Element:
+def finding_card(inspection: Inspection, finding: Finding, mend_link: h.Node = None) -> h.Element:
     report = inspection.report
     named = report.case.expected.rule
     scope = (finding.site and inspection.first_run(finding.site.block)) or inspection.entry
@@ -45,7 +48,7 @@ def finding_card(inspection: Inspection, finding: Finding) -> h.Element:
     rows: dict[str, h.Node] = {
         "needs": h.pre[finding.needs],
         "here": h.pre[finding.here],
-        "mend": " and ".join(map(str, finding.mend)),
+        "mend": bool(finding.mend) and [" and ".join(map(str, finding.mend)), " ", mend_link],
         "tensors": [[tensor_link(address), " "] for address in addresses[:8]],
     }
     return h.section(".card.finding")[

@@ -1,22 +1,20 @@
 """Puts markup on the page. Text from a file goes through htpy, which escapes it, and never through Markdown."""
 
+from collections.abc import Sequence
+
 import htpy as h
 import streamlit as st
 
 from opscope_app.figures.heatmap import Figure
-from opscope_app.installation import ASSETS
+from opscope_app.installation import asset
 from opscope_app.pages import url
 
 _PLOTLY = {"displayModeBar": False, "doubleClick": False}
 
 
-def asset(name: str) -> str:
-    return (ASSETS / name).read_text(encoding="utf-8")
-
-
 def prepare() -> None:
     """Styles the page, and listens for clicks on links and on heatmap cells."""
-    st.html(f"<style>{asset('figures.css')}{asset('app.css')}</style>")
+    st.html(f"<style>{asset('figures.css')}{asset('app.css')}{asset('lessons.css')}</style>")
     listener = st.components.v2.component("clicks", js=asset("clicks.js"))
     listener(key="clicks", on_go_change=lambda: url.go(**(st.session_state["clicks"]["go"] or {})))
 
@@ -26,15 +24,20 @@ def show(*nodes: h.Node) -> None:
 
 
 def remark(text: str, tone: str = "muted") -> None:
-    show(h.p(class_=tone)[text])
+    if text:
+        show(h.p(class_=tone)[text])
 
 
 def plot(figure: Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=_PLOTLY, height=figure["layout"]["height"])
 
 
-def graph(svg: str, identity: str, selected: str | None) -> None:
-    """The view is kept for as long as `identity` is. The selection is a style, so the drawing is not sent again."""
+def graph(svg: str, identity: str, selected: str | None, wrong: Sequence[str] = ()) -> None:
+    """The view is kept for as long as `identity` is. Marks are styles, so that the drawing is not sent again."""
     canvas = st.components.v2.component("graph", html=asset("graph.html"), js=asset("graph.js"), isolate_styles=False)
     canvas(key="graph", data={"svg": svg, "identity": identity})
-    st.html(f'<style>[data-node="{selected}"] rect {{ stroke: var(--chosen) !important; stroke-width: 3 }}</style>')
+    colours = dict.fromkeys(wrong, "bad") | {selected: "chosen"}
+    rules = (
+        f'[data-node="{id}"] rect {{ stroke: var(--{c}) !important; stroke-width: 3 }}' for id, c in colours.items()
+    )
+    st.html(f"<style>{''.join(rules)}</style>")

@@ -5,11 +5,16 @@ import logging
 import htpy as h
 import streamlit as st
 
-from opscope_app.pages import browser, inspector, url
+from opscope_app.pages import browser, inspector, lessons, rules, suite, url
 from opscope_app.pages.opening import open_menu, opened
 from opscope_engine.errors import Unreadable, Unsupported
 
-_PAGES = {"inspect": ("Inspect", inspector.show)}
+_PAGES = {
+    "inspect": ("Inspect", inspector.show),
+    "suite": ("Suite", suite.show),
+    "lessons": ("Lessons", lessons.show),
+    "rules": ("Rules", rules.show),
+}
 
 
 def show() -> None:
@@ -18,7 +23,7 @@ def show() -> None:
     toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center", wrap=False)
     try:
         source = opened()
-        first_page = "inspect"
+        first_page = "suite" if source.is_suite and not url.get("file") else "inspect"
         page = url.get("page") if url.get("page") in _PAGES else first_page
         with toolbar:
             st.html(str(h.div(".opscope")[h.p(".brand")["op", h.span["scope"]]]), width="content")

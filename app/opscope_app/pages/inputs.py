@@ -12,7 +12,7 @@ from opscope_converters.files import holding
 
 
 def inputs_menu(study: Study) -> None:
-    report, own = study.report, study.brought("inputs")
+    report, own = study.report, study.own_inputs
     names = report.case.graph.entry.inputs
     with st.popover("Inputs", disabled=not names, key="inputs"), st.container(width=440):
         if not names:
@@ -37,4 +37,4 @@ def inputs_menu(study: Study) -> None:
 
 def _take(study: Study, name: str, key: str) -> None:
     if upload := st.session_state[key]:
-        study.brought("inputs")[name] = holding(upload.name, upload.getvalue())
+        study.own_inputs[name] = holding(upload.name, upload.getvalue())

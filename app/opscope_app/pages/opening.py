@@ -7,7 +7,7 @@ import sys
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
+from opscope_app.figures.links import going
 from opscope_app.gallery import samples
 from opscope_app.pages import memory, runs, url
 from opscope_converters import Entry
@@ -45,6 +46,15 @@ class Opened:
             if isinstance(file := self.files.get(inner_path), DiskFile):
                 return self.key, inner_path, Path(file.path).stat().st_mtime_ns
         return self.key, inner_path
+
+    def link_to(self, file: str, case: str, **others: str) -> dict[str, str]:
+        """`file` is a path as a Line has it."""
+        changes = {"view": None, "actual": None, "edits": None} | others
+        return going(page="inspect", file=self._inner_paths.get(file), case=case, **changes)
+
+    @cached_property
+    def _inner_paths(self) -> Mapping[str, str]:
+        return {file.path: inner_path for inner_path, file in self.files.items()}
 
     def entries(self, inner_path: str) -> list[Entry]:
         if inner_path not in self.files:
@@ -141,11 +151,11 @@ def _is_loopback(address: str | None) -> bool:
 
 def _take_upload(key: str) -> None:
     if uploads := st.session_state[key]:
-        _keep({upload.name: upload.getvalue() for upload in uploads})
+        open_files({upload.name: upload.getvalue() for upload in uploads})
 
 
 def _take_text(key: str) -> None:
-    _keep({"pasted text": st.session_state[key].encode(errors="replace")})
+    open_files({"pasted text": st.session_state[key].encode(errors="replace")})
 
 
 def _take_path(key: str) -> None:
@@ -153,7 +163,7 @@ def _take_path(key: str) -> None:
         _switch(path=path)
 
 
-def _keep(files: dict[str, bytes]) -> None:
+def open_files(files: dict[str, bytes]) -> None:
     uploads, digest = st.session_state.get("uploads", {}), hashlib.sha256()
     for name, data in files.items():
         digest.update(name.encode(errors="replace"))

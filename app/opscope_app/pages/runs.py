@@ -1,10 +1,13 @@
 """A visitor's runs in the background. Starting one of a kind stops the last of that kind."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
+import htpy as h
 import streamlit as st
 
+from opscope_app.pages import browser
 from opscope_app.suites.background import Background
 from opscope_app.suites.walk import Walk
 
@@ -39,3 +42,21 @@ def watch(run: Background[Any], show_progress: Callable[[], None] = lambda: None
 
     if run.is_running:
         poll()
+
+
+def progress(kind: str, run: Background[T], summary: Callable[[Sequence[T]], h.Node]) -> None:
+    """A row with a summary of the results so far, and the way to stop the run or to start it again."""
+
+    def row() -> None:
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="progress"):
+            browser.show(summary(list(run.results)), run.is_stopped and h.span(".muted")["Stopped before the end."])
+            if run.is_running:
+                st.progress(run.share_done, width=240)
+                st.button("Stop", on_click=run.stop)
+            else:
+                st.button("Run again", on_click=partial(discard, kind))
+
+    if run.is_running:
+        watch(run, row)
+    else:
+        row()

@@ -1,11 +1,13 @@
 """The case that the URL names, run as the visitor has set it up, and what is selected in it."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypeVar, cast
 
 import streamlit as st
 
+from opscope_app.actuals import Actual
 from opscope_app.inspection import Inspection, OperatorView, Scope, TensorView
 from opscope_app.pages import memory, url
 from opscope_app.pages.opening import Opened
@@ -13,39 +15,65 @@ from opscope_app.tensors import run_with_files
 from opscope_converters import Entry
 from opscope_converters.files import File
 from opscope_engine import Report
+from opscope_engine.dtypes import Array
+from opscope_engine.editing import Edit, decoded, encoded
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Study:
-    """`case_key` names the case as its file has it, and `key` this run of it."""
-
     opened: Opened
     inner_path: str
     entry: Entry
-    case_key: Hashable
-    key: Hashable
-    inspection: Inspection
+    seed: int
+    edits: tuple[Edit, ...]
 
     @staticmethod
     def of(opened: Opened) -> "Study":
         inner_path = url.get("file") if url.get("file") in opened.files else next(iter(opened.first_files), "")
         entries = opened.entries(inner_path)
         entry = next((entry for entry in entries if url.get("case") in (entry.name, entry.alias)), entries[0])
-        case_key, seed = (opened.file_key(inner_path), entry.name), url.number("seed") or 0
-        inputs = _brought("inputs", case_key)
-        key = (case_key, seed, tuple(inputs.items()))
-        inspection = memory.remembered(key, lambda: Inspection(run_with_files(entry, inputs, seed=seed)), _bytes_held)
-        return Study(opened, inner_path, entry, case_key, key, inspection)
+        return Study(opened, inner_path, entry, url.number("seed") or 0, decoded(url.get("edits") or "[]"))
+
+    @cached_property
+    def case_key(self) -> Hashable:
+        """Names the case as its file has it."""
+        return self.opened.file_key(self.inner_path), self.entry.name
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Names this run of the case."""
+        return self.case_key, self.seed, tuple(self.own_inputs.items()), encoded(self.edits)
+
+    @cached_property
+    def inspection(self) -> Inspection:
+        run = partial(run_with_files, self.entry, self.own_inputs, seed=self.seed, edits=self.edits)
+        return memory.remembered(self.key, lambda: Inspection(run()), _bytes_held)
 
     @property
     def report(self) -> Report:
         return self.inspection.report
 
-    def brought(self, kind: str) -> dict[str, File]:
-        """The visitor's own tensor files for this case, by address. Callers change the mapping."""
-        return _brought(kind, self.case_key)
+    @property
+    def file_title(self) -> str:
+        return f"{self.opened.title}: {self.inner_path}" if self.opened.is_suite else self.opened.title
+
+    @property
+    def own_inputs(self) -> dict[str, File]:
+        """The visitor's own input files, by name. Callers change the mapping."""
+        return cast(dict[str, File], st.session_state.setdefault("own-inputs", {}).setdefault(self.case_key, {}))
+
+    @property
+    def actuals(self) -> list[Actual]:
+        """The visitor's files of a backend's tensors. Callers change the list."""
+        return cast(list[Actual], st.session_state.setdefault("actuals", {}).setdefault(self.case_key, []))
+
+    def unedited(self) -> Report:
+        return replace(self, edits=()).report
+
+    def values(self, view: TensorView) -> Array | None:
+        return self.remembered(("values", view.address), partial(self.inspection.values, view))
 
     def remembered(self, key: Hashable, compute: Callable[[], T], size: Callable[[T], int] = lambda value: 0) -> T:
         return memory.remembered((self.key, key), compute, size)
@@ -88,11 +116,6 @@ class Study:
             working = [at for at, node in enumerate(nodes) if node.operands]
             position = next(iter([*makers, *faulty, *working[-1:], *range(len(nodes))]), None)
         return None if position is None else self.inspection.operator(scope, position)
-
-
-def _brought(kind: str, case_key: Hashable) -> dict[str, File]:
-    files: dict[str, File] = st.session_state.setdefault("brought", {}).setdefault((kind, case_key), {})
-    return files
 
 
 def _bytes_held(inspection: Inspection) -> int:

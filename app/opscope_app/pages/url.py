@@ -5,12 +5,14 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from opscope_app.suites.filters import FACETS
+
 T = TypeVar("T")
 
 SOURCES = ("sample", "path", "upload")
 _SLICE = ("axes", "at", "cell")
 _SELECTION = ("block", "op", "tensor", *_SLICE)
-_CASE = (*_SELECTION, "edits")
+_CASE = (*_SELECTION, "edits", "actual")
 # What no longer makes sense once a parameter changes.
 _OUTDATES: Mapping[str, tuple[str, ...]] = {
     "file": ("case", *_CASE),
@@ -20,6 +22,7 @@ _OUTDATES: Mapping[str, tuple[str, ...]] = {
     "tensor": ("op", *_SLICE),
     "at": ("cell",),
     "cell": ("at",),
+    **dict.fromkeys((*FACETS, "search"), ("start",)),
 }
 # Selecting something leads to the view that shows it, unless the present view does.
 _VIEWS = {"op": ("operator", "source", "what-if"), "tensor": ("values", "source", "what-if", "compare")}

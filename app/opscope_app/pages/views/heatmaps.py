@@ -1,6 +1,6 @@
 """A heatmap with the controls that choose its axes and its slice."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -8,15 +8,16 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from opscope_app.figures.errors import worst
+from opscope_app.figures.errors import next_mismatch, worst
 from opscope_app.figures.panels import Shown
 from opscope_app.figures.slicing import Cells, Slicing
 from opscope_app.inspection import TensorView
 from opscope_app.pages import browser, url
 from opscope_app.pages.study import Study
+from opscope_engine.compare import Comparison
 from opscope_engine.dtypes import Shape
 
-_SIZE = (800, 400)
+_WIDTH = 800
 _PLACES = {"rows": "\u2195", "columns": "\u2194", "facets": "\u25a6"}
 
 
@@ -31,11 +32,12 @@ def chosen_cell(view: TensorView, shape: Shape) -> tuple[int, ...] | None:
     return _index("cell", shape) if url.get("tensor") == view.address else None
 
 
-def explorer(study: Study, shown: Shown, controls: DeltaGenerator, key: Hashable) -> None:
-    """`key` tells this comparison of the tensor from others."""
-    slicing, view = _slicing(shown), shown.view
+def explorer(study: Study, shown: Shown, controls: DeltaGenerator, height: int = 360) -> None:
+    slicing, view = _slicing(study, shown), shown.view
     with controls:
         _axis_pickers(slicing, view)
+        if shown.comparison and shown.comparison.mismatched and shown.is_judged:
+            _mismatch_steppers(shown.comparison, slicing, view)
     sliced = slicing.sliced_axes(shown.budget)
     is_quantised = "QUANT" in str(view.tensor.type_name)
     has_tolerance = bool(shown.comparison and np.any(shown.comparison.allowed))
@@ -48,13 +50,13 @@ def explorer(study: Study, shown: Shown, controls: DeltaGenerator, key: Hashable
                 as_real=is_quantised and url.toggle("Real values", "real"),
                 as_share=has_tolerance and url.toggle("Share of tolerance", "share"),
             )
-    drawing = ("heatmap", key, view.address, slicing, shown.as_real, shown.as_share)
-    figure, cells = study.remembered(drawing, partial(shown.figure, slicing, _SIZE))
+    drawing = ("heatmap", shown.comparison, height, view.address, slicing, shown.as_real, shown.as_share)
+    figure, cells = study.remembered(drawing, partial(shown.figure, slicing, (_WIDTH, height)))
     browser.plot(figure, "heatmap")
     _zoom_remark(cells)
 
 
-def _slicing(shown: Shown) -> Slicing:
+def _slicing(study: Study, shown: Shown) -> Slicing:
     shape = shown.values.shape
     slicing = Slicing.natural(shape, shown.view.axes)
     if len(axes := url.numbers("axes")) == 3:
@@ -63,10 +65,10 @@ def _slicing(shown: Shown) -> Slicing:
             slicing = replace(slicing, rows=axes[0], columns=axes[1], facets=axes[2])
     if (cell := chosen_cell(shown.view, shape)) is not None:
         return slicing.on(cell)
-    comparison = shown.comparison
-    return replace(
-        slicing, at=_index("at", shape) or (worst(comparison) if comparison and comparison.mismatched else slicing.at)
-    )
+    at, comparison = _index("at", shape), shown.comparison
+    if at is None and comparison and comparison.mismatched:
+        at = study.remembered(("worst", comparison), partial(worst, comparison))
+    return replace(slicing, at=at or slicing.at)
 
 
 def _index(name: str, shape: Shape) -> tuple[int, ...] | None:
@@ -91,7 +93,22 @@ def _axis_pickers(slicing: Slicing, view: TensorView) -> None:
     count = len(slicing.long_axes)
     for place in list(_PLACES)[: count if count > 1 else 0]:
         options = [*([None] if place == "facets" else []), *slicing.long_axes]
-        url.select(place.title(), options, placed[place], partial(move, place), partial(text, place), width=125)
+        url.select(place.title(), options, placed[place], partial(move, place), partial(text, place), width=110)
+
+
+def _mismatch_steppers(comparison: Comparison, slicing: Slicing, view: TensorView) -> None:
+    def move(step: int) -> None:
+        url.go(tensor=view.address, cell=next_mismatch(comparison, slicing.focus, step))
+
+    st.button(
+        "",
+        icon=":material/skip_previous:",
+        help="Previous mismatch",
+        key="previous-mismatch",
+        on_click=move,
+        args=(-1,),
+    )
+    st.button("Next mismatch", on_click=move, args=(1,))
 
 
 def _slider(slicing: Slicing, view: TensorView, axis: int) -> None:

@@ -1,0 +1,47 @@
+"""opscope export"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from opscope_app.actuals import read_actuals
+from opscope_app.commands.compare import _actual
+from opscope_app.commands.options import CaseName, Inputs, Seed, TestFile, input_files, one_report
+from opscope_app.commands.repair import _files_of_test as files_of_test
+from opscope_app.terminal import say
+from opscope_app.writing import refuse_overwrite, write_whole
+from opscope_engine import assess
+
+
+def export(
+    file: TestFile,
+    onnx: Annotated[Path | None, Option(metavar="OUT", help="The lowered model.")] = None,
+    html: Annotated[Path | None, Option(metavar="OUT", help="One page with the graph, findings and heatmaps.")] = None,
+    actual: Annotated[list[str] | None, Option(metavar="[TENSOR=]PATH", help="A backend's tensor.")] = None,
+    case: CaseName = None,
+    inputs: Inputs = None,
+    seed: Seed = 0,
+) -> None:
+    """Write a case as an ONNX model, or as an HTML report that works offline."""
+    if onnx == html:
+        raise BadParameter("give --onnx OUT or --html OUT" if onnx is None else "--onnx and --html name the same file")
+    actuals = list(map(_actual, actual or ()))
+    entry, report = one_report(file, case, inputs, seed)
+    brought = (*input_files(inputs).values(), *(tensor_file for _, tensor_file in actuals))
+    for target in filter(None, (onnx, html)):
+        refuse_overwrite(target, [file, *files_of_test(Path(entry.file)), *(each.path for each in brought)])
+    # onnx and plotly are slow to import, and no other command needs them this early.
+    if html:
+        from opscope_app.inspection import Inspection
+        from opscope_app.reports.html import html_report
+
+        assessment = assess(report, read_actuals(report, actuals)) if actuals else None
+        write_whole(html, html_report(Inspection(report), Path(entry.file).name, assessment))
+        say(f"Wrote {html}.")
+    if onnx:
+        from opscope_engine.runtimes.export import exported
+
+        model, notes = exported(report)
+        write_whole(onnx, model)
+        say(" ".join((f"Wrote {onnx}.", *notes)))

@@ -1,0 +1,141 @@
+"""How long the app takes from a click until the result is painted, in Chromium at 1280 x 720."""
+
+import json
+import sys
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+import pytest
+
+from benchmarks.parts import Row
+from tests.browser.visitor import Visitor
+from tests.serving import CHROMIUM, chromium, free_port, served
+from tests.shared import PROJECT, SAMPLES, corpus
+
+_ROUNDS = 9
+# From the mouse's release to the frame after the one in which the page first holds what is waited for.
+_STOPWATCH = """(condition) => {
+    const holds = new Function(`return ${condition}`);
+    if (holds()) throw new Error(`${condition} holds already`);
+    window.lap = new Promise((resolve) => addEventListener("pointerup", ({ timeStamp }) => {
+        const done = () => resolve((performance.now() - timeStamp) / 1000);
+        const look = () => requestAnimationFrame(holds() ? done : look);
+        look();
+    }, { once: true, capture: true }));
+}"""
+
+
+def measure(bench):
+    if CHROMIUM is None:
+        pytest.skip("chromium is not on PATH")
+    port = free_port()
+    command = [sys.executable, "-m", "streamlit", "run", "app", f"--server.port={port}", "--server.headless=true"]
+    with served(command, port, cwd=PROJECT) as address, chromium() as browser:
+        visitor = Visitor(browser.new_page(viewport={"width": 1280, "height": 720}), address)
+        for name, choices in (("case", _cases), ("node", _nodes), ("slice", _slices), ("cell", _cells)):
+            laps = list(choices(visitor, bench.scratch))
+            detail = f"median of {len(laps)}, each new; slowest {max(laps):.2f} s"
+            yield Row(f"in the browser: choosing a {name}", median(laps), "s", 0.4, 0.15, detail=detail)
+        yield from _first_views(visitor, bench.scratch)
+
+
+def _cases(visitor, scratch):
+    visitor.visit(path=corpus("webnn-json") / "conv2d.json")
+    for _ in range(_ROUNDS):
+        visitor.page.evaluate("window.last = document.querySelector('.js-plotly-plot').data")
+        button = visitor.page.locator(".st-key-chevron_right button:visible")
+        yield _lap(visitor, button.click, _drawn("plot.data !== window.last"))
+
+
+def _nodes(visitor, scratch):
+    visitor.visit(path=_chain(scratch / "short", 12, (64, 64)))
+    visitor.page.get_by_role("button", name="Fit the graph").click()
+    for number in range(1, _ROUNDS + 1):
+        yield _lap(visitor, visitor.node(f"t{number}").click, _drawn(f"plot.data[0].meta.tensor === 't{number}'"))
+
+
+def _slices(visitor, scratch):
+    visitor.visit(path=_chain(scratch / "deep", 1, (_ROUNDS + 1, 48, 48)))
+    for number in range(1, _ROUNDS + 1):
+        box = visitor.page.locator(".st-key-slicer-0 [data-testid=stSlider]").bounding_box()
+        x, y = box["x"] + 6 + (box["width"] - 12) * number / _ROUNDS, box["y"] + box["height"] / 2
+        shown = _drawn(f"plot.data[0].hovertext[0][0].startsWith('[{number}, ')")
+        yield _lap(visitor, lambda x=x, y=y: visitor.page.mouse.click(x, y), shown)
+
+
+def _cells(visitor, scratch):
+    """Until the steps are shown and all three heatmaps are drawn: the clicked one and its two sources."""
+    visitor.visit(path=SAMPLES / "tosa/edge-filter", tensor="sums")
+    for number in range(1, _ROUNDS + 1):
+        visitor.page.evaluate("window.last = document.querySelector('.js-plotly-plot').data")
+        visitor.point_at([0, number, 3, 0], plot=0 if number == 1 else -1)
+        steps = f"document.querySelector('.trace')?.textContent.includes('[0, {number}, 3, 0]')"
+        plots = "[...document.querySelectorAll('.js-plotly-plot')]"
+        drawn = (
+            f"{plots}.filter((plot) => plot.querySelector('.hm image')).length === 3 && {plots}[0].data !== window.last"
+        )
+        yield _lap(visitor, visitor.click_here, f"{steps} && {drawn}")
+
+
+def _first_views(visitor, scratch):
+    largest = max((p for name in ("nnapi-2019", "nnapi-2022") for p in corpus(name).rglob("*.cpp")), key=_size)
+    views = {
+        "the first heatmap of a 6000 x 6000 tensor": (
+            _chain(scratch / "large", 1, (6000, 6000)),
+            _drawn("plot.data[0].meta.tensor === 't1'"),
+        ),
+        "the case list of the largest NNAPI file": (
+            largest,
+            "document.querySelector('.st-key-case input')?.closest('.st-key-case').innerHTML.includes('get_test_model') || document.querySelector('.st-key-example')",
+        ),
+        "a graph of 1,000 operators": (
+            _chain(scratch / "long", 1000, (8, 8)),
+            "document.querySelectorAll('.graph .operator').length === 1000",
+        ),
+    }
+    for work, (path, condition) in views.items():
+        visitor.visit()
+        visitor.open_menu("Local path")
+        visitor.page.get_by_role("textbox", name="on this machine").fill(str(path))
+        visitor.received = 0
+        seconds = _lap(visitor, visitor.page.get_by_role("button", name="Open the path").click, condition)
+        yield Row(f"in the browser: {work}", seconds, "s", 3, 1, detail="from the click that opens the file")
+        if "6000" in work:
+            yield Row("sent to the browser for that view", visitor.received / 1e6, "MB", 1)
+
+
+def _lap(visitor, click, condition):
+    visitor.page.evaluate(_STOPWATCH, condition)
+    click()
+    seconds = visitor.page.evaluate("Promise.race([window.lap, new Promise((_, late) => setTimeout(late, 60000))])")
+    visitor.settle()
+    return seconds
+
+
+def _drawn(condition):
+    return f"[...document.querySelectorAll('.js-plotly-plot')].some((plot) => plot.querySelector('.hm image') && {condition})"
+
+
+def _chain(folder, length, shape):
+    """A TOSA test of so many ABS operators in a row, with its input in a file."""
+    names = [f"t{number}" for number in range(length + 1)]
+    block = {
+        "name": "main",
+        "operators": [{"op": "ABS", "inputs": [a], "outputs": [b]} for a, b in pairwise(names)],
+        "tensors": [{"name": name, "shape": shape, "type": "FP32"} for name in names],
+        "inputs": names[:1],
+        "outputs": names[-1:],
+    }
+    graph = {"version": {"_major": 1, "_minor": 0, "_patch": 0}, "regions": [{"name": "main", "blocks": [block]}]}
+    folder.mkdir()
+    (folder / "test.json").write_text(json.dumps(graph))
+    (folder / "desc.json").write_text(
+        json.dumps({"tosa_file": "test.json", "ifm_name": ["t0"], "ifm_file": ["t0.npy"]})
+    )
+    np.save(folder / "t0.npy", np.random.default_rng(0).standard_normal(shape, np.float32))
+    return folder
+
+
+def _size(path):
+    return path.stat().st_size
