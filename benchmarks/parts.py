@@ -26,5 +26,10 @@ class Row:
     more_is_better: bool = False
     detail: str = ""
 
+    @staticmethod
+    def against(work: str, seconds: float, peer_seconds: float, must: float, aim: float | None = None) -> "Row":
+        detail = f"{seconds:.3g} s of CPU against the peer's {peer_seconds:.3g} s"
+        return Row(work, peer_seconds / seconds, "times faster", must, aim, more_is_better=True, detail=detail)
+
     def reaches(self, target: float | None) -> bool:
         return target is None or (self.measured >= target if self.more_is_better else self.measured <= target)
