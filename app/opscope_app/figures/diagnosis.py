@@ -10,12 +10,12 @@ from opscope_engine.wording import counted
 
 def assessment_banner(assessment: Assessment) -> h.Element:
     if assessment.passed:
-        return headline("pass", f"Your backend: {assessment.summary}", assessment.margin)
+        return headline("pass", assessment.summary.replace("Passes", "Your backend passes", 1), assessment.margin)
     cause = (
         assessment.diagnoses[0].message if assessment.diagnoses else "No known cause explains your backend's values."
     )
-    where = f"First wrong at {assessment.first_divergence}. " if assessment.first_divergence else ""
-    return headline("fail", cause, where + assessment.summary)
+    where = f" first at {assessment.first_divergence}" if assessment.first_divergence else ""
+    return headline("fail", cause, f"Your backend goes wrong{where}: {assessment.summary.removeprefix('Fails: ')}")
 
 
 def assessment_card(assessment: Assessment, title: str) -> h.Element:

@@ -19,6 +19,7 @@ _MARKS = (
     ("-inf", np.isneginf, "triangle-down", "#1f9bd1"),
 )
 _MOST_CROSSES = 1500
+_WIDEST_CELL = 80
 _LABELLED_CELL = (26, 16)  # the smallest, in pixels, that holds a number
 
 
@@ -38,9 +39,11 @@ def heatmap(
 ) -> Figure:
     """`size` is about how many pixels there are to fill. A click reports `address` and the element's index."""
     elements, (high, wide) = cells.elements, cells.elements.shape
-    cell_width = size[0] * 0.86 / len(panels) / wide
+    room = size[0] * 0.86 / len(panels) / wide
+    cell_width = min(room, _WIDEST_CELL)
     cell_height = min((size[1] - 100) / high, max(cell_width, 90 / high), 40)
-    is_square = 0.5 < cell_width / cell_height < 2 and cell_width < 30
+    is_labelled = cell_width >= _LABELLED_CELL[0] and cell_height >= _LABELLED_CELL[1]
+    is_square = 0.4 < cell_width / cell_height < 3 and not is_labelled
     coordinates = np.unravel_index(np.maximum(elements, 0), slicing.shape or (1,)) if elements.size else ()
     places = [
         ", ".join(map(str, index)) for index in zip(*(axis.ravel().tolist() for axis in coordinates), strict=True)
@@ -52,7 +55,7 @@ def heatmap(
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "hoverlabel": {"font": {"family": "monospace"}},
-        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 0, "yref": "container", "itemclick": False},
+        "legend": {"orientation": "h", "x": 0.35, "y": 0, "yanchor": "bottom", "yref": "container", "itemclick": False},
         "annotations": [],
         "shapes": [],
     }
@@ -62,8 +65,9 @@ def heatmap(
         on = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
         refs = {"xref": on["xaxis"], "yref": on["yaxis"]}
         domain = [(number + 0.07 * bool(number)) / len(panels), (number + 1) / len(panels)]
+        used = [domain[0], domain[0] + (domain[1] - domain[0]) * cell_width / room]
         layout[f"xaxis{suffix}"], layout[f"yaxis{suffix}"] = _axes(
-            cells, slicing, axes, on, domain, not number, is_square
+            cells, slicing, axes, on, used, not number, is_square
         )
         shown = np.where((elements >= 0) & np.isfinite(panel.values), panel.values, np.nan)
         shown = np.clip(shown, -3e38, 3e38).astype(np.float32)
@@ -77,7 +81,7 @@ def heatmap(
             "meta": {"tensor": address},
             **dict.fromkeys(("xgap", "ygap"), 1 if min(cell_width, cell_height) >= 7 else 0),
         }
-        if cell_width >= _LABELLED_CELL[0] and cell_height >= _LABELLED_CELL[1]:
+        if is_labelled:
             labels = _labels(panel.values, int(cell_width / 6.5))
             trace |= {"text": np.where(np.isnan(shown), "", labels).tolist(), "texttemplate": "%{text}"}
             trace["textfont"] = {"size": 11}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import ceil, isqrt, prod, sqrt
+from math import ceil, isqrt, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -92,7 +92,9 @@ def cells_of(slicing: Slicing, salience: Salience, budget: int, aspect: float = 
     plane = _plane(replace(slicing, at=_with(slicing.at, slicing.facets, first)), salience, budget).elements
     height, width = plane.shape
     above, beside = ceil(height / 5), ceil(width / 12)
-    across = min(max(round(sqrt(count * aspect * (height + above) / (width + beside))), 1), count)
+    across = min(
+        range(1, count + 1), key=lambda n: max(n * (width + beside) / aspect, ceil(count / n) * (height + above))
+    )
     tiled = np.full((ceil(count / across) * (height + above), across * (width + beside) - beside), -1)
     captions = []
     for number in range(count):

@@ -16,7 +16,7 @@ _download = partial(st.download_button, on_click="ignore", width="stretch")
 
 
 def export_menu(study: Study) -> None:
-    menu = st.popover("Export", key="export", on_change="rerun")
+    menu = st.popover("Export", key="export", size="small", on_change="rerun")
     if not menu.open:
         return
     report, view, name = study.report, study.tensor, file_name(study.entry.name)

@@ -14,7 +14,7 @@ from opscope_converters.files import holding
 def inputs_menu(study: Study) -> None:
     report, own = study.report, study.own_inputs
     names = report.case.graph.entry.inputs
-    with st.popover("Inputs", disabled=not names, key="inputs"), st.container(width=440):
+    with st.popover("Inputs", disabled=not names, key="inputs", size="small"), st.container(width=440):
         if not names:
             return
         origins = dict.fromkeys(report.synthetic, "synthetic") | {n: f"yours: {file.name}" for n, file in own.items()}

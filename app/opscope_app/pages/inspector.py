@@ -44,7 +44,7 @@ def show(opened: Opened, toolbar: DeltaGenerator) -> None:
         return
     left, right = st.columns([35, 65], gap="small")
     with right:
-        with st.container(horizontal=True, wrap=False, key="views"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="views"):
             url.tabs("view", {name: title for name, (title, _) in _VIEWS.items()}, view)
             st.space("stretch")
             inputs_menu(study)

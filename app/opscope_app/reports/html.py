@@ -67,7 +67,7 @@ def _shown(inspection: Inspection, assessment: Assessment | None) -> Iterator[Sh
         values = inspection.values(view) if view else None
         if view and values is not None and values.size > (comparison is None):
             shown = Shown(view, values, title=" ").against(comparison)
-            yield replace(shown, titles=("Right", "The backend")) if address in given else shown
+            yield replace(shown, titles=("Reference", "The backend")) if address in given else shown
 
 
 def _tensor_card(shown: Shown, number: int) -> h.Element:

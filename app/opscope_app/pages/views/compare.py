@@ -52,7 +52,7 @@ def show(study: Study) -> None:
         return
     address = assessment.first_wrong or next(iter(assessment.comparisons), "")
     if view := study.chosen_tensor or study.inspection.tensor(address):
-        show_tensor(study, view, assessment.comparisons, ("Right", "Your backend"))
+        show_tensor(study, view, assessment.comparisons, ("Reference", "Your backend"))
     browser.show(assessment_card(assessment, "Your backend"))
     _intake(study)
 

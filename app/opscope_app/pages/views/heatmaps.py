@@ -32,7 +32,7 @@ def chosen_cell(view: TensorView, shape: Shape) -> tuple[int, ...] | None:
     return _index("cell", shape) if url.get("tensor") == view.address else None
 
 
-def explorer(study: Study, shown: Shown, controls: DeltaGenerator, height: int = 360) -> None:
+def explorer(study: Study, shown: Shown, controls: DeltaGenerator, height: int) -> None:
     slicing, view = _slicing(study, shown), shown.view
     with controls:
         _axis_pickers(slicing, view)

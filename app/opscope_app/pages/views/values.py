@@ -8,18 +8,27 @@ from opscope_app.figures.errors import mismatch_sums
 from opscope_app.figures.panels import Shown
 from opscope_app.figures.statistics import statistics
 from opscope_app.inspection import TensorView
-from opscope_app.pages import browser
+from opscope_app.pages import browser, url
 from opscope_app.pages.study import Study
 from opscope_app.pages.views import trace
 from opscope_app.pages.views.heatmaps import explorer, tensor_picker
 from opscope_engine.compare import Comparison
 
 
+# A traced element's steps go below the heatmap, which makes room for them.
+_HEIGHT, _TRACED_HEIGHT = 400, 310
+
+
 def show(study: Study) -> None:
-    if view := study.tensor:
-        show_tensor(study, view, study.report.comparisons, ("Expected", "Computed"))
-    else:
+    view = study.tensor
+    if view is None:
         browser.remark("This block has no tensors.")
+        return
+    show_tensor(study, view, study.report.comparisons, ("Expected", "Computed"))
+    if (values := study.values(view)) is not None and values.size:
+        browser.show(study.remembered(("statistics", view.address), lambda: statistics(values)))
+        if view.kind in ("output", "intermediate") and not url.get("cell"):
+            browser.remark("Click a cell to see how it was computed.")
 
 
 def show_tensor(study: Study, view: TensorView, comparisons: Mapping[str, Comparison], titles: tuple[str, str]) -> None:
@@ -34,11 +43,9 @@ def show_tensor(study: Study, view: TensorView, comparisons: Mapping[str, Compar
     if comparison and comparison.problem:
         browser.remark(f"In {view.title}, {comparison.problem}.", "problem")
     shown = Shown(view, values, titles=titles).against(comparison)
-    explorer(study, shown, controls)
+    traced = trace.Traced.of(study)
+    explorer(study, shown, controls, _TRACED_HEIGHT if traced and traced.trace.op else _HEIGHT)
     if shown.comparison and comparison and comparison.mismatched:
         browser.show(study.remembered(("sums", comparison), lambda: mismatch_sums(comparison, view.axes)))
-    if traced := trace.Traced.of(study):
+    if traced:
         trace.steps(traced)
-    else:
-        browser.show(study.remembered(("statistics", view.address), lambda: statistics(values)))
-        browser.remark("Click a cell to see how it was computed." if view.kind in ("output", "intermediate") else "")
