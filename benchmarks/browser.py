@@ -14,6 +14,7 @@ from tests.serving import CHROMIUM, chromium, free_port, served
 from tests.shared import PROJECT, SAMPLES, corpus
 
 _ROUNDS = 9
+_PLOTS = "[...document.querySelectorAll('.js-plotly-plot')]"
 # From the mouse's release to the frame after the one in which the page first holds what is waited for.
 _STOPWATCH = """(condition) => {
     const holds = new Function(`return ${condition}`);
@@ -71,10 +72,7 @@ def _cells(visitor, scratch):
         visitor.page.evaluate("window.last = document.querySelector('.js-plotly-plot').data")
         visitor.point_at([0, number, 3, 0], plot=0 if number == 1 else -1)
         steps = f"document.querySelector('.trace')?.textContent.includes('[0, {number}, 3, 0]')"
-        plots = "[...document.querySelectorAll('.js-plotly-plot')]"
-        drawn = (
-            f"{plots}.filter((plot) => plot.querySelector('.hm image')).length === 3 && {plots}[0].data !== window.last"
-        )
+        drawn = f"{_PLOTS}.filter((plot) => plot.querySelector('.hm image')).length === 3 && {_PLOTS}[0].data !== window.last"
         yield _lap(visitor, visitor.click_here, f"{steps} && {drawn}")
 
 
@@ -87,7 +85,7 @@ def _first_views(visitor, scratch):
         ),
         "the case list of the largest NNAPI file": (
             largest,
-            "document.querySelector('.st-key-case input')?.closest('.st-key-case').innerHTML.includes('get_test_model') || document.querySelector('.st-key-example')",
+            "document.querySelector('.st-key-example, .st-key-chevron_right')",
         ),
         "a graph of 1,000 operators": (
             _chain(scratch / "long", 1000, (8, 8)),
@@ -114,7 +112,7 @@ def _lap(visitor, click, condition):
 
 
 def _drawn(condition):
-    return f"[...document.querySelectorAll('.js-plotly-plot')].some((plot) => plot.querySelector('.hm image') && {condition})"
+    return f"{_PLOTS}.some((plot) => plot.querySelector('.hm image') && {condition})"
 
 
 def _chain(folder, length, shape):

@@ -13,6 +13,7 @@ from opscope_engine.dialect import Judged
 from opscope_engine.dtypes import Array
 from opscope_engine.errors import Unreadable
 from opscope_engine.lowering import Lowering
+from opscope_engine.primitives import round_float
 from opscope_engine.report import Disagreement, Report, Verdict
 from opscope_engine.runtimes.execution import Difference
 
@@ -97,8 +98,10 @@ def _compared(report: Report, name: str) -> Comparison:
     reference = expected.outputs[name]
     if computed is None or report.lowering is None:
         return replace(EXACT.compare(reference, np.empty(0)), problem="the graph computes no such tensor")
-    comparison = Judge(report.lowering, report.inputs, report.case.judging).tolerance(name).confirm(reference, computed)
     dtype = report.lowering.tensors[name].value.dtype
+    if dtype.is_float and reference.dtype == np.float64:  # a decimal stands for the nearest value of the type
+        reference = round_float(reference, dtype).astype(dtype.storage)
+    comparison = Judge(report.lowering, report.inputs, report.case.judging).tolerance(name).confirm(reference, computed)
     if expected.output_types.get(name, dtype) is not dtype:
         return replace(comparison, problem=f"the type is {dtype} where {expected.output_types[name]} is expected")
     return comparison

@@ -21,6 +21,14 @@ MAY_FALL_BACK = {
     "LSH_PROJECTION",
     "RANDOM_MULTINOMIAL",
 }
+# The files are wrong, as docs/webnn.md explains. Each must fail, with a note that says why.
+KNOWN_FAILURES = {
+    ("l2_pool2d.json", "l2Pool2d float32 4D tensor options.roundingType=ceil"): "leave out the root",
+    ("l2_pool2d.json", "l2Pool2d float32 4D tensor options.outputSizes ignores options.roundingType=floor"): (
+        "leave out the root"
+    ),
+    ("subgraph.https.any.js", "batchNormalization options.axis=0 + gelu"): "approximate erf",
+}
 
 
 def faults_of(report):
@@ -63,5 +71,10 @@ def test_nnapi_and_webnn(name, part):
             assert {(report.outcome, report.verdict) for report in reports} == {("error", "fail")}
             continue
         assert sum(report.outcome == "error" for report in reports) <= line.get("expect_failure", 0), line["path"]
-        faults += [(line["path"], report.case.name, fault) for report in reports for fault in faults_of(report)]
+        for report in reports:
+            if cause := KNOWN_FAILURES.get((line["path"], report.case.name)):
+                assert (report.verdict, report.engines_agree) == ("fail", True)
+                assert cause in " ".join(report.notes)
+            else:
+                faults += [(line["path"], report.case.name, fault) for fault in faults_of(report)]
     assert faults == []

@@ -11,6 +11,13 @@ from tests.shared import corpus, index
 
 # It has no expected values: its samples are judged by their distribution, which its own tests spoil.
 WITHOUT_VALUES = {"RANDOM_MULTINOMIAL"}
+# In this set they occur only in a graph whose outputs are empty.
+ONLY_EMPTY = {"nnapi-2019": {"GENERATE_PROPOSALS", "AXIS_ALIGNED_BBOX_TRANSFORM"}}
+
+
+def allows_any_finite_error(case):
+    """FP_SPECIAL judges only what kind of number a result is, and these two bounds grow with the operand."""
+    return "FP_SPECIAL" in str(case.judging) or case.graph.operators[0] in ("SIN", "TANH")
 
 
 def spoiled(case):
@@ -20,7 +27,9 @@ def spoiled(case):
             wrong = np.array(values, order="C")
             at = np.argmax(np.where(np.isfinite(wrong), np.abs(wrong.astype(float)), -1))
             value = wrong.flat[at].item()
-            if wrong.dtype.kind == "f":
+            if wrong.dtype.kind == "f" and case.graph.dialect == "tosa" and allows_any_finite_error(case):
+                wrong[np.isfinite(wrong)] = np.nan
+            elif wrong.dtype.kind == "f":
                 wrong.flat[at] = -value if abs(value) > 1 else value + 4
             else:
                 wrong.flat[at] = not value if wrong.dtype == bool else value + (-2 if value > 2 else 2)
@@ -44,7 +53,8 @@ def test_a_spoiled_tosa_result_fails_for_every_operator_and_type(name):
 
 @pytest.mark.parametrize("name", ["nnapi-2019", "nnapi-2022", "webnn-json", "webnn-js"])
 def test_a_spoiled_expected_value_fails_for_every_operator(name):
-    wanted, verdicts = {op for line in index(name) for op in line["ops"]} - WITHOUT_VALUES, {}
+    wanted = {op for line in index(name) for op in line["ops"]} - WITHOUT_VALUES - ONLY_EMPTY.get(name, set())
+    verdicts = {}
     for line in index(name):
         entries = load(corpus(name) / line["path"])
         while set(line["ops"]) & wanted - set(verdicts) and (entry := next(entries, None)):

@@ -6,9 +6,16 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from opscope_app.actuals import read_actuals
-from opscope_app.commands.compare import _actual
-from opscope_app.commands.options import CaseName, Inputs, Seed, TestFile, input_files, one_report
-from opscope_app.commands.repair import _files_of_test as files_of_test
+from opscope_app.commands.options import (
+    CaseName,
+    Inputs,
+    Seed,
+    TestFile,
+    actual_files,
+    files_of_test,
+    input_files,
+    one_report,
+)
 from opscope_app.terminal import say
 from opscope_app.writing import refuse_overwrite, write_whole
 from opscope_engine import assess
@@ -26,7 +33,7 @@ def export(
     """Write a case as an ONNX model, or as an HTML report that works offline."""
     if onnx == html:
         raise BadParameter("give --onnx OUT or --html OUT" if onnx is None else "--onnx and --html name the same file")
-    actuals = list(map(_actual, actual or ()))
+    actuals = actual_files(actual)
     entry, report = one_report(file, case, inputs, seed)
     brought = (*input_files(inputs).values(), *(tensor_file for _, tensor_file in actuals))
     for target in filter(None, (onnx, html)):

@@ -1,15 +1,19 @@
 """What several commands take, and how they find the one case that they work on."""
 
+import os
 from collections.abc import Sequence
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from opscope_app.actuals import Actual
 from opscope_app.tensors import run_with_files
 from opscope_app.terminal import stop
 from opscope_converters import Entry, load
 from opscope_converters.files import File, on_disk
+from opscope_converters.tosa.descriptor import descriptor_beside
 from opscope_engine import Report
 from opscope_engine.case import Outcome
 from opscope_engine.sentence import verdict_sentence
@@ -36,6 +40,29 @@ def input_files(pairs: Sequence[str] | None) -> dict[str, File]:
             raise BadParameter(f"{name!r} is given twice", param_hint="--input")
         files[name] = on_disk(path)
     return files
+
+
+def actual_files(texts: Sequence[str] | None) -> list[Actual]:
+    files: list[Actual] = []
+    for text in texts or ():
+        address, separator, path = text.partition("=")
+        if not separator or os.path.exists(text):  # noqa: PTH110 - Path.exists raises for a name that is too long
+            files.append((None, on_disk(text)))
+        elif address and path:
+            files.append((address, on_disk(path)))
+        else:
+            raise BadParameter(f"{text!r} is neither PATH nor TENSOR=PATH", param_hint="--actual")
+    return files
+
+
+def files_of_test(graph: Path) -> list[Path]:
+    """The graph, and where it has a desc.json, that and whatever it names."""
+    descriptor = descriptor_beside(on_disk(str(graph))) if graph.is_file() else None
+    if descriptor is None:
+        return [graph]
+    named = [descriptor.tosa_file, *descriptor.ifm_file, *descriptor.ofm_file, *descriptor.expected_result_file]
+    names = ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
+    return [graph, *(graph.parent / name for name in names if name)]
 
 
 def one_entry(path: str, case: str | None) -> Entry:

@@ -5,11 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from opscope_app.commands.options import CaseName, Json, TestFile, one_report
+from opscope_app.commands.options import CaseName, Json, TestFile, files_of_test, one_report
 from opscope_app.terminal import emit, say, stop
 from opscope_app.writing import Unwritable, refuse_overwrite, write_whole
-from opscope_converters.files import on_disk
-from opscope_converters.tosa.descriptor import descriptor_beside
 from opscope_converters.tosa.writer import case_files
 from opscope_engine import Report
 from opscope_engine.case import Outcome
@@ -30,7 +28,7 @@ def repair(
     entry, report = one_report(file, case)
     found = _found(report)
     target, graph_file = out / "test.json" if out.is_dir() or not out.suffix else out, Path(entry.file)
-    originals = _files_of_test(graph_file)
+    originals = files_of_test(graph_file)
     refuse_overwrite(target, [file, *originals])
     files = case_files(found.case, target.name, _prefix(target, graph_file, has_descriptor=len(originals) > 1))
     if target.name.endswith(".npy") or target.name == "desc.json":
@@ -64,16 +62,6 @@ def _found(report: Report) -> Repair:
     if report.outcome is Outcome.UNPREDICTABLE:
         stop(f"the graph is valid, and it is the values that are at fault. {verdict_sentence(report)}", 1)
     return repaired(report.case) or stop(f"no repair was found. {verdict_sentence(report)}", 1)
-
-
-def _files_of_test(graph: Path) -> list[Path]:
-    """The graph, and where it has a desc.json, that and whatever it names."""
-    descriptor = descriptor_beside(on_disk(str(graph))) if graph.is_file() else None
-    if descriptor is None:
-        return [graph]
-    named = [descriptor.tosa_file, *descriptor.ifm_file, *descriptor.ofm_file, *descriptor.expected_result_file]
-    names = ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
-    return [graph, *(graph.parent / name for name in names if name)]
 
 
 def _prefix(target: Path, original: Path, *, has_descriptor: bool) -> str:

@@ -44,10 +44,7 @@ def heatmap(
     cell_height = min((size[1] - 100) / high, max(cell_width, 90 / high), 40)
     is_labelled = cell_width >= _LABELLED_CELL[0] and cell_height >= _LABELLED_CELL[1]
     is_square = 0.4 < cell_width / cell_height < 3 and not is_labelled
-    coordinates = np.unravel_index(np.maximum(elements, 0), slicing.shape or (1,)) if elements.size else ()
-    places = [
-        ", ".join(map(str, index)) for index in zip(*(axis.ravel().tolist() for axis in coordinates), strict=True)
-    ]
+    places = _places(elements, slicing)
     layout: dict[str, Any] = {
         "height": int(cell_height * high) + 100,
         "margin": {"l": 46, "r": 6, "t": 28, "b": 72, "autoexpand": False},
@@ -95,6 +92,13 @@ def heatmap(
             trace["showlegend"] = trace["name"] not in named
             named.add(trace["name"])
     return {"data": data, "layout": layout | {"showlegend": bool(named)}}
+
+
+def _places(elements: Array, slicing: Slicing) -> list[str]:
+    if not slicing.shape:
+        return [""]
+    coordinates = np.unravel_index(np.maximum(elements.ravel(), 0), slicing.shape)
+    return [", ".join(map(str, index)) for index in np.transpose(coordinates).tolist()]
 
 
 def _axes(

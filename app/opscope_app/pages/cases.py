@@ -44,11 +44,7 @@ def case_picker(study: Study) -> None:
         return f"{_MARKS[statuses[name]]} {statuses[name]} \u00b7 {groups[group][name]}"
 
     url.select("Case", list(groups[group]), chosen, lambda name: url.go(case=name), text)
-    names = [name for members in groups.values() for name in members]
-    for label, icon, step in (("Previous case", "chevron_left", -1), ("Next case", "chevron_right", 1)):
-        if len(names) > 1:
-            neighbour = {"case": names[(names.index(chosen) + step) % len(names)]}
-            st.button("", icon=f":material/{icon}:", help=label, key=icon, on_click=url.go, kwargs=neighbour)
+    url.steppers("case", [name for members in groups.values() for name in members], chosen)
 
 
 def _verdicts(study: Study) -> Mapping[str, str]:

@@ -31,10 +31,10 @@ def show(opened: Opened, toolbar: DeltaGenerator) -> None:
         triage.show(opened, heading)
         return
     run = runs.running("suite", opened.key, lambda: Walk(opened.collection, RunJob()))
-    lines = list(run.results)
+    so_far = list(run.results)
     with heading:
-        runs.progress("suite", run, lambda so_far: tally((line.status for line in so_far), is_filter=True))
-    lines = _filtered(lines, (run, len(lines)))
+        runs.progress("suite", run, lambda lines: tally((line.status for line in lines), is_filter=True))
+    lines = _filtered(so_far, (run, len(so_far)))
     if not lines:
         browser.remark("The first cases are running." if run.is_running and not run.results else "No case matches.")
     elif part == "map":

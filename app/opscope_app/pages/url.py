@@ -67,6 +67,12 @@ def select(
     st.selectbox(label, options, format_func=text, label_visibility="collapsed", **arguments, **look)
 
 
+def steppers(name: str, values: Sequence[str], value: str) -> None:
+    for word, icon, step in (("Previous", "chevron_left", -1), ("Next", "chevron_right", 1)) if values[1:] else ():
+        neighbour = {name: values[(values.index(value) + step) % len(values)]}
+        st.button("", icon=f":material/{icon}:", help=f"{word} {name}", key=icon, on_click=go, kwargs=neighbour)
+
+
 def tabs(name: str, titles: Mapping[str, str], value: str) -> None:
     arguments = bound(name, value, lambda chosen: go(**{name: chosen}))
     st.segmented_control(

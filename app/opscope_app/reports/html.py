@@ -43,10 +43,10 @@ def html_report(
     ]
     body = h.body(".opscope")[
         h.h1[report.case.name],
-        assessment and assessment_banner(assessment),
+        assessment_banner(assessment) if assessment else None,
         banner(report, file),
         h.p(".muted")[" ".join(report.notes), bool(edits) and f" The file's graph is edited: {listed(edits)}."],
-        assessment and assessment_card(assessment, "The backend"),
+        assessment_card(assessment, "The backend") if assessment else None,
         [finding_card(inspection, finding) for finding in report.findings[:_MOST_FINDINGS]],
         [judgement_card(name, comparison) for name, comparison in report.comparisons.items()],
         [
@@ -54,7 +54,7 @@ def html_report(
             for scope in scopes[:_MOST_BLOCKS]
         ],
         bool(tensors) and [h.h2["Tensors"], tensors],
-        next(shown, None) and h.p(".muted")[f"Only the first {_MOST_TENSORS} tensors are shown."],
+        next(shown, None) is not None and h.p(".muted")[f"Only the first {_MOST_TENSORS} tensors are shown."],
     ]
     return str(h.html(lang="en")[head, body]).encode(errors="replace")
 

@@ -24,7 +24,9 @@ def case_of(text: Text, name: str, fields: Fields) -> Case:
     names = _subgraph_names([subgraph.label for subgraph in referenced])
     main = _SubgraphReader(text, "main", model.main if isinstance(model.main, Fields) else fields, names)
     others = [_SubgraphReader(text, *named, names) for named in zip(names, referenced, strict=True)]
-    graph = Graph("nnapi", "", {reader.name: reader.block() for reader in (main, *others)})
+    # The first generated files, of August 2019, are flat and cannot mark a failure.
+    version = "" if fields.keys() & {"main", "expectFailure"} else "2019"
+    graph = Graph("nnapi", version, {reader.name: reader.block() for reader in (main, *others)})
 
     outputs = main.values(graph.entry.outputs)
     ignored = frozenset(name for name, operand in main.operands.items() if operand.is_ignored and name in main.outputs)

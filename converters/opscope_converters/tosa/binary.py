@@ -61,8 +61,8 @@ class _Decoder:
         return {"op": op, **fields, "inputs": self.strings(table, 3), "outputs": self.strings(table, 4)}
 
     def record(self, table: Table, fields: str) -> dict[str, Any]:
-        named = [(position, *field.split(":")) for position, field in enumerate(fields.split()) if field != "-"]
-        values = {name: self.field(table, position, kind) for position, name, kind in named}
+        named = {position: field.split(":") for position, field in enumerate(fields.split()) if field != "-"}
+        values = {name: self.field(table, position, kind) for position, (name, kind) in named.items()}
         return {name: value for name, value in values.items() if value is not None}
 
     def field(self, table: Table, position: int, kind: str) -> Any:

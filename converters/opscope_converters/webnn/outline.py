@@ -24,7 +24,7 @@ _TOKEN = re.compile(
     | (?P<changed>{NAME})(?=(?:\[[^][\n]*+\]|\.{NAME}(?!\()){{0,8}}+
         (?:\s*+(?:[-+*/]?=(?![=>])|\+\+|--) | \.(?:fill|splice|sort|reverse|pop|shift|set)\())
     | [\w$]++
-    | (?P<code>\)\s*+\{{ | =>\s*+[([{{]) | (?P<opener>[([{{]) | (?P<closer>[])}}])""",
+    | (?P<code>\)\s*+\{{ | =>\s*+[([{{]) | (?P<arrow>=>) | (?P<opener>[([{{]) | (?P<closer>[])}}])""",
     re.VERBOSE,
 )
 
@@ -116,6 +116,8 @@ class Outline:
             case "code":
                 del self._open[len(self._open) - token[0].startswith(")") :]
                 self._open.append(Opener(token.end() - 1, token.start(), holder))
+            case "arrow" if self._open:  # its body runs to the end of the brackets around it
+                self._open[-1] = self._open[-1]._replace(code=token.start())
             case "closer":
                 del self._open[-1:]
             case "grown":

@@ -7,7 +7,6 @@ from typing import Any
 
 from opscope_engine.dtypes import DType
 from opscope_engine.primitives import Primitive
-from opscope_engine.roles import Role
 from opscope_engine.tape import Value
 
 Change = Callable[[Any], Any]
@@ -36,8 +35,8 @@ class Kind(StrEnum):
 class Mistake:
     """One operator done wrongly. `cause` completes "All values match if ...", and `detail` has this case's numbers.
 
-    `roles` changes what plays a role: each time, or only the n-th time. `slots` gives new operands and
-    attributes, each from all the bound ones.
+    `roles` changes what plays a role: under the key `role` each time, and under `(role, n)` only the n-th time.
+    `slots` gives new operands and attributes, each from all the bound ones.
     `result` changes each result. `ends_in` is a narrow type to which the backend then rounds that result.
     """
 
@@ -45,7 +44,7 @@ class Mistake:
     cause: str
     detail: str = ""
     doubt: float = COMMON
-    roles: Mapping[Role | tuple[Role, int], Change] = field(default_factory=dict)
+    roles: Mapping[Any, Change] = field(default_factory=dict)
     slots: Mapping[str, Change] = field(default_factory=dict)
     rewrite: Rewrite | None = None
     result: Callable[[Value], Value] | None = None

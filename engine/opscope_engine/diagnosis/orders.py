@@ -60,7 +60,7 @@ def order_in_words(order: Order, names: Sequence[str]) -> str:
 
 def row_strides(shape: Shape) -> Iterator[tuple[int, int]]:
     """Each length that a row can have, with the distances between rows that a backend might assume."""
-    pairs = {}
+    pairs: dict[tuple[int, int], None] = {}
     for axis in range(len(shape) - 1, 0, -1):
         row, cell = prod(shape[axis:]), prod(shape[axis + 1 :])
         aligned = [-(-row // unit) * unit for unit in (2, 4, 8, 16, 32, 64)]

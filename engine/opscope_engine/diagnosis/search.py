@@ -30,12 +30,12 @@ Hypothesis = Mapping[Site, Mistake]
 
 
 class Match(NamedTuple):
-    """`explained` names the wrong tensors that it reproduces, in `count` values."""
+    """`explained` names the wrong tensors that it reproduces, in `size` values."""
 
     mistake: Mistake
     sites: tuple[Site, ...]
     explained: tuple[str, ...]
-    count: int
+    size: int
     bits: float
 
 
@@ -99,7 +99,7 @@ class Search:
     def _predicted(self, hypothesis: Hypothesis, addresses: Sequence[str]) -> Iterator[Array | None]:
         """None for a tensor of a shape that cannot match."""
         maker = self.first.maker.invocation.site if self.first.maker else None
-        ends_in = hypothesis[maker].ends_in if maker in hypothesis and len(self.evidence) == 1 else None
+        ends_in = hypothesis[maker].ends_in if maker and maker in hypothesis and len(self.evidence) == 1 else None
         if maker and ends_in:
             hypothesis = {**hypothesis, maker: replace(hypothesis[maker], ends_in=None)}
         trial = Trial(self.truth, self.right, hypothesis, self.budget)
@@ -161,14 +161,14 @@ class Search:
     def _diagnosis(self, match: Match) -> Diagnosis:
         mistake, graph = match.mistake, self.truth.graph
         is_partial = len(match.explained) < len(self.wrong) or (not match.sites and len(self.evidence) > 1)
-        subject = "The one value" if match.count == 1 else f"All {match.count:,} values"
+        subject = "The one value" if match.size == 1 else f"All {match.size:,} values"
         subject += f" of {listed(match.explained)}" * is_partial
         names = [node.op for block in graph.blocks.values() for node in block.nodes if node.operands]
         nodes = [graph.node(site) for site in sorted(match.sites)]
         places = [node.op + f" (making {node.outputs[0]})" * (names.count(node.op) > 1) for node in nodes]
         place = f", in {listed(places)}," if places and len(names) > 1 else ""
         detail = f" ({mistake.detail})" * bool(mistake.detail)
-        message = f"{subject} {'matches' if match.count == 1 else 'match'} if{place} {mistake.cause}{detail}."
+        message = f"{subject} {'matches' if match.size == 1 else 'match'} if{place} {mistake.cause}{detail}."
         return Diagnosis(str(mistake.kind), message, mistake.cause)
 
 

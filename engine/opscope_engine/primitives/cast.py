@@ -107,7 +107,7 @@ class Rescale(Pointwise):
             case Rounding.TOWARD_ZERO:
                 nudge = (product < 0) * (2 * half - 1)
             case Rounding.DOWN:
-                nudge = 0
+                nudge = np.zeros_like(half)
         return np.asarray((product + nudge) >> shift)
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:

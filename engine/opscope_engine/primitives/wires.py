@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,12 +13,15 @@ _BOOL_RESULTS = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "I
 # Nodes that the optimiser may remove from between two casts.
 _MAY_VANISH = {"Identity", "Reshape", "Transpose", "Expand", "Slice"}
 
+# A NumPy scalar type. mypy takes type[np.generic] for unhashable.
+Carrier: TypeAlias = type
+
 
 class Wire(NamedTuple):
     """An ONNX tensor."""
 
     name: str
-    carrier: type[np.generic]
+    carrier: Carrier
 
 
 class OnnxNode(NamedTuple):
@@ -45,7 +48,7 @@ class Circuit:
         self._lossy_casts: set[Wire] = set()
         self._names = (f"{prefix}{number}" for number in count())
 
-    def __call__(self, op: str, *inputs: Any, gives: type[np.generic] | None = None, **attributes: Any) -> Wire:
+    def __call__(self, op: str, *inputs: Any, gives: Carrier | None = None, **attributes: Any) -> Wire:
         """Adds a node. A number takes the carrier of the first wire; a list becomes an int64 vector."""
         carrier = next(x.carrier for x in inputs if isinstance(x, Wire))
         names = tuple([self._wire(x, carrier).name for x in inputs])
@@ -56,15 +59,15 @@ class Circuit:
             self._lossy_casts.add(result)
         return result
 
-    def wire(self, carrier: type[np.generic]) -> Wire:
+    def wire(self, carrier: Carrier) -> Wire:
         return Wire(next(self._names), carrier)
 
-    def constant(self, data: Any, carrier: type[np.generic]) -> Wire:
+    def constant(self, data: Any, carrier: Carrier) -> Wire:
         wire = self.wire(carrier)
         self.constants[wire] = np.asarray(data, carrier, order="C")
         return wire
 
-    def full(self, shape: Iterable[int], fill: float, carrier: type[np.generic]) -> Wire:
+    def full(self, shape: Iterable[int], fill: float, carrier: Carrier) -> Wire:
         return self("Expand", self.constant(fill, carrier), list(shape))
 
     def fold(self, step: Callable[..., Wire], start: Wire, *sequences: Wire) -> Wire:
@@ -76,7 +79,7 @@ class Circuit:
         body, self.nodes = OnnxGraph(tuple(self.nodes), inputs, outputs), outer
         return self("Loop", length, self.constant(True, np.bool_), start, body=body, gives=start.carrier)
 
-    def cast(self, x: Wire, carrier: type[np.generic]) -> Wire:
+    def cast(self, x: Wire, carrier: Carrier) -> Wire:
         """onnxruntime merges a chain of casts even with its optimiser off, so a BitCast parts two that lose values."""
         if x.carrier is carrier:
             return x
@@ -86,7 +89,7 @@ class Circuit:
             self._lossy_casts.add(result)
         return result
 
-    def bitcast(self, x: Wire, carrier: type[np.generic]) -> Wire:
+    def bitcast(self, x: Wire, carrier: Carrier) -> Wire:
         return x if x.carrier is carrier else self("BitCast", x, to=carrier, gives=carrier)
 
     def reshape(self, x: Wire, shape: Iterable[int]) -> Wire:
@@ -115,10 +118,10 @@ class Circuit:
         branches = [convert(self._wire(x, carrier), bits) for x in (chosen, otherwise)]
         return convert(self("Where", condition, *branches, gives=bits), carrier)
 
-    def _wire(self, x: Any, carrier: type[np.generic]) -> Wire:
+    def _wire(self, x: Any, carrier: Carrier) -> Wire:
         return x if isinstance(x, Wire) else self.constant(x, np.int64 if isinstance(x, list) else carrier)
 
 
 @cache
-def _holds(wide: type[np.generic], narrow: type[np.generic]) -> bool:
+def _holds(wide: Carrier, narrow: Carrier) -> bool:
     return np.can_cast(narrow, wide) and (narrow is np.bool_ or np.dtype(narrow).itemsize < np.dtype(wide).itemsize)

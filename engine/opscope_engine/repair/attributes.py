@@ -35,8 +35,8 @@ def _lists(given: Ints, operator: Operator) -> Iterator[Ints]:
             yield from ((*given, *(filler,) * length)[:length] for filler in (0, 1))
             yield given[-length:]
     yield tuple(axis for axis in dict.fromkeys((*given, *range(rank))) if 0 <= axis < rank)
-    for port in (*operator.outputs[:1], operator.arguments[0]):
-        yield tuple(size or 1 for size in port.sizes or ())
+    for sizes in (*(output.sizes for output in operator.outputs[:1]), operator.arguments[0].sizes):
+        yield tuple(size or 1 for size in sizes or ())
 
 
 def _evening(fault: Fault, operator: Operator, window: Window) -> Iterator[Change]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from opscope_engine.dtypes import Array, Shape
-from opscope_engine.primitives.wires import Circuit, OnnxGraph, Wire
+from opscope_engine.primitives.wires import Carrier, Circuit, OnnxGraph, Wire
 from opscope_engine.tape import Tape
 
 # The first opset with signed BitShift, and the last that onnxruntime 1.32 loads.
@@ -96,6 +96,6 @@ def _set(attribute: onnx.AttributeProto, value: Any) -> None:
 
 
 @cache
-def _code(carrier: type[np.generic]) -> int:
+def _code(carrier: Carrier) -> int:
     name = np.dtype(carrier).name
     return int(onnx.TensorProto.DataType.Value(_FLOAT_NAMES.get(name, name.upper())))

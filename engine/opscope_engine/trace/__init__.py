@@ -36,7 +36,7 @@ def trace(report: Report, address: str, index: Sequence[int]) -> Trace:
     lowering, placed = _placed(report, address)
     result, operator = placed.value.index, placed.maker
     place = np.array([_place(address, index, placed)])
-    workings = Workings(lowering.tape, operator and operator.invocation, report.execution)
+    workings = Workings(lowering.tape, operator.invocation if operator else None, report.execution)
     value = workings.at(result, place)[0].item()
     if operator is None or not operator.arguments:
         return _given(report, lowering, address, int(place[0]), value)

@@ -20,6 +20,8 @@ from tests.engine.primitives.steps import ALL, ELEMENTWISE, KINDS, Call, calls, 
 
 def test_every_primitive_is_drawn():
     found = pkgutil.walk_packages(opscope_engine.__path__, "opscope_engine.")
+    # A diagnosis has primitives of its own, which only NumPy runs.
+    found = [module for module in found if ".diagnosis." not in module.name]
     things = [thing for module in found for thing in vars(import_module(module.name)).values()]
     classes = {x for x in things if isinstance(x, type) and issubclass(x, p.Primitive) and not inspect.isabstract(x)}
     functions = {x for x in things if isinstance(x, p.elementwise.Elementwise)}

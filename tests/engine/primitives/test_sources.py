@@ -10,7 +10,9 @@ from opscope_engine.dtypes import FLOAT64
 from opscope_engine.runtimes import numpy_engine
 from tests.engine.primitives.steps import KINDS, calls, edges, seeded
 
-CARRY_NAN = [kind for kind in KINDS if kind not in ("elementwise", "cast", "unrounded", "rescale", "last_writer", "largest")]
+CARRY_NAN = [
+    kind for kind in KINDS if kind not in ("elementwise", "cast", "unrounded", "rescale", "last_writer", "largest")
+]
 
 
 def traced(call, random):

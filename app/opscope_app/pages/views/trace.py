@@ -23,6 +23,8 @@ _SIZE = (430, 240)
 _MOST_HEATMAPS = 4
 _MOST_LISTED = 4
 
+Source = tuple[TensorView, Array, Mask]
+
 
 @dataclass(frozen=True)
 class Traced:
@@ -50,7 +52,7 @@ def sources(study: Study, traced: Traced) -> None:
     """Takes the graph's place."""
     close = h.span(".link", going(cell=None))["Back to the graph"]
     browser.show(h.p(".heading")[h.span[h.b["Its sources. "], "Click one to go further back."], close])
-    drawn, listed = [], []
+    drawn, listed = list[Source](), list[Source]()
     for address, mask in traced.trace.sources.items():
         view = study.inspection.tensor(address)
         if view and (values := study.values(view)) is not None:
@@ -72,7 +74,7 @@ def _lit(view: TensorView, values: Array, mask: Mask) -> Figure:
     if slicing.size(slicing.rows) * slicing.size(slicing.columns) > shown.budget:
         slicing = slicing.on(first)
     fixed = [f"{view.axes[axis]} = {first[axis]}" for axis in hidden if axis != slicing.facets]
-    title = ", ".join([f"{view.title}: {counted(np.count_nonzero(mask), 'source')}", *fixed])
+    title = ", ".join([f"{view.title}: {counted(int(mask.sum()), 'source')}", *fixed])
     return replace(shown, title=title).figure(slicing, _SIZE)[0]
 
 

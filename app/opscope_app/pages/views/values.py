@@ -14,7 +14,6 @@ from opscope_app.pages.views import trace
 from opscope_app.pages.views.heatmaps import explorer, tensor_picker
 from opscope_engine.compare import Comparison
 
-
 # A traced element's steps go below the heatmap, which makes room for them.
 _HEIGHT, _TRACED_HEIGHT = 400, 310
 

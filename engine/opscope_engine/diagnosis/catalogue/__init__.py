@@ -21,9 +21,7 @@ from opscope_engine.diagnosis.catalogue import (
 )
 from opscope_engine.diagnosis.catalogue.suspect import Suspect
 from opscope_engine.diagnosis.mistake import Mistake
-from opscope_engine.errors import Unsupported
 from opscope_engine.operator import Operator
-from opscope_engine.tape import NotKnown
 
 # Where two mistakes are equally likely and give the same values, the earlier kind is the more specific.
 KINDS = (zero_point, rounding, overflow, padding, nan, coordinates, operand, attribute, precision, layout, unwritten)

@@ -35,12 +35,11 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         yield mistake
         for refit in (_keeping_positions, _keeping_spread) if windows and not _is_code(mistake, settings) else ():
             roles = {Role.WINDOW: partial(refit, windows[0])}
-            yield replace(mistake, detail=f"{mistake.detail}, in the declared output size", roles={**roles})
+            yield replace(mistake, detail=f"{mistake.detail}, in the declared output size", roles=roles)
     for low, high in dict.fromkeys(suspect.players(Role.CLAMP)):
         for name, bounds in (("clamp", (None, None)), ("lower bound", (None, high)), ("upper bound", (low, None))):
             if bounds != (low, high) and (name == "clamp" or None not in (low, high)):
-                roles = {Role.CLAMP: becoming(bounds)}
-                yield Mistake(Kind.ATTRIBUTE, f"the {name} is ignored", doubt=PLAUSIBLE, roles={**roles})
+                yield Mistake(Kind.ATTRIBUTE, f"the {name} is ignored", "", PLAUSIBLE, {Role.CLAMP: becoming(bounds)})
     for axis in (setting.value for setting in settings if setting.name == "axis" and _finds_index(suspect)):
         first = suspect.tensors[0]
         slots = suspect.on_data(partial(np.flip, axis=axis), [first])

@@ -39,7 +39,7 @@ def _over_nans(suspect: Suspect) -> Iterator[Mistake]:
         yield Mistake(Kind.NAN, _SKIPPED, rewrite=partial(_losing, (0, 1)))
         for side, name in enumerate(("first", "second")):
             cause = f"a NaN is skipped only as the {name} operand of a comparison"
-            yield Mistake(Kind.NAN, cause, roles={**propagating}, rewrite=partial(_losing, (side,)))
+            yield Mistake(Kind.NAN, cause, roles=propagating, rewrite=partial(_losing, (side,)))
     for number in (0, -np.inf, np.inf, 1):
         slots = suspect.on_data(partial(_nan_as, number), floats)
         yield Mistake(Kind.NAN, "a NaN is taken for a number", f"{number}", PLAUSIBLE, slots=slots)
@@ -52,7 +52,7 @@ def _over_nans(suspect: Suspect) -> Iterator[Mistake]:
         for cause, kept in (("the last NaN wins", _last), ("the first NaN wins", _first), (_LEADING, _leading)):
             for loser in (-np.inf, np.inf):
                 slots = suspect.on_data(partial(_keeping, kept, axis, loser), floats[:1])
-                yield Mistake(Kind.NAN, cause, roles={**propagating}, slots=slots)
+                yield Mistake(Kind.NAN, cause, roles=propagating, slots=slots)
 
 
 def _nan_as(number: float, x: Array) -> Array:

@@ -39,7 +39,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             for names in [moved, *moved] if len(moved) > 1 else moved:
                 where, doubt = (f" along {names}", PLAUSIBLE) if len(names) < len(moved) else ("", COMMON)
                 roles = {Role.WINDOW: partial(_window_moved, sides, names)}
-                yield Mistake(Kind.PADDING, WRONG_SIDE, detail + where, doubt, {**roles})
+                yield Mistake(Kind.PADDING, WRONG_SIDE, detail + where, doubt, roles)
         if not windows and suspect.players(Role.PADDING_FILL):
             yield Mistake(Kind.PADDING, WRONG_SIDE, detail, rewrite=partial(_pad_moved, sides))
 
@@ -65,7 +65,7 @@ def _fills(suspect: Suspect, windows: list[Window]) -> Iterator[Mistake]:
         for fill in dict.fromkeys([zero_point, 0, stored_zero]):
             detail = "as a stored 0, not as the zero point" * (fill != zero_point)
             roles = {Role.DIVISOR: cells, Role.PADDING_FILL: _filled(fill)}
-            yield Mistake(Kind.PADDING, "padding is counted in the average", detail, roles={**roles})
+            yield Mistake(Kind.PADDING, "padding is counted in the average", detail, roles=roles)
 
 
 def _selects(suspect: Suspect) -> bool:

@@ -62,11 +62,11 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
         yield Mistake(Kind.PRECISION, f"one operand is held in {dtype}", x.slot, _SOME, slots=slots)
     if dtype is BFLOAT16:
         cut = partial(p.round_float, dtype=dtype, rounding=Rounding.TOWARD_ZERO)
-        slots, result = suspect.on_data(cut, floats), remade(cut) if can_end else None
+        slots, cut_result = suspect.on_data(cut, floats), remade(cut) if can_end else None
         cut_to = partial(Mistake, Kind.PRECISION, detail="by truncation", doubt=_SOME)
         yield cut_to(f"the operands are held in {dtype}", slots=slots)
-        yield cut_to(f"the result is held in {dtype}", result=result)
-        yield cut_to(f"the operands and the result are held in {dtype}", slots=slots, result=result)
+        yield cut_to(f"the result is held in {dtype}", result=cut_result)
+        yield cut_to(f"the operands and the result are held in {dtype}", slots=slots, result=cut_result)
 
 
 def _flushed(suspect: Suspect) -> Iterator[Mistake]:

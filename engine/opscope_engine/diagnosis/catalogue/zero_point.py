@@ -23,7 +23,7 @@ class ZeroPoint(NamedTuple):
 
 
 def _sign_extended(zero: Array) -> Array:
-    return zero - np.where((zero >> 7) == 1, 1 << 8, 0) - np.where((zero >> 15) == 1, 1 << 16, 0)
+    return np.select([zero >> 7 == 1, zero >> 15 == 1], [zero - (1 << 8), zero - (1 << 16)], zero)
 
 
 _CHANGES = (
@@ -54,12 +54,12 @@ def _mistakes(zero_points: list[ZeroPoint]) -> Iterator[Mistake]:
         changed = [zero for zero in zero_points if (change(zero.value) != zero.value).any()]
         for zero in changed:
             roles = {zero.key: integers(change(zero.value))}
-            yield Mistake(Kind.ZERO_POINT, f"the {zero.name} is {verb}", doubt=doubt, roles={**roles})
+            yield Mistake(Kind.ZERO_POINT, f"the {zero.name} is {verb}", doubt=doubt, roles=roles)
         of_operands = [zero for zero in changed if zero.key[0] is not Role.OUTPUT_ZERO_POINT]
         for name, group in (("every zero point", changed), ("each operand's zero point", of_operands)):
             if len(group) > 1 and (group is changed or len(group) < len(changed)):
                 roles = {zero.key: integers(change(zero.value)) for zero in group}
-                yield Mistake(Kind.ZERO_POINT, f"{name} is {verb}", doubt=doubt, roles={**roles})
+                yield Mistake(Kind.ZERO_POINT, f"{name} is {verb}", doubt=doubt, roles=roles)
     for a, b in combinations(zero_points, 2):
         if not np.array_equal(a.value, b.value):
             cause = f"the {a.name} and the {b.name} are swapped"

@@ -1,8 +1,9 @@
 """NNAPI's operand types, and what all of its operations share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from opscope_engine import dtypes as dt
+from opscope_engine.case import Graph
 from opscope_engine.dialect import Dialect
 from opscope_engine.dialects.nnapi.tolerance import tolerance
 from opscope_engine.findings import Finding
@@ -12,6 +13,12 @@ from opscope_engine.rules.declared import called
 from opscope_engine.rules.values import within
 from opscope_engine.signature import Scalar
 from opscope_engine.wording import bracketed, counted
+
+
+def _departures(graph: Graph, operators: Sequence[Operator]) -> list[str]:
+    departures = dict.fromkeys(f"{op.name} {op.departure}" for op in operators if op.departure)
+    return [f"As in Android's {graph.version} tests, and against the documentation, {each}." for each in departures]
+
 
 nnapi = Dialect(
     "NNAPI",
@@ -34,6 +41,7 @@ nnapi = Dialect(
         "TENSOR_QUANT16_SYMM": dt.INT16,
     },
     tolerance=tolerance,
+    notes=_departures,
 )
 
 F32, F16, I32 = "TENSOR_FLOAT32", "TENSOR_FLOAT16", "TENSOR_INT32"

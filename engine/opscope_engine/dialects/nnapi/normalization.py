@@ -12,7 +12,7 @@ from opscope_engine.dialects.nnapi.quantization import real, stored
 from opscope_engine.dialects.nnapi.windows import Image
 from opscope_engine.findings import Finding
 from opscope_engine.formulas.pooling import sum_pool
-from opscope_engine.formulas.reduction import log_sum_exp, reduce, softmax, standardized
+from opscope_engine.formulas.reduction import log_sum_exp, mean, reduce, softmax, standardized
 from opscope_engine.primitives import Combine
 from opscope_engine.rules.values import within
 from opscope_engine.signature import Operand, Result, Scalar, TypeTable
@@ -109,6 +109,14 @@ class InstanceNormalization(Image):
     forms = ("input gamma beta epsilon layout",)
     types = TypeTable("T scalar", *FLOATS_WITH_SCALAR)
 
+    @property
+    def departure(self) -> str | None:
+        return "takes the mean of the squares for the variance" if self.version == "2019" else None
+
     def lower(self, t: Tape) -> Value:
-        x = standardized(real(self.input), (2, 3) if self.layout else (1, 2), self.epsilon)
+        x, axes = real(self.input), (2, 3) if self.layout else (1, 2)
+        if self.departure:
+            x = (x - mean(x, axes, keep=True)) / p.sqrt(mean(x * x, axes, keep=True) + self.epsilon)
+        else:
+            x = standardized(x, axes, self.epsilon)
         return stored(x * self.gamma + self.beta, self.output)

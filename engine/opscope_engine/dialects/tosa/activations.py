@@ -108,7 +108,8 @@ class Table(TosaOperator):
         table, place = self.table.cast(INT32), self.input1.cast(INT32) - dtype.min
         if dtype is INT8:
             return p.Take(0)(table, place).cast(INT8)
-        index, fraction = place >> 7, place & 127
+        index: Value = place >> 7
+        fraction: Value = place & 127
         base = p.Take(0)(table, index)
         slope = p.Take(0)(table, index + 1) - base
         t.require_within(slope, INT16.min, INT16.max, "TableSlopeOutOfRange", "the step between two entries")

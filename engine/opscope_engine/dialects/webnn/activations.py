@@ -65,9 +65,21 @@ def _define(name: str, summary: str, ulps: tuple[int, int]) -> None:
 
 define(Unary, "relu", "Replaces each negative element by zero.", _relu, SIGNED)
 define(Unary, "tanh", "Takes each element's hyperbolic tangent.", p.tanh, FLOATS, absolute=COARSE)
-_define("gelu", "Weighs each element by the chance that a standard normal value lies below it.", (18, 18))
 _define("hardSwish", "Gives x * clamp(x + 3, 0, 6) / 6 for each element.", (4, 4))
 _define("softsign", "Gives x / (1 + |x|) for each element.", (3, 3))
+
+
+@webnn.operator("gelu", "Weighs each element by the chance that a standard normal value lies below it.")
+class Gelu(Unary):
+    ulps = (18, 18)
+
+    @property
+    def erratum(self) -> str | None:
+        text = "The suite's values for gelu use an approximate erf, which can exceed the budget for inputs below -2"
+        return text if self.input.dtype.bits == 32 else None
+
+    def lower(self, t: Tape) -> Value:
+        return f.gelu(wide(self.input)).cast(self.input.dtype)
 
 
 @webnn.operator("sigmoid", "Gives 1 / (1 + exp(-x)) for each element.")

@@ -24,18 +24,20 @@ from opscope_engine.wording import listed
 _TYPES = (dt.FLOAT32, dt.FLOAT16, dt.INT32, dt.UINT32, dt.INT64, dt.UINT64, dt.INT8, dt.UINT8, dt.INT4, dt.UINT4)
 
 
-def _ignored_options(graph: Graph, operators: Sequence[Operator]) -> Iterator[str]:
+def _notes(graph: Graph, operators: Sequence[Operator]) -> Iterator[str]:
     for operator in operators:
         known = {"label", *(name for slot in operator.slots(graph.version).values() for name in slot.spellings)}
         if unknown := [name for name in (*operator.node.attributes, *operator.node.named_inputs) if name not in known]:
             yield f"{operator.name} has no option {listed(unknown, 'or')}. Like a browser, opscope ignores it."
+        if isinstance(operator, WebnnOperator) and operator.erratum:
+            yield f"{operator.erratum}. opscope follows the specification."
 
 
 webnn = Dialect(
     "WebNN",
     types={dtype.name: dtype for dtype in _TYPES},
     tolerance=tolerance,
-    notes=lambda graph, operators: list(dict.fromkeys(_ignored_options(graph, operators))),
+    notes=lambda graph, operators: list(dict.fromkeys(_notes(graph, operators))),
 )
 
 FLOATS = "float32|float16"
@@ -64,6 +66,11 @@ class WebnnOperator(Budgeted):
     types = TypeTable("T", FLOATS)
     # A fixed budget, in float32 and in float16.
     ulps: ClassVar[tuple[int, int]] = (0, 0)
+
+    @property
+    def erratum(self) -> str | None:
+        """Where the suite's expected values for this operator are known to be wrong."""
+        return None
 
     def findings(self) -> Iterator[Finding]:
         for argument in self.arguments:

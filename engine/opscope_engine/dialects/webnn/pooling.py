@@ -99,6 +99,11 @@ class AveragePool2d(SummingPool):
 
 @webnn.operator("l2Pool2d", "Takes the root of the sum of squares in each window of an image.")
 class L2Pool2d(SummingPool):
+    @property
+    def erratum(self) -> str | None:
+        text = "Where a window covers just two cells, the suite's JSON files expect l2Pool2d to leave out the root"
+        return None if self.since("2025") else text
+
     def pooled(self, image: Value, window: Window) -> Value:
         image = wide(image)
         return p.sqrt(sum_pool(image * image, window)[0])
