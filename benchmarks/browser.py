@@ -72,7 +72,7 @@ def _cells(visitor, scratch):
         visitor.page.evaluate("window.last = document.querySelector('.js-plotly-plot').data")
         visitor.point_at([0, number, 3, 0], plot=0 if number == 1 else -1)
         steps = f"document.querySelector('.trace')?.textContent.includes('[0, {number}, 3, 0]')"
-        drawn = f"{_PLOTS}.filter((plot) => plot.querySelector('.hm image')).length === 3 && {_PLOTS}[0].data !== window.last"
+        drawn = f"document.querySelectorAll('.hm:first-child image').length === 3 && {_PLOTS}[0].data !== window.last"
         yield _lap(visitor, visitor.click_here, f"{steps} && {drawn}")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import graphlay
@@ -12,8 +13,6 @@ from opscope_app.inspection import Inspection, OperatorView, Scope, TensorView
 
 _CHARACTER_WIDTH, _LINE_HEIGHT, _PADDING, _MARGIN = 7.25, 15, 8, 8
 _LONGEST_LINE, _MOST_SETTINGS = 28, 7
-# The panel's size in pixels. A small graph runs in whichever direction lets it be drawn larger there.
-_PANEL = (430, 430)
 _SMALL_GRAPH = 60
 
 
@@ -36,16 +35,18 @@ def tensor_ids(inspection: Inspection, scope: Scope) -> dict[str, str]:
     return {address: f"t{number}" for number, address in enumerate(inspection.tensors(scope))}
 
 
-def graph_svg(inspection: Inspection, scope: Scope) -> h.Element:
+def graph_svg(inspection: Inspection, scope: Scope, panel: tuple[int, int] = (430, 430)) -> h.Element:
+    """A small graph runs in whichever direction lets it be drawn larger in a `panel` of so many pixels."""
     boxes, edges = _parts(inspection, scope)
     directions = ("topbottom", "leftright") if len(boxes) <= _SMALL_GRAPH else ("topbottom",)
-    layout = min((_laid_out(boxes, edges, direction) for direction in directions), key=_shrinkage)
+    layout = min((_laid_out(boxes, edges, direction) for direction in directions), key=partial(_shrinkage, panel))
     left, top, width, height = _bounds(layout)
     arrow = h.Element("marker")(
         id="arrow", viewBox="0 0 8 8", refX="7", refY="4", markerWidth="7", markerHeight="7", orient="auto"
     )[h.Element("path")(d="M0 0L8 4L0 8z")]
     lines = (" ".join(f"{point['x']:.0f},{point['y']:.0f}" for point in edge["points"]) for edge in layout.edges)
-    return h.svg(".graph", viewBox=f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}", aria_label="The graph")[
+    frame = f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}"
+    return h.svg(".graph", viewBox=frame, style=f"--width: {width:.0f}px", aria_label="The graph")[
         arrow,
         [h.Element("polyline")(points=points) for points in lines],
         [_drawn(box, node["center"]) for box, node in zip(boxes, layout.nodes, strict=True)],
@@ -124,9 +125,9 @@ def _bounds(layout: graphlay.Layout) -> tuple[float, float, float, float]:
     return min(xs) - _MARGIN, min(ys) - _MARGIN, max(xs) - min(xs) + 2 * _MARGIN, max(ys) - min(ys) + 2 * _MARGIN
 
 
-def _shrinkage(layout: graphlay.Layout) -> float:
+def _shrinkage(panel: tuple[int, int], layout: graphlay.Layout) -> float:
     _, _, width, height = _bounds(layout)
-    return max(width / _PANEL[0], height / _PANEL[1], 1)
+    return max(width / panel[0], height / panel[1], 1)
 
 
 def _drawn(box: _Box, centre: dict[str, float]) -> h.Element:

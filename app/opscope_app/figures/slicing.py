@@ -37,6 +37,8 @@ class Slicing:
             None,
             *(spatial if len(spatial) == 2 else sorted(sorted(long, key=shape.__getitem__)[-2:])),
         )
+        if len(shape) == 2 and long == [0] and shape[0] <= _LONGEST_ROW:
+            rows, columns = 0, None
         others = [axis for axis in long if axis not in (rows, columns)]
         shown = prod(shape[axis] for axis in (rows, columns, *others[-1:]) if axis is not None)
         is_small = bool(others) and shape[others[-1]] <= _FACETED_AT_FIRST[0] and shown <= _FACETED_AT_FIRST[1]

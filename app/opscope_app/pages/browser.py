@@ -32,10 +32,14 @@ def plot(figure: Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=_PLOTLY, height=figure["layout"]["height"])
 
 
-def graph(svg: str, identity: str, selected: str | None, wrong: Sequence[str] = ()) -> None:
-    """The view is kept for as long as `identity` is. Marks are styles, so that the drawing is not sent again."""
+def graph(svg: str, identity: str, key: str = "graph") -> None:
+    """The view is kept for as long as `identity` is."""
     canvas = st.components.v2.component("graph", html=asset("graph.html"), js=asset("graph.js"), isolate_styles=False)
-    canvas(key="graph", data={"svg": svg, "identity": identity})
+    canvas(key=key, data={"svg": svg, "identity": identity})
+
+
+def mark_nodes(selected: str | None, wrong: Sequence[str]) -> None:
+    """Marks are styles, so that the drawing is not sent again."""
     colours = dict.fromkeys(wrong, "bad") | {selected: "chosen"}
     rules = (
         f'[data-node="{id}"] rect {{ stroke: var(--{c}) !important; stroke-width: 3 }}' for id, c in colours.items()

@@ -72,5 +72,6 @@ def _graph(study: Study, view: str, assessment: Assessment | None) -> None:
             selected = ids[tensor.address] if tensor else None
         judged = assessment.comparisons if assessment else {}
         wrong = [ids[address] for address, comparison in judged.items() if address in ids and not comparison.passed]
-        browser.graph(svg, repr((study.case_key, scope.block)), selected, wrong)
+        browser.graph(svg, repr((study.case_key, scope.block)))
+        browser.mark_nodes(selected, wrong)
     browser.remark(" ".join(study.report.notes))

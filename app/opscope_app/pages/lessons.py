@@ -1,6 +1,7 @@
 """The lessons: a grid of them, and the strip that guides one through the inspector."""
 
 import re
+from collections.abc import Mapping
 
 import htpy as h
 from streamlit.delta_generator import DeltaGenerator
@@ -47,8 +48,9 @@ def lesson_strip() -> None:
     )
 
 
-def _opening(lesson: Sample) -> dict[str, str]:
-    return going(sample=lesson.name, **lesson.opens)
+def _opening(lesson: Sample, view: Mapping[str, str] | None = None) -> dict[str, str]:
+    """A lesson is about the values, so it leaves out the expected ones that they equal."""
+    return going(sample=lesson.name, alone=1, **(view or lesson.opens))
 
 
 def _words(lesson: Sample, text: str) -> list[h.Node]:
@@ -56,7 +58,7 @@ def _words(lesson: Sample, text: str) -> list[h.Node]:
         if part.startswith("`"):
             return h.code[part[1:-1]]
         if part.startswith("[") and (view := lesson.links.get(part[1:-1])):
-            return h.span(".link", going(sample=lesson.name, **view))[part[1:-1]]
+            return h.span(".link", _opening(lesson, view))[part[1:-1]]
         return part
 
     return [marked(part) for part in _MARKED.split(text)]

@@ -1,5 +1,6 @@
 """The rule browser: every TOSA rule, and for one of them a graph that breaks it beside its repair."""
 
+from collections.abc import Callable
 from functools import partial
 
 import htpy as h
@@ -13,8 +14,9 @@ from opscope_app.figures.verdict import chip, finding_card
 from opscope_app.inspection import Inspection
 from opscope_app.pages import browser, memory, url
 from opscope_app.pages.opening import Opened, open_files
-from opscope_engine import Report
 from opscope_engine.wording import listed
+
+_PANEL = (610, 280)
 
 
 def show(opened: Opened, toolbar: DeltaGenerator) -> None:
@@ -37,24 +39,19 @@ def _family(family: rulebook.Family) -> h.Element:
 
 def _example(example: rulebook.Example) -> None:
     kind = "ERROR_IF: a backend must reject the graph" if example.is_errorif else "REQUIRE: the result is unpredictable"
-    browser.show(h.h3(".rule-title")[example.name, h.span(".tag")[kind]], h.p[example.why])
-    broken, mended, explanation = st.columns([27, 27, 46])
-    for column, title, report, files in (
-        (broken, "Broken", example.broken, example.broken_files),
-        (mended, "Repaired", example.mended, example.mended_files),
-    ):
-        with column:
-            browser.show(_drawing(title, report))
-            st.button(f"Inspect the {title.lower()} graph", on_click=lambda files=files: open_files(files()))
+    browser.show(h.p[h.b(".rule-title")[example.name], h.span(".tag")[kind]], h.p[example.why])
+    specimens = {"Broken": (example.broken, example.broken_files), "Repaired": (example.mended, example.mended_files)}
+    for column, (title, (report, files)) in zip(st.columns(2), specimens.items(), strict=True):
+        with column, st.container(key=f"specimen-{title}"):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                steps = title == "Repaired" and h.span(".steps")[f"{listed(example.steps)}."]
+                browser.show(h.p(".specimen")[h.b[title], " ", chip(str(report.outcome)), " ", steps])
+                st.button("Inspect", key=f"inspect-{title}", type="tertiary", on_click=partial(_inspect, files))
+            inspection = Inspection(report)
+            browser.graph(str(graph_svg(inspection, inspection.entry, _PANEL)), example.name, key=title)
     finding = next(finding for finding in example.broken.findings if finding.rule == example.name)
-    with explanation:
-        browser.show(
-            h.div(".unlinked")[finding_card(Inspection(example.broken), finding)],
-            h.p(".repair")[h.b["Repair: "], f"{listed(example.steps)}."],
-        )
+    browser.show(h.div(".unlinked")[finding_card(Inspection(example.broken), finding)])
 
 
-def _drawing(title: str, report: Report) -> h.Element:
-    inspection = Inspection(report)
-    heading = h.h4[title, " ", chip(str(report.outcome))]
-    return h.section(".card.specimen")[heading, h.div(".unlinked")[graph_svg(inspection, inspection.entry)]]
+def _inspect(files: Callable[[], dict[str, bytes]]) -> None:
+    open_files(files())

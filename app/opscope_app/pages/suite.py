@@ -41,7 +41,7 @@ def show(opened: Opened, toolbar: DeltaGenerator) -> None:
         browser.remark("Cases that pass, of all. Orange has failures. Click a cell for its cases.")
         browser.show(h.div(".scrolling")[pass_map(lines)])
     else:
-        _table(opened, lines)
+        _table(opened, lines, is_whole=not run.is_running)
 
 
 def _filtered(lines: Sequence[Line], key: object) -> Sequence[Line]:
@@ -63,7 +63,7 @@ def _choose(facet: str, value: str) -> None:
     url.go(**{facet: value or None})
 
 
-def _table(opened: Opened, lines: Sequence[Line]) -> None:
+def _table(opened: Opened, lines: Sequence[Line], *, is_whole: bool) -> None:
     """Failures come first."""
     lines = sorted(lines, key=lambda line: not line.exit_status)
     start = min(url.number("start") or 0, (len(lines) - 1) // _ROWS_ON_A_PAGE * _ROWS_ON_A_PAGE)
@@ -71,7 +71,7 @@ def _table(opened: Opened, lines: Sequence[Line]) -> None:
     browser.show(
         h.div(".scrolling")[case_table(lines[start:end], lambda line: opened.link_to(line.file, line.case))],
         h.p(".pager")[
-            h.span(".muted")[f"{start + 1:,} to {end:,} of {counted(len(lines), 'case')}"],
+            h.span(".muted")[f"{start + 1:,} to {end:,} of {counted(len(lines), 'case')}", not is_whole and " so far"],
             start > 0 and h.span(".link", going(start=max(start - _ROWS_ON_A_PAGE, 0) or None))["Previous"],
             end < len(lines) and h.span(".link", going(start=end))["Next"],
         ],

@@ -80,8 +80,8 @@ def tabs(name: str, titles: Mapping[str, str], value: str) -> None:
     )
 
 
-def toggle(label: str, name: str) -> bool:
-    st.toggle(label, **bound(name, bool(get(name)), lambda is_on: go(**{name: 1 if is_on else None})))
+def toggle(label: str, name: str, help: str | None = None) -> bool:
+    st.toggle(label, help=help, **bound(name, bool(get(name)), lambda is_on: go(**{name: 1 if is_on else None})))
     return bool(get(name))
 
 

@@ -20,6 +20,7 @@ from opscope_app.inspection import Inspection
 from opscope_app.installation import asset
 from opscope_engine import Assessment
 from opscope_engine.editing import Edit
+from opscope_engine.sentence import verdict_sentence
 from opscope_engine.wording import listed
 
 _MOST_TENSORS, _MOST_BLOCKS, _MOST_FINDINGS = 24, 8, 100
@@ -43,12 +44,12 @@ def html_report(
     ]
     body = h.body(".opscope")[
         h.h1[report.case.name],
-        assessment_banner(assessment) if assessment else None,
-        banner(report, file),
+        assessment_banner(assessment) if assessment else banner(report, file),
+        h.p(".muted")[f"opscope's own run of {file}. {verdict_sentence(report)}."] if assessment else None,
         h.p(".muted")[" ".join(report.notes), bool(edits) and f" The file's graph is edited: {listed(edits)}."],
         assessment_card(assessment, "The backend") if assessment else None,
         [finding_card(inspection, finding) for finding in report.findings[:_MOST_FINDINGS]],
-        [judgement_card(name, comparison) for name, comparison in report.comparisons.items()],
+        [judgement_card(name, comparison) for name, comparison in report.comparisons.items() if not assessment],
         [
             [h.h2[f"Graph: {scope.block}"], h.div(".drawing")[graph_svg(inspection, scope)]]
             for scope in scopes[:_MOST_BLOCKS]

@@ -39,6 +39,13 @@ def show_tensor(study: Study, view: TensorView, comparisons: Mapping[str, Compar
         cause = "is empty" if values is not None else "is omitted" if view.tensor.is_omitted else "was not computed"
         browser.remark(f"{view.title} has no values to show: it {cause}.")
         return
+    with controls:
+        if (
+            comparison
+            and comparison.passed
+            and url.toggle("Alone", "alone", "Without the reference and the difference")
+        ):
+            comparison = None
     if comparison and comparison.problem:
         browser.remark(f"In {view.title}, {comparison.problem}.", "problem")
     shown = Shown(view, values, titles=titles).against(comparison)
