@@ -1,32 +1,32 @@
 """Runs the chosen parts and prints their rows as a Markdown table."""
 
 import os
+import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
 
+import click
 import pytest
-import typer
 
 from benchmarks.parts import PARTS, Bench, Row
 
 PEER_HELP = "The native tosa_reference_model, in tosa_tools/bin of the tosa-tools wheel."
 
 
-def main(
-    peer: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, resolve_path=True, help=PEER_HELP)] = None,
-    part: Annotated[list[str] | None, typer.Option(help=f"One of {', '.join(PARTS)}; may be repeated.")] = None,
-) -> None:
+@click.command()
+@click.option("--peer", type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path), help=PEER_HELP)
+@click.option("--part", type=click.Choice(PARTS), multiple=True, help="May be repeated. By default, all.")
+def main(peer: Path | None, part: Sequence[str]) -> None:
     """Exits with 1 if a figure misses what it must reach, or could not be measured."""
-    if strangers := set(part or ()) - set(PARTS):
-        raise typer.BadParameter(f"there is no part called {min(strangers)!r}", param_hint="--part")
     holds = True
     print("| work | measured | must | aim | detail |\n|---|---|---|---|---|")
     with TemporaryDirectory(prefix="opscope-benchmarks-") as scratch:
         # An installed program has its bytecode, so each part warms up before it times a process.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = str(Path(scratch, "bytecode"))
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command line has it, and as the peer runs
         for name in part or PARTS:
             (folder := Path(scratch, name)).mkdir()
             try:
@@ -36,7 +36,7 @@ def main(
             except pytest.skip.Exception as lack:
                 holds = False
                 print(f"| {name} | not measured | | | {lack} |", flush=True)
-    raise typer.Exit(0 if holds else 1)
+    sys.exit(0 if holds else 1)
 
 
 def _line(row: Row) -> str:
@@ -49,4 +49,4 @@ def _line(row: Row) -> str:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

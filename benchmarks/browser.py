@@ -44,7 +44,7 @@ def measure(bench):
 def _cases(visitor, scratch):
     visitor.visit(path=corpus("webnn-json") / "conv2d.json")
     for _ in range(_ROUNDS):
-        visitor.page.evaluate("window.last = document.querySelector('.js-plotly-plot').data")
+        _note_first_plot(visitor)
         button = visitor.page.locator(".st-key-chevron_right button:visible")
         yield _lap(visitor, button.click, _drawn("plot.data !== window.last"))
 
@@ -69,7 +69,7 @@ def _cells(visitor, scratch):
     """Until the steps are shown and all three heatmaps are drawn: the clicked one and its two sources."""
     visitor.visit(path=SAMPLES / "tosa/edge-filter", tensor="sums")
     for number in range(1, _ROUNDS + 1):
-        visitor.page.evaluate("window.last = document.querySelector('.js-plotly-plot').data")
+        _note_first_plot(visitor)
         visitor.point_at([0, number, 3, 0], plot=0 if number == 1 else -1)
         steps = f"document.querySelector('.trace')?.textContent.includes('[0, {number}, 3, 0]')"
         drawn = f"document.querySelectorAll('.hm:first-child image').length === 3 && {_PLOTS}[0].data !== window.last"
@@ -109,6 +109,10 @@ def _lap(visitor, click, condition):
     seconds = visitor.page.evaluate("Promise.race([window.lap, new Promise((_, late) => setTimeout(late, 60000))])")
     visitor.settle()
     return seconds
+
+
+def _note_first_plot(visitor):
+    visitor.page.wait_for_function(f"{_drawn('true')} && (window.last = {_PLOTS}[0].data)")
 
 
 def _drawn(condition):

@@ -10,15 +10,16 @@ import json
 import random
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
+import click
 import numpy as np
-import typer
 
 from opscope_converters import load
 from opscope_engine import Report, run
@@ -48,7 +49,7 @@ class Tools:
     def found(folder: Path | None) -> "Tools":
         generator = shutil.which("tosa_verif_build_tests", path=folder)
         if generator is None:
-            raise typer.BadParameter(f"tosa_verif_build_tests is not in {folder or 'PATH'}", param_hint="--tools")
+            raise click.BadParameter(f"tosa_verif_build_tests is not in {folder or 'PATH'}", param_hint="--tools")
         python = Path(generator).resolve().parent / "python"
         asked = [python, "-c", "import tosa_tools; print(tosa_tools.__path__[0])"]
         return Tools(Path(generator), Path(subprocess.check_output(asked, text=True).strip()))
@@ -115,13 +116,13 @@ def as_stored(values: Array, dtype: DType | None) -> Array:
     return narrow.view(np.uint8) if dtype is FLOAT8_E5M2 else narrow
 
 
-def main(
-    tools: Annotated[Path | None, typer.Option(help="The folder of tosa-tools' commands, if not on PATH.")] = None,
-    seed: Annotated[int, typer.Option(help="Each seed gives other cases.")] = 1,
-    each: Annotated[int, typer.Option(help="At most this many valid, and as many ERRORIF, cases an operator.")] = 24,
-    op: Annotated[list[str] | None, typer.Option(help="Only this operator; may be repeated.")] = None,
-    keep: Annotated[Path | None, typer.Option(help="Copies the cases that differ into this folder.")] = None,
-) -> None:
+@click.command()
+@click.option("--tools", type=click.Path(path_type=Path), help="The folder of tosa-tools' commands, if not on PATH.")
+@click.option("--seed", default=1, help="Each seed gives other cases.")
+@click.option("--each", default=24, help="At most this many valid, and as many ERRORIF, cases an operator.")
+@click.option("--op", multiple=True, help="Only this operator; may be repeated.")
+@click.option("--keep", type=click.Path(path_type=Path), help="Copies the cases that differ into this folder.")
+def main(tools: Path | None, seed: int, each: int, op: tuple[str, ...], keep: Path | None) -> None:
     arm, tally = Tools.found(tools), Counter[str]()
     known = [name for name, cls in dialect_named("tosa").operators.items() if "1.0" in cls.versions]
     for name in op or sorted(set(known) - WITHOUT_CASES):
@@ -135,11 +136,11 @@ def main(
                         print(f"{case.name}: {difference}", flush=True)
                     if found and keep:
                         shutil.copytree(case, keep / case.name, dirs_exist_ok=True)
-        typer.echo(f"{name}: {tally['cases']:,} cases so far", err=True)
+        click.echo(f"{name}: {tally['cases']:,} cases so far", err=True)
     differing = tally.pop("cases differ", 0)
     print(", ".join(f"{count:,} {what}" for what, count in tally.most_common()) + f"; {differing:,} differ")
-    raise typer.Exit(1 if differing or not tally["cases"] else 0)
+    sys.exit(1 if differing or not tally["cases"] else 0)
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -1,32 +1,46 @@
 """The `opscope` command."""
 
 import io
+import os
 import sys
+from importlib import import_module
 
-import typer
+import click
 
-from opscope_app.commands import compare, export, repair, run, trace, triage, view
 from opscope_app.terminal import visible
-from opscope_app.writing import Unwritable
-from opscope_engine.errors import Unreadable, Unsupported
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (view.view, run.run, compare.compare, triage.triage, trace.trace, repair.repair, export.export):
-    app.command()(command)
+_COMMANDS = ("view", "run", "compare", "triage", "trace", "repair", "export")
 
 
-@app.callback(invoke_without_command=True)
-def opscope(context: typer.Context) -> None:
+class _Commands(click.Group):
+    """Imports only the command that is called, since start-up is most of a short run."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return getattr(import_module(f"opscope_app.commands.{name}"), name) if name in _COMMANDS else None
+
+
+@click.group(cls=_Commands, invoke_without_command=True)
+@click.version_option(package_name="opscope")
+@click.pass_context
+def opscope(context: click.Context) -> None:
     """Opens, runs and explains TOSA, NNAPI and WebNN operator tests. Without a command, starts the app."""
     if context.invoked_subcommand is None:
-        view.view()
+        opscope(["view"])
 
 
 def main() -> None:
+    # NumPy reads this as it loads. Its threads spin on tensors this small, and --jobs uses the cores better.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from opscope_app.writing import Unwritable
+    from opscope_engine.errors import Unreadable, Unsupported
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="opscope")
+        opscope(prog_name="opscope", max_content_width=110)
     except (Unreadable, Unsupported, Unwritable) as error:
         print(f"opscope: {visible(str(error))}", file=sys.stderr)
         sys.exit(1 if isinstance(error, Unsupported) else 2)

@@ -5,18 +5,15 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
+import click
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from opscope_app.suites.walk import Progress
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_STYLES = {"pass": "green", "fail": "bold red", "unreadable": "bold red", "unsupported": "yellow", "missing": "yellow"}
+_COLOURS = {"pass": "green", "fail": "red", "unreadable": "red", "unsupported": "yellow", "missing": "yellow"}
 
 
 def visible(text: str) -> str:
@@ -25,10 +22,8 @@ def visible(text: str) -> str:
 
 def say(text: str = "", *, status: str = "") -> None:
     """`status` goes in a coloured column before the text."""
-    from rich.text import Text
-
-    lead = (f"{status:<12}", _STYLES.get(status, "dim")) if status else ""
-    _console().print(Text.assemble(lead, visible(text)), soft_wrap=True)
+    lead = status and click.style(f"{status:<12}", fg=_COLOURS.get(status), dim=status not in _COLOURS)
+    click.echo(lead + visible(text), sys.stdout)
 
 
 def emit(record: Mapping[str, Any]) -> None:
@@ -37,7 +32,7 @@ def emit(record: Mapping[str, Any]) -> None:
 
 def stop(message: str, status: int = 2) -> NoReturn:
     print(f"opscope: {visible(message)}", file=sys.stderr)
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
 @contextmanager
@@ -51,10 +46,3 @@ def progress_bar(is_wanted: bool) -> Iterator["Progress"]:
     with Bar(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task("Running")
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-@cache
-def _console() -> "Console":
-    from rich.console import Console
-
-    return Console(highlight=False)

@@ -1,38 +1,40 @@
 """opscope export"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from typer import BadParameter, Option
+import click
 
 from opscope_app.actuals import read_actuals
-from opscope_app.commands.options import (
-    CaseName,
-    Inputs,
-    Seed,
-    TestFile,
-    actual_files,
-    files_of_test,
-    input_files,
-    one_report,
-)
+from opscope_app.commands import options
+from opscope_app.commands.options import actual_files, files_of_test, input_files, one_report
 from opscope_app.terminal import say
 from opscope_app.writing import refuse_overwrite, write_whole
 from opscope_engine import assess
 
 
+@click.command()
+@options.file
+@click.option("--onnx", type=options.PATH, metavar="OUT", help="The lowered model.")
+@click.option("--html", type=options.PATH, metavar="OUT", help="One page with the graph, findings and heatmaps.")
+@options.actual()
+@options.case
+@options.inputs
+@options.seed
 def export(
-    file: TestFile,
-    onnx: Annotated[Path | None, Option(metavar="OUT", help="The lowered model.")] = None,
-    html: Annotated[Path | None, Option(metavar="OUT", help="One page with the graph, findings and heatmaps.")] = None,
-    actual: Annotated[list[str] | None, Option(metavar="[TENSOR=]PATH", help="A backend's tensor.")] = None,
-    case: CaseName = None,
-    inputs: Inputs = None,
-    seed: Seed = 0,
+    file: str,
+    onnx: Path | None,
+    html: Path | None,
+    actual: Sequence[str],
+    case: str | None,
+    inputs: Sequence[str],
+    seed: int,
 ) -> None:
     """Write a case as an ONNX model, or as an HTML report that works offline."""
     if onnx == html:
-        raise BadParameter("give --onnx OUT or --html OUT" if onnx is None else "--onnx and --html name the same file")
+        raise click.UsageError(
+            "give --onnx OUT or --html OUT" if onnx is None else "--onnx and --html name the same file"
+        )
     actuals = actual_files(actual)
     entry, report = one_report(file, case, inputs, seed)
     brought = (*input_files(inputs).values(), *(tensor_file for _, tensor_file in actuals))

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+import click
+from click import BadParameter
 
 from opscope_app.actuals import Actual
 from opscope_app.tensors import run_with_files
@@ -18,21 +19,37 @@ from opscope_engine import Report
 from opscope_engine.case import Outcome
 from opscope_engine.sentence import verdict_sentence
 
-Paths = Annotated[list[str], Argument(metavar="PATH...", help="Test files, folders or archives.", show_default=False)]
-TestFile = Annotated[str, Argument(metavar="FILE", help="A test file, or a TOSA test's folder.", show_default=False)]
-Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
-CaseName = Annotated[str | None, Option("--case", metavar="NAME", help="Only the case of this name.")]
-Inputs = Annotated[list[str] | None, Option("--input", metavar="NAME=PATH", help="Supply or replace an input tensor.")]
-Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds the inputs that a file lacks.")]
-Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Worker processes. By default, as the work warrants.")]
-Timeout = Annotated[
-    float | None, Option(min=0.1, max=1e6, metavar="SECONDS", help="How long a worker may take over one case [120].")
-]
+PATH = click.Path(path_type=Path)
+
+paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+file = click.argument("file")
+json = click.option("--json", is_flag=True, help="Print JSON Lines.")
+case = click.option("--case", metavar="NAME", help="Only the case of this name.")
+inputs = click.option("--input", "inputs", metavar="NAME=PATH", multiple=True, help="Supply or replace an input.")
+seed = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seeds the inputs that a file lacks."
+)
+jobs = click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. By default, as the work needs."
+)
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(0.1, 1e6),
+    metavar="SECONDS",
+    help="How long a worker may take over a case [120].",
+)
+actual = partial(
+    click.option,
+    "--actual",
+    metavar="[TENSOR=]PATH",
+    multiple=True,
+    help="A backend's tensor: .npy, .npz, the suite's JSON, raw .bin or text.",
+)
 
 
-def input_files(pairs: Sequence[str] | None) -> dict[str, File]:
+def input_files(pairs: Sequence[str]) -> dict[str, File]:
     files = {}
-    for pair in pairs or ():
+    for pair in pairs:
         name, _, path = pair.partition("=")
         if not name or not path:
             raise BadParameter(f"{pair!r} is not NAME=PATH", param_hint="--input")
@@ -42,9 +59,9 @@ def input_files(pairs: Sequence[str] | None) -> dict[str, File]:
     return files
 
 
-def actual_files(texts: Sequence[str] | None) -> list[Actual]:
+def actual_files(texts: Sequence[str]) -> list[Actual]:
     files: list[Actual] = []
-    for text in texts or ():
+    for text in texts:
         address, separator, path = text.partition("=")
         if not separator or os.path.exists(text):  # noqa: PTH110 - Path.exists raises for a name that is too long
             files.append((None, on_disk(text)))
@@ -77,7 +94,7 @@ def one_entry(path: str, case: str | None) -> Entry:
     return chosen[0]
 
 
-def one_report(path: str, case: str | None, inputs: Sequence[str] | None = None, seed: int = 0) -> tuple[Entry, Report]:
+def one_report(path: str, case: str | None, inputs: Sequence[str] = (), seed: int = 0) -> tuple[Entry, Report]:
     entry = one_entry(path, case)
     report = run_with_files(entry, input_files(inputs), seed=seed)
     if report.outcome is Outcome.UNREADABLE:

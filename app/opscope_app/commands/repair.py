@@ -1,11 +1,11 @@
 """opscope repair"""
 
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+import click
 
-from opscope_app.commands.options import CaseName, Json, TestFile, files_of_test, one_report
+from opscope_app.commands import options
+from opscope_app.commands.options import files_of_test, one_report
 from opscope_app.terminal import emit, say, stop
 from opscope_app.writing import Unwritable, refuse_overwrite, write_whole
 from opscope_converters.tosa.writer import case_files
@@ -18,12 +18,14 @@ from opscope_engine.sentence import verdict_sentence
 from opscope_engine.wording import counted, listed
 
 
-def repair(
-    file: TestFile,
-    out: Annotated[Path, Option("-o", "--out", metavar="OUT", help="The new graph file, or a folder for test.json.")],
-    case: CaseName = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@options.file
+@click.option(
+    "-o", "--out", type=options.PATH, required=True, metavar="OUT", help="The new graph file, or a folder for it."
+)
+@options.case
+@options.json
+def repair(file: str, out: Path, case: str | None, json: bool) -> None:
     """Write the smallest change that makes a broken TOSA graph valid, as a test that Arm's tools can run."""
     entry, report = one_report(file, case)
     found = _found(report)

@@ -1,15 +1,17 @@
 """opscope run"""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
 
-from typer import BadParameter, Exit, Option
+import click
+from click import BadParameter
 
-from opscope_app.commands.options import CaseName, Inputs, Jobs, Json, Paths, Seed, Timeout, input_files
+from opscope_app.commands import options
+from opscope_app.commands.options import input_files
 from opscope_app.reports.plain import explanation
 from opscope_app.suites.lines import Line, RunJob
 from opscope_app.suites.walk import Shard, Walk
@@ -23,18 +25,30 @@ from opscope_engine.wording import counted
 _SHORT_RUN = 100
 
 
+@click.command()
+@options.paths
+@options.json
+@options.case
+@click.option("--engine", type=click.Choice([*map(str, Engine)]), default="both", help="What computes the result.")
+@options.inputs
+@options.seed
+@click.option("--save", type=options.PATH, metavar="DIR", help="Write the computed outputs here, as .npy.")
+@options.jobs
+@click.option("--shard", default="1/1", metavar="I/N", help="Run only the I-th of N parts, counting from 1.")
+@click.option("--junit", type=options.PATH, metavar="FILE", help="Also write a JUnit XML report.")
+@options.timeout
 def run(
-    paths: Paths,
-    json: Json = False,
-    case: CaseName = None,
-    engine: Annotated[Engine, Option(help="What computes the result.")] = Engine.BOTH,
-    inputs: Inputs = None,
-    seed: Seed = 0,
-    save: Annotated[Path | None, Option(metavar="DIR", help="Write the computed outputs here, as .npy.")] = None,
-    jobs: Jobs = None,
-    shard: Annotated[str, Option(metavar="I/N", help="Run only the I-th of N parts, counting from 1.")] = "1/1",
-    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write a JUnit XML report.")] = None,
-    timeout: Timeout = None,
+    paths: Sequence[str],
+    json: bool,
+    case: str | None,
+    engine: str,
+    inputs: Sequence[str],
+    seed: int,
+    save: Path | None,
+    jobs: int | None,
+    shard: str,
+    junit: Path | None,
+    timeout: float | None,
 ) -> None:
     """Check and run test cases, and judge each against what its file expects."""
     files, part = input_files(inputs), _shard(shard)
@@ -66,7 +80,7 @@ def run(
         junit_report.write(junit)
     if not statuses and part.of == 1:
         stop(f"no case is called {case!r}")
-    raise Exit(exit_status)
+    sys.exit(exit_status)
 
 
 def _shard(text: str) -> Shard:
@@ -76,7 +90,7 @@ def _shard(text: str) -> Shard:
     return Shard(int(match[1]), int(match[2]))
 
 
-def _save_folders(paths: list[str], save: Path | None) -> list[Path | None]:
+def _save_folders(paths: Sequence[str], save: Path | None) -> list[Path | None]:
     """Several paths may hold cases of the same name, so each gets a folder."""
     if save is None or len(paths) == 1:
         return [save] * len(paths)

@@ -1,14 +1,16 @@
 """opscope trace"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import isfinite
-from typing import Annotated, Any
+from typing import Any
 
+import click
 import numpy as np
-from typer import BadParameter, Option
+from click import BadParameter
 
-from opscope_app.commands.options import CaseName, Inputs, Json, Seed, TestFile, one_report
+from opscope_app.commands import options
+from opscope_app.commands.options import one_report
 from opscope_app.terminal import emit, say, stop
 from opscope_engine import Report
 from opscope_engine.case import Outcome
@@ -22,15 +24,15 @@ _MOST_SOURCES_IN_JSON = 1_000_000
 _MOST_SOURCES_PRINTED = 24
 
 
-def trace(
-    file: TestFile,
-    tensor: Annotated[str, Option(metavar="NAME", help="The tensor's name; in a subgraph, block/name.")],
-    index: Annotated[str, Option(metavar="I,J,...", help="The element. A tensor of rank 0 needs none.")] = "",
-    case: CaseName = None,
-    inputs: Inputs = None,
-    seed: Seed = 0,
-    json: Json = False,
-) -> None:
+@click.command()
+@options.file
+@click.option("--tensor", required=True, metavar="NAME", help="The tensor's name; in a subgraph, block/name.")
+@click.option("--index", default="", metavar="I,J,...", help="The element. A tensor of rank 0 needs none.")
+@options.case
+@options.inputs
+@options.seed
+@options.json
+def trace(file: str, tensor: str, index: str, case: str | None, inputs: Sequence[str], seed: int, json: bool) -> None:
     """Show how one element was computed, and from which elements."""
     place = _index(index)
     _, report = one_report(file, case, inputs, seed)

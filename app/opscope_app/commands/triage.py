@@ -1,12 +1,12 @@
 """opscope triage"""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated
 
-from typer import Exit, Option
+import click
 
-from opscope_app.commands.options import CaseName, Jobs, Json, Paths, Timeout
+from opscope_app.commands import options
 from opscope_app.suites.triage import TriageJob, TriageLine, grouped, headline
 from opscope_app.suites.walk import Walk
 from opscope_app.terminal import emit, progress_bar, say, stop
@@ -16,13 +16,15 @@ from opscope_engine.wording import counted
 _MOST_LISTED = 10
 
 
+@click.command()
+@options.paths
+@click.option("--actual", required=True, metavar="DIR", help="The backend's outputs, in folders like the suite's.")
+@options.json
+@options.case
+@options.jobs
+@options.timeout
 def triage(
-    paths: Paths,
-    actual: Annotated[str, Option(metavar="DIR", help="The backend's outputs, in folders that mirror the suite's.")],
-    json: Json = False,
-    case: CaseName = None,
-    jobs: Jobs = None,
-    timeout: Timeout = None,
+    paths: Sequence[str], actual: str, json: bool, case: str | None, jobs: int | None, timeout: float | None
 ) -> None:
     """Judge a backend's outputs for a whole suite, and group its failures by cause."""
     outputs, lines = Collection.at(actual), list[TriageLine]()
@@ -38,7 +40,7 @@ def triage(
         stop(f"no case is called {case!r}")
     if not json:
         _print(lines)
-    raise Exit(max(line.exit_status for line in lines))
+    sys.exit(max(line.exit_status for line in lines))
 
 
 def _print(lines: Sequence[TriageLine]) -> None:

@@ -2,23 +2,21 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
 from opscope_app.installation import APP_SCRIPT
 from opscope_app.terminal import stop
 
 
-def view(
-    paths: Annotated[list[str] | None, Argument(metavar="[PATH...]", help="The first is opened.")] = None,
-    port: Annotated[
-        int | None, Option(min=1, max=65535, metavar="N", help="By default, the first free from 8501.")
-    ] = None,
-) -> None:
-    """Start the app on 127.0.0.1."""
-    for path in paths or ():
+@click.command()
+@click.argument("paths", metavar="[PATH...]", nargs=-1)
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="By default, the first free from 8501.")
+def view(paths: Sequence[str], port: int | None) -> None:
+    """Start the app on 127.0.0.1, with the first PATH open."""
+    for path in paths:
         if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
             stop(f"{path}: No such file or directory")
     from streamlit.web.cli import main
@@ -31,4 +29,4 @@ def view(
         "browser.gatherUsageStats": False,
     }
     options = [f"--{key}={value}" for key, value in flags.items() if value is not None]
-    main(["run", str(APP_SCRIPT), *options, "--", *(str(Path(path).absolute()) for path in paths or ())])
+    main(["run", str(APP_SCRIPT), *options, "--", *(str(Path(path).absolute()) for path in paths)])

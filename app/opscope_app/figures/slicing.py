@@ -31,14 +31,14 @@ class Slicing:
     def natural(shape: Shape, names: Sequence[str]) -> "Slicing":
         """Height against width where there are such axes, and else the two longest."""
         long = [axis for axis, size in enumerate(shape) if size > 1]
+        if len(shape) == 2 and long == [0] and shape[0] <= _LONGEST_ROW:  # a short column stands upright
+            return Slicing(shape, 0, None, None, (0, 0))
         spatial = [axis for axis in long if names[axis][-1] in "HW"]
         *_, rows, columns = (
             None,
             None,
             *(spatial if len(spatial) == 2 else sorted(sorted(long, key=shape.__getitem__)[-2:])),
         )
-        if len(shape) == 2 and long == [0] and shape[0] <= _LONGEST_ROW:
-            rows, columns = 0, None
         others = [axis for axis in long if axis not in (rows, columns)]
         shown = prod(shape[axis] for axis in (rows, columns, *others[-1:]) if axis is not None)
         is_small = bool(others) and shape[others[-1]] <= _FACETED_AT_FIRST[0] and shown <= _FACETED_AT_FIRST[1]

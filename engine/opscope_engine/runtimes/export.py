@@ -38,7 +38,7 @@ def exported(report: Report) -> tuple[bytes, tuple[str, ...]]:
         data, results = _tried(model, *_WIDELY_KNOWN, given)
         return data, (*notes, *_differences(report, results))
     data, results = _tried(model, OPSET, IR_VERSION, given)
-    notes.append(f"the model needs opset {OPSET}, and so a recent onnxruntime such as {ort.__version__}")
+    notes.append(f"The model needs opset {OPSET}, and so a recent onnxruntime such as {ort.__version__}.")
     return data, (*notes, *_differences(report, results))
 
 
@@ -130,12 +130,12 @@ def _exportable(report: Report) -> Lowering:
 def _notes(report: Report, lowering: Lowering, frozen: Sequence[str]) -> Iterator[str]:
     for name in frozen:
         source = "a synthetic value" if name in report.synthetic else "this run's value"
-        yield f"{name} is frozen into the model at {source}, since it decided a shape, a setting or a branch"
+        yield f"{name} is frozen into the model at {source}, since it decided a shape, a setting or a branch."
     entry = lowering.graph.entry
     for name in dict.fromkeys([*entry.inputs, *entry.outputs]):
         dtype = lowering.tensors[name].value.dtype
         if not dtype.fills_storage and name not in frozen:
-            yield f"{name} holds {dtype} values as {np.dtype(dtype.storage).name}"
+            yield f"{name} holds {dtype} values as {np.dtype(dtype.storage).name}."
 
 
 def _tried(model: onnx.ModelProto, opset: int, ir_version: int, given: dict[str, Array]) -> tuple[bytes, list[Array]]:
@@ -154,7 +154,7 @@ def _tried(model: onnx.ModelProto, opset: int, ir_version: int, given: dict[str,
 def _differences(report: Report, results: Sequence[Array]) -> Iterator[str]:
     for (name, own), result in zip(report.outputs.items(), results, strict=True):
         if differing := int(np.count_nonzero((own != result) & ((own == own) | (result == result)))):
-            yield f"with onnxruntime's default options, {name} differs from opscope's in {counted(differing, 'value')}"
+            yield f"With onnxruntime's default options, {name} differs from opscope's in {counted(differing, 'value')}."
 
 
 def _upstream(tape: Tape, indices: Iterable[int]) -> set[int]:
