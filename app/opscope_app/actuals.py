@@ -1,13 +1,11 @@
 """A backend's tensor files, read as the tensors of a case."""
 
-import io
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from opscope_converters.files import File, holding
-from opscope_converters.tensor_files import NPY_MAGIC, read_tensor
+from opscope_converters.tensor_files import npz_keys, read_tensor
 from opscope_engine import Report
 from opscope_engine.diagnosis.assessing import judgeable, only_output, tensor_at
 from opscope_engine.dtypes import Array
@@ -21,14 +19,12 @@ def read_actuals(report: Report, files: Sequence[Actual]) -> dict[str, Array]:
     tensors: dict[str, Array] = {}
     for stated, file in files:
         data = file.read()
-        keys = _npz_keys(data)
+        keys = npz_keys(data)
         for address, key in [(stated, stated)] if stated else _addresses(report, file, keys):
             if address in tensors:
                 raise Unreadable(f"values for {address} are given twice")
             value = tensor_at(report, address).value
-            values = read_tensor(holding(file.name, data), value.dtype, key)
-            is_list = not keys and not data.startswith(NPY_MAGIC) and values.ndim <= 1
-            tensors[address] = values.reshape(value.shape) if is_list and values.size == value.size else values
+            tensors[address] = read_tensor(holding(file.name, data), value.dtype, key, value.shape)
     return tensors
 
 
@@ -40,12 +36,3 @@ def _addresses(report: Report, file: File, keys: Sequence[str]) -> Iterator[tupl
         return
     names = (spelt for name in (*keys, PurePosixPath(file.name).stem) for spelt in (name, unquote(name)))
     yield next((name for name in names if name in tensors and tensors[name].maker), None) or only_output(report), ""
-
-
-def _npz_keys(data: bytes) -> list[str]:
-    """None of a file that is no .npz, or is damaged, which reading it reports."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(data if data.startswith(b"PK") else b"")) as archive:
-            return [name.removesuffix(".npy") for name in archive.namelist()]
-    except zipfile.BadZipFile:
-        return []

@@ -19,8 +19,9 @@ from opscope_converters.files import File, Reader, in_memory
 from opscope_engine import limits
 from opscope_engine.errors import Unreadable
 
-_ZIP, _COMPRESSED = b"PK\x03\x04", (b"\x1f\x8b", b"\xfd7zXZ\x00", b"BZh9")
-_DAMAGE = (
+ZIP_MAGIC = b"PK\x03\x04"
+_COMPRESSED = (b"\x1f\x8b", b"\xfd7zXZ\x00", b"BZh9")
+DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
@@ -35,7 +36,7 @@ Member = tuple[str, int, Callable[[], IO[bytes] | None]]
 
 
 def is_archive(data: bytes) -> bool:
-    return data.startswith((_ZIP, *_COMPRESSED)) or data[257:262] == b"ustar"
+    return data.startswith((ZIP_MAGIC, *_COMPRESSED)) or data[257:262] == b"ustar"
 
 
 def unpacked(archive: File, data: bytes) -> Iterator[File]:
@@ -44,7 +45,7 @@ def unpacked(archive: File, data: bytes) -> Iterator[File]:
     total = 0
     try:
         with spool.path.open("wb") as kept:
-            for count, (name, size, opened) in enumerate(_members(data), 1):
+            for count, (name, size, opened) in enumerate(_members(archive.name, data), 1):
                 total += size
                 limits.ARCHIVE_ENTRIES.enforce(count, archive.name)
                 limits.ARCHIVE_BYTES.enforce(total, archive.name)
@@ -53,15 +54,18 @@ def unpacked(archive: File, data: bytes) -> Iterator[File]:
                     copyfileobj(member, kept)
                     path = posixpath.normpath(name.replace("\\", "/")).lstrip("/")
                     readers[path] = partial(spool.read, name, start, kept.tell() - start)
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise Unreadable(f"the archive is damaged or cut short: {error}") from error
     return in_memory(readers, f"{archive.path}/")
 
 
-def _members(data: bytes) -> Iterator[Member]:
+def _members(name: str, data: bytes) -> Iterator[Member]:
     """Only regular files can be opened: links are passed over."""
-    if data.startswith(_ZIP):
+    if data.startswith(ZIP_MAGIC):
+        # A zip has an index, so its limits are known before anything is unpacked. Each entry there starts like this.
+        limits.ARCHIVE_ENTRIES.enforce(data.count(b"PK\x01\x02"), name)
         with zipfile.ZipFile(io.BytesIO(data)) as zipped:
+            limits.ARCHIVE_BYTES.enforce(sum(info.file_size for info in zipped.infolist()), name)
             for info in zipped.infolist():
                 yield info.filename, info.file_size, (lambda: None) if info.is_dir() else partial(zipped.open, info)
     else:

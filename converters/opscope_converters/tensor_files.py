@@ -3,52 +3,65 @@
 import io
 import re
 import zipfile
+from contextlib import suppress
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from opscope_converters.archives import DAMAGE, ZIP_MAGIC
 from opscope_converters.files import File
+from opscope_converters.number_lists import listed_numbers, numbers
 from opscope_converters.relaxed_json import Document, has_key
 from opscope_converters.text import Text, unwrapped
 from opscope_engine import limits
-from opscope_engine.dtypes import FLOAT8_E5M2, Array, DType
+from opscope_engine.dtypes import FLOAT8_E5M2, Array, DType, Shape
 from opscope_engine.errors import Unreadable
+from opscope_engine.primitives import round_float
+from opscope_engine.wording import bracketed, counted
 
 NPY_MAGIC = b"\x93NUMPY"
-_WORD = re.compile(r"[^\s,;()\[\]{}]+")
 
 
-def read_tensor(file: File, dtype: DType | None, name: str = "") -> Array:
-    """Values as the file has them. `dtype` says what raw bits mean, and `name` picks among the arrays of an .npz."""
+def read_tensor(file: File, dtype: DType | None, name: str = "", shape: Shape | None = None) -> Array:
+    """Values as the file has them. `dtype` says what raw bits mean, and `name` picks among the arrays of an .npz.
+
+    Values that come without a shape are given `shape` if they fill it. Numbers as text must.
+    """
     data = file.read()
     try:
         if data.startswith(NPY_MAGIC):
             return _from_bits(_npy(data), dtype)
-        if data.startswith(b"PK"):
-            return _from_bits(_npz(data, name), dtype)
         if file.name.lower().endswith((".bin", ".raw")) and dtype:
-            return _raw(data, dtype)
+            return _filling(_raw(data, dtype, prod(shape or ())), shape)
+        if data.startswith(ZIP_MAGIC):
+            return _from_bits(_npz(data, name), dtype)
         text = unwrapped(data)
-        return _json(Document(text), dtype) if has_key(text, "data", opening="") else _words(text)
+        if has_key(text, "data", opening="") and "{" in text.body:
+            return _filling(_json(Document(text), dtype), shape)
+        return _filling(_counted(listed_numbers(text), text, shape), shape)
     except Unreadable as error:
         raise Unreadable(f"{file.name}: {error}") from error
 
 
-def numbers(values: Any) -> Array:
-    """A number, or lists of numbers nested evenly."""
-    try:
-        array = np.array(values)
-    except ValueError as error:
-        raise Unreadable("the data's rows differ in length") from error
-    if array.dtype.kind not in "biuf":
-        raise Unreadable("the data holds something that is no number, or a number beyond 64 bits")
-    # NumPy makes floats of integers that only a uint64 holds, where smaller ones stand among them.
-    if array.dtype.kind == "f" and array.size and array.min() >= 0 and array.max() >= 2**63:
-        exact = np.array(values, object)
-        if all(isinstance(item, int) and item < 2**64 for item in exact.flat):
-            return exact.astype(np.uint64)
-    return array
+def npz_keys(data: bytes) -> list[str]:
+    """None of a file that is no .npz, or is damaged, which reading it reports."""
+    with suppress(*DAMAGE), zipfile.ZipFile(io.BytesIO(data if data.startswith(ZIP_MAGIC) else b"")) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist()]
+    return []
+
+
+def _filling(values: Array, shape: Shape | None) -> Array:
+    return values.reshape(shape) if shape is not None and values.ndim <= 1 and values.size == prod(shape) else values
+
+
+def _counted(values: Array, text: Text, shape: Shape | None) -> Array:
+    if shape is None or values.size == prod(shape):
+        return values
+    cause = f"it holds {counted(values.size, 'number')}, but the tensor is {bracketed(shape)} and has {prod(shape):,}"
+    if values.size > prod(shape) and re.search(r"\d,\d", text.body):
+        cause += "; a comma separates two numbers, and is never a decimal point or a thousands mark"
+    raise Unreadable(cause)
 
 
 def _npy(data: bytes) -> Array:
@@ -75,12 +88,19 @@ def _npz(data: bytes, name: str) -> Array:
                 raise Unreadable(f"it holds the arrays {list(members)}, and none is called {name}")
             limits.FILE_BYTES.enforce(member.file_size, member.filename)
             return _npy(archive.read(member))
-    except zipfile.BadZipFile as error:
+    except DAMAGE as error:
         raise Unreadable(f"the .npz is damaged: {error}") from error
 
 
-def _raw(data: bytes, dtype: DType) -> Array:
+def _raw(data: bytes, dtype: DType, count: int) -> Array:
+    """Of the tensor's own type, or of a wider one if that gives `count` values which all fit the tensor's."""
     element = np.dtype(dtype.float_format or dtype.storage)
+    for width in (2, 4, 8):
+        if width > element.itemsize and len(data) == width * count:
+            wide = np.frombuffer(data, f"<{'f' if dtype.is_float else 'i'}{width}")
+            narrow = round_float(wide, dtype) if dtype.is_float else wide.astype(element)
+            if np.array_equal(wide, narrow, equal_nan=dtype.is_float):
+                return wide
     if len(data) % element.itemsize:
         raise Unreadable(f"{len(data):,} bytes are no whole number of {dtype} values")
     return np.frombuffer(data, element).astype(dtype.storage)
@@ -101,22 +121,3 @@ def _json(document: Document, dtype: DType | None) -> Array:
     return (
         _from_bits(array.astype(np.uint8), dtype) if fields.get("type") == "uint8" and dtype is FLOAT8_E5M2 else array
     )
-
-
-def _words(text: Text) -> Array:
-    values: list[float] = []
-    for word in _WORD.finditer(text.body):
-        try:
-            values.append(number(word[0]))
-        except ValueError:
-            raise text.error(word.start(), f"{word[0][:40]!r} is no number") from None
-    if not values:
-        raise Unreadable("it holds no numbers")
-    return numbers(values)
-
-
-def number(word: str) -> float:
-    """An integer stays one, so that 64 bits survive. Raises ValueError."""
-    if word.lower() in ("true", "false"):
-        return word.lower() == "true"
-    return int(word) if word.lstrip("+-").isdecimal() else float(word)

@@ -6,7 +6,7 @@ import numpy as np
 
 from opscope_converters.nnapi.initializer import Fields
 from opscope_converters.nnapi.records import ChannelQuant, Model, Operand, Operation, Subgraph, members, typed
-from opscope_converters.tensor_files import numbers
+from opscope_converters.number_lists import numbers
 from opscope_converters.text import Text, removal_notes
 from opscope_engine.case import Block, Case, Expectation, Graph, Node, Outcome, Quantization, Source, Tensor
 from opscope_engine.data import reshaped

@@ -122,7 +122,8 @@ class _GraphReader:
         return graph
 
     def block(self, name: str, block: BlockRecord, path: KeyPath) -> Block:
-        shapes = [TensorRecord(shape.name, [shape.rank], "SHAPE", shape.data) for shape in block.shapes]
+        # Arm's generator writes one stray value into a shape that has none.
+        shapes = [TensorRecord(x.name, [x.rank], "SHAPE", x.data if x.rank else []) for x in block.shapes]
         tensors: dict[str, Tensor] = {}
         for key, records in (("tensors", block.tensors), ("shapes", shapes)):
             for number, record in enumerate(records):

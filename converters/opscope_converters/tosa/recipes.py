@@ -32,6 +32,8 @@ class Recipe(Struct):
         if not (data := self.fixed_data_info.data):
             return None
         values, shape = _numbers(data, tensor.name), tuple(size or 0 for size in tensor.shape or ())
+        if shape == (0,):  # the recipe of an empty shape has a stray value
+            return values[:0]
         if values.size == 1 and len(shape) <= 32 and min(shape, default=1) > 0 and prod(shape) < 1 << 48:
             return np.broadcast_to(values[0], shape)
         return values.reshape(shape) if values.size == prod(shape) and min(shape, default=1) > 0 else values

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from opscope_converters.tensor_files import number, numbers
+from opscope_converters.number_lists import number, numbers
 from opscope_engine import limits
 from opscope_engine.case import Block, Case, Expectation, Graph, Node, Outcome, Source, Tensor
 from opscope_engine.data import reshaped

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from opscope_converters import load
+from opscope_engine import assess, run
+from opscope_engine.diagnosis import Kind, assess_expected
+from opscope_engine.errors import Unreadable
+from tests.building import declared, given, single
+from tests.engine.diagnosis.backends import faults
+from tests.shared import SAMPLES
+
+FAULTS = [pytest.param(*fault, id=name) for name, *fault in faults(seeds=[1, 2])]
+
+
+@pytest.fixture(scope="module")
+def edges():
+    return next(load(SAMPLES / "tosa/edge-filter")).run()
+
+
+@pytest.mark.parametrize(("case", "right", "kind", "words", "wrong"), FAULTS)
+def test_a_mistake_made_independently_is_the_first_diagnosis(case, right, kind, words, wrong):
+    report = run(case)
+    assert assess(report, right).passed
+    assessment = assess(report, wrong)
+    assert (assessment.verdict, assessment.first_divergence) == ("fail", case.name)
+    assert [diagnosis.kind for diagnosis in assessment.diagnoses[:1]] == [kind], str(assessment)
+    assert any(words in diagnosis.message for diagnosis in assessment.diagnoses), str(assessment)
+
+
+def test_every_kind_is_among_those_mistakes():
+    assert {fault.values[2] for fault in FAULTS} == set(Kind)
+
+
+def test_the_first_operator_with_a_wrong_given_output_is_blamed(edges):
+    sums, result = edges.values("sums"), edges.values("edges")
+    assert assess(edges, {"edges": result // 2, "sums": sums}).first_divergence == "RESCALE"
+    assert assess(edges, {"edges": result // 2, "sums": sums + 1}).first_divergence == "CONV2D"
+
+
+def test_errors_without_a_cause_are_described(edges):
+    wrong = edges.values("sums").copy()
+    wrong[0, 2:5, 3:6, 1] += 17
+    assessment = assess(edges, {"sums": wrong})
+    assert (assessment.diagnoses, assessment.mismatched) == ((), 9)
+    assert "No known cause" in str(assessment)
+    assert "index 1 of OC" in assessment.pattern[0]
+    assert assessment.pattern[1] == "The error is constant: +17."
+
+
+def test_one_value_that_is_off_by_one_proves_no_cause():
+    report = run(single("tosa", "1.0", "CAST", [given("FP32", [2.7])], [declared("INT8", [1])]))
+    assert assess(report, [2]).diagnoses == ()
+
+
+def test_a_files_wrong_expected_values_are_diagnosed_too(tmp_path):
+    text = (SAMPLES / "lessons/three-casts/webnn.json").read_text()
+    rounded = text.replace("[0, 0, 1, 2, 2, 3, 0, 0, -1, -2, -2, -3]", "[0, 0, 2, 2, 3, 4, 0, 0, -2, -2, -3, -4]")
+    (tmp_path / "cast.json").write_text(rounded)
+    assert assess_expected(next(load(tmp_path / "cast.json")).run()).diagnoses[0].kind == "rounding"
+
+
+def test_synthetic_inputs_are_refused():
+    report = run(single("tosa", "1.0", "ABS", [declared("INT32", [3])], [declared("INT32", [3])]))
+    with pytest.raises(Unreadable, match="synthetic"):
+        assess(report, np.zeros(3))
