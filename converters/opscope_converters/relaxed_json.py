@@ -107,12 +107,16 @@ class Document:
             raise self.text.error(
                 offset, f"unexpected {body[offset : offset + 1]!r}; {expected[:1].lower()}{expected[1:]}"
             )
-        if body[offset] in ",]}":
+        self.end = self._span(())[1] + 1  # the parser's own place is off by one where no space follows
+        offset = len(body) - len(body[self.end :].lstrip())
+        if body.startswith((",", "]", "}"), offset):
             raise self.text.error(offset, f"unexpected {body[offset]!r} after the closing brace: one closes too early")
         if second := _STARTS[0].search(body, offset):
             raise self.text.error(second.start(1), "a second object follows the first; give each a file of its own")
-        self.end = offset
-        return pyjson5.decode(body[self.start : offset], maxdepth=limits.NESTING.value)
+        try:
+            return pyjson5.decode(body[self.start : self.end], maxdepth=limits.NESTING.value)
+        except pyjson5.Json5Exception as error:
+            raise self.text.error(self.start, "no JSON object starts here") from error
 
 
 def _dotted(path: Sequence[str | int]) -> str:

@@ -16,6 +16,9 @@ from opscope_converters.webnn.operands import CaseBuilder, OperandRecord, operat
 from opscope_engine.case import Case, Node
 from opscope_engine.errors import Unreadable
 
+_OPERAND_ORDER = """condition trueValue trueValues falseValue falseValues start step a b input x filter slope indices
+mean variance weight recurrentWeight hiddenState cellState""".split()
+
 
 class TestRecord(Struct):
     name: str
@@ -58,7 +61,7 @@ def _case(document: Document, fields: Any, path: KeyPath, notes: tuple[str, ...]
             builder.expect(record.name or default_name, record)
             return builder.add_result(record.name or default_name, document.source(at))
 
-    given = test.inputs.items() if isinstance(test.inputs, dict) else enumerate(test.inputs)
+    given = _in_call_order(test.inputs) if isinstance(test.inputs, dict) else enumerate(test.inputs)
     inputs = tuple(add_input("inputs", key, value) for key, value in given)
     attributes = {key: value for key, value in fields.items() if key not in TestRecord.__struct_fields__}
     named = {}
@@ -76,6 +79,12 @@ def _case(document: Document, fields: Any, path: KeyPath, notes: tuple[str, ...]
     outputs = outputs or [builder.add_result("output", None)]
     node = Node(op, inputs, tuple(outputs), attributes, named, source=document.source(path))
     return builder.case(test.name, [node], outputs, notes)
+
+
+def _in_call_order(inputs: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The suite goes by the order of the keys. The usual names say the same, even after a tool has sorted them."""
+    are_usual = set(inputs) <= set(_OPERAND_ORDER)
+    return [(name, inputs[name]) for name in (_OPERAND_ORDER if are_usual else inputs) if name in inputs]
 
 
 @contextmanager

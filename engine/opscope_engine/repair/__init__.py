@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from opscope_engine.case import Case, Outcome
+from opscope_engine.dialects.tosa.notes import beyond_level
 from opscope_engine.editing import Edit, Redraw, SetAttribute, SetShape, SetType, edited
 from opscope_engine.editing.edits import TensorEdit
 from opscope_engine.errors import Unreadable, Unsupported
@@ -71,6 +72,8 @@ class _Search:
             if not lowering.is_sound:
                 self._extend(candidate, for_findings(case, lowering) if checks < _MOST_CHECKS else ())
                 continue
+            if case.graph.version == "1.0" and any(beyond_level(case.graph, lowering.operators)):
+                continue  # Arm's model would refuse it
             report, runs = run(case, engine="numpy"), runs + 1
             if report.outcome is Outcome.VALID:
                 return Repair(candidate.edits, case)

@@ -1,4 +1,4 @@
-"""Changes of the lists that a finding blames without saying what they should be."""
+"""Changes of the lists that a finding blames, beyond the one that it may propose itself."""
 
 from collections.abc import Iterator
 
@@ -16,15 +16,13 @@ def attribute_changes(fault: Fault, operator: Operator) -> Iterator[Change]:
     picture, blamed = fault.finding.picture, fault.finding.attributes
     if isinstance(picture, WindowPicture) and "pad" in operator.bound and all(a.can_step for a in picture.axes):
         yield from _evening(fault, operator, picture.axes)
-    if fault.finding.mend:
-        return
     for name in blamed:
         given = operator.bound.get(name)
         given = given.ints() if isinstance(given, Argument) and given.is_known else given
         if isinstance(given, tuple):
-            yield from (
-                (SetAttribute(*fault.site, name, values),) for values in _lists(given, operator) if values != given
-            )
+            neutral = [(0,) * len(given), (1,) * len(given)]
+            lists = neutral if fault.finding.mend else [*_lists(given, operator), *neutral]
+            yield from ((SetAttribute(*fault.site, name, values),) for values in lists if values != given)
 
 
 def _lists(given: Ints, operator: Operator) -> Iterator[Ints]:

@@ -35,7 +35,7 @@ _MAX_TENSOR_BYTES = 2**31 - 1
 
 
 def notes(graph: Graph, operators: Sequence[Operator]) -> list[str]:
-    excesses = dict.fromkeys(_beyond_level(graph, operators)) if _since(graph, "0.60") else {}
+    excesses = dict.fromkeys(beyond_level(graph, operators)) if _since(graph, "0.60") else {}
     needs = [_needs(graph, operators)] if operators else []
     departures = dict.fromkeys(f"{op.name} {op.departure}" for op in operators if op.departure)
     return [
@@ -86,7 +86,7 @@ def _extensions(operator: Operator) -> Iterator[str]:
             yield "EXT-DYNAMIC"
 
 
-def _beyond_level(graph: Graph, operators: Sequence[Operator]) -> Iterator[str]:
+def beyond_level(graph: Graph, operators: Sequence[Operator]) -> Iterator[str]:
     for operator in operators:
         for subject, amount, limit in _measures(operator):
             if amount > limit:
