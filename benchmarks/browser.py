@@ -1,19 +1,20 @@
 """How long the app takes from a click until the result is painted, in Chromium at 1280 x 720."""
 
-import json
 import sys
 from itertools import pairwise
 from statistics import median
 
-import numpy as np
 import pytest
 
+from benchmarks.graphs import chain
 from benchmarks.parts import Row
+from opscope_converters import load
 from tests.browser.visitor import Visitor
 from tests.serving import CHROMIUM, chromium, free_port, served
 from tests.shared import PROJECT, SAMPLES, corpus
 
 _ROUNDS = 9
+_CONTENT = "JSON.stringify(plot.data.map((trace) => trace.hovertext ?? trace.z))"
 _PLOTS = "[...document.querySelectorAll('.js-plotly-plot')]"
 # From the mouse's release to the frame after the one in which the page first holds what is waited for.
 _STOPWATCH = """(condition) => {
@@ -42,22 +43,29 @@ def measure(bench):
 
 
 def _cases(visitor, scratch):
-    visitor.visit(path=corpus("webnn-json") / "conv2d.json")
-    for _ in range(_ROUNDS):
+    """A step counts where the next case's values are others, so that its heatmap can be told from the last."""
+    path = corpus("webnn-json") / "conv2d.json"
+    outputs = [entry.read().expected.outputs["output"].tobytes() for entry in load(path)]
+    visitor.visit(path=path)
+    button = visitor.page.locator(".st-key-chevron_right button:visible")
+    for last, following in pairwise(outputs):
         _note_first_plot(visitor)
-        button = visitor.page.locator(".st-key-chevron_right button:visible")
-        yield _lap(visitor, button.click, _drawn("plot.data !== window.last"))
+        if last == following:
+            button.click()
+            visitor.settle()
+        else:
+            yield _lap(visitor, button.click, _drawn(f"{_CONTENT} !== window.last"))
 
 
 def _nodes(visitor, scratch):
-    visitor.visit(path=_chain(scratch / "short", 12, (64, 64)))
+    visitor.visit(path=chain(scratch / "short", 12, (64, 64)))
     visitor.page.get_by_role("button", name="Fit the graph").click()
     for number in range(1, _ROUNDS + 1):
         yield _lap(visitor, visitor.node(f"t{number}").click, _drawn(f"plot.data[0].meta.tensor === 't{number}'"))
 
 
 def _slices(visitor, scratch):
-    visitor.visit(path=_chain(scratch / "deep", 1, (_ROUNDS + 1, 48, 48)))
+    visitor.visit(path=chain(scratch / "deep", 1, (_ROUNDS + 1, 48, 48)))
     for number in range(1, _ROUNDS + 1):
         box = visitor.page.locator(".st-key-slicer-0 [data-testid=stSlider]").bounding_box()
         x, y = box["x"] + 6 + (box["width"] - 12) * number / _ROUNDS, box["y"] + box["height"] / 2
@@ -72,7 +80,8 @@ def _cells(visitor, scratch):
         _note_first_plot(visitor)
         visitor.point_at([0, number, 3, 0], plot=0 if number == 1 else -1)
         steps = f"document.querySelector('.trace')?.textContent.includes('[0, {number}, 3, 0]')"
-        drawn = f"document.querySelectorAll('.hm:first-child image').length === 3 && {_PLOTS}[0].data !== window.last"
+        drawn = f"{_PLOTS}.length === 3 && {_PLOTS}.every((plot) => plot.querySelector('.hm image'))"
+        drawn += f" && {_PLOTS}.slice(0, 1).some((plot) => {_CONTENT} !== window.last)"
         yield _lap(visitor, visitor.click_here, f"{steps} && {drawn}")
 
 
@@ -80,7 +89,7 @@ def _first_views(visitor, scratch):
     largest = max((p for name in ("nnapi-2019", "nnapi-2022") for p in corpus(name).rglob("*.cpp")), key=_size)
     views = {
         "the first heatmap of a 6000 x 6000 tensor": (
-            _chain(scratch / "large", 1, (6000, 6000)),
+            chain(scratch / "large", 1, (6000, 6000)),
             _drawn("plot.data[0].meta.tensor === 't1'"),
         ),
         "the case list of the largest NNAPI file": (
@@ -88,7 +97,7 @@ def _first_views(visitor, scratch):
             "document.querySelector('.st-key-example, .st-key-chevron_right')",
         ),
         "a graph of 1,000 operators": (
-            _chain(scratch / "long", 1000, (8, 8)),
+            chain(scratch / "long", 1000, (8, 8)),
             "document.querySelectorAll('.graph .operator').length === 1000",
         ),
     }
@@ -112,31 +121,11 @@ def _lap(visitor, click, condition):
 
 
 def _note_first_plot(visitor):
-    visitor.page.wait_for_function(f"{_drawn('true')} && (window.last = {_PLOTS}[0].data)")
+    visitor.page.wait_for_function(_drawn(f"(window.last = {_CONTENT})"))
 
 
 def _drawn(condition):
     return f"{_PLOTS}.some((plot) => plot.querySelector('.hm image') && {condition})"
-
-
-def _chain(folder, length, shape):
-    """A TOSA test of so many ABS operators in a row, with its input in a file."""
-    names = [f"t{number}" for number in range(length + 1)]
-    block = {
-        "name": "main",
-        "operators": [{"op": "ABS", "inputs": [a], "outputs": [b]} for a, b in pairwise(names)],
-        "tensors": [{"name": name, "shape": shape, "type": "FP32"} for name in names],
-        "inputs": names[:1],
-        "outputs": names[-1:],
-    }
-    graph = {"version": {"_major": 1, "_minor": 0, "_patch": 0}, "regions": [{"name": "main", "blocks": [block]}]}
-    folder.mkdir()
-    (folder / "test.json").write_text(json.dumps(graph))
-    (folder / "desc.json").write_text(
-        json.dumps({"tosa_file": "test.json", "ifm_name": ["t0"], "ifm_file": ["t0.npy"]})
-    )
-    np.save(folder / "t0.npy", np.random.default_rng(0).standard_normal(shape, np.float32))
-    return folder
 
 
 def _size(path):

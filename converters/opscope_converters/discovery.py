@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NoReturn
 
 from opscope_converters.archives import is_archive, unpacked
 from opscope_converters.entry import Entry, uniquely_named
@@ -11,7 +12,7 @@ from opscope_converters.files import DiskFile, File, holding, in_folder, on_disk
 from opscope_converters.nnapi import reader as nnapi
 from opscope_converters.relaxed_json import Document
 from opscope_converters.tensor_files import NPY_MAGIC
-from opscope_converters.text import unwrapped
+from opscope_converters.text import LFS_POINTER, refuse_lfs_pointer, unwrapped
 from opscope_converters.tosa import reader as tosa
 from opscope_converters.webnn import reader as webnn
 from opscope_engine.errors import Unreadable, Unsupported
@@ -58,9 +59,12 @@ class Collection:
     def entries(self, file: File) -> list[Entry]:
         try:
             data = file.read()
-            if self.is_lone:
-                return _entries(file, data) or [Entry.failing(file.path, file.name, _why_no_test(data))]
-            return [] if _has_json_twin(file, data) else _entries(file, data)
+            if not self.is_lone and _has_json_twin(file, data):
+                return []
+            found = _entries(file, data)
+            if not found and (self.is_lone or _stands_for_a_test(file, data)):
+                _refuse(data)
+            return found
         except (Unreadable, Unsupported) as error:
             return [Entry.failing(file.path, file.name, error)]
 
@@ -93,15 +97,21 @@ def _has_json_twin(file: File, data: bytes) -> bool:
     return twin is not None and twin.name != file.name and tosa.recognises(unwrapped(twin.read()))
 
 
-def _why_no_test(data: bytes) -> Unreadable:
+def _stands_for_a_test(file: File, data: bytes) -> bool:
+    """To pass over a graph that is empty, or a file that was never fetched, would lose a test in silence."""
+    if file.name in ("test.json", "test.tosa"):
+        return file.beside("desc.json") is not None
+    return data.startswith(LFS_POINTER) and file.name.endswith((".cpp", ".js", ".tosa"))
+
+
+def _refuse(data: bytes) -> NoReturn:
+    refuse_lfs_pointer(data)
     text = unwrapped(data)
     start = text.body.lstrip()
     if not start:
-        return Unreadable("the file is empty")
-    if start.startswith("version https://git-lfs"):
-        return Unreadable("this is a Git LFS pointer and not the file itself; run `git lfs pull`")
+        raise Unreadable("the file is empty")
     if data.startswith(NPY_MAGIC):
-        return Unreadable("this is a NumPy tensor and not a test; open the graph file that it belongs to")
+        raise Unreadable("this is a NumPy tensor and not a test; open the graph file that it belongs to")
     if start.startswith("{") and "tosa_file" in Document(text).value:
-        return Unreadable("this is a TOSA test's descriptor; open its folder, or the graph file beside it")
-    return Unreadable("this is no TOSA graph, NNAPI generated test or WebNN test file")
+        raise Unreadable("this is a TOSA test's descriptor; open its folder, or the graph file beside it")
+    raise Unreadable("this is no TOSA graph, NNAPI generated test or WebNN test file")

@@ -13,7 +13,7 @@ from opscope_converters.archives import DAMAGE, ZIP_MAGIC
 from opscope_converters.files import File
 from opscope_converters.number_lists import listed_numbers, numbers
 from opscope_converters.relaxed_json import Document, has_key
-from opscope_converters.text import Text, unwrapped
+from opscope_converters.text import Text, refuse_lfs_pointer, unwrapped
 from opscope_engine import limits
 from opscope_engine.dtypes import FLOAT8_E5M2, Array, DType, Shape
 from opscope_engine.errors import Unreadable
@@ -30,6 +30,7 @@ def read_tensor(file: File, dtype: DType | None, name: str = "", shape: Shape | 
     """
     data = file.read()
     try:
+        refuse_lfs_pointer(data)
         if data.startswith(NPY_MAGIC):
             return _from_bits(_npy(data), dtype)
         if file.name.lower().endswith((".bin", ".raw")) and dtype:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from opscope_engine.case import Excerpt
 from opscope_engine.errors import Unreadable
 
+LFS_POINTER = b"version https://git-lfs"
 _TABLE_ROW = re.compile(r"^([^\S\n]*)\|(?:[ :|-]*|(.*))\|[^\S\n]*$", re.MULTILINE)
 _FILLED_LINE = re.compile(r"^.*\S", re.MULTILINE)
 
@@ -41,6 +42,11 @@ def unwrapped(data: bytes) -> Text:
         if 2 * rows > len(_FILLED_LINE.findall(body)):
             return Text(bare, ("table bars around the lines",))
     return Text(body)
+
+
+def refuse_lfs_pointer(data: bytes) -> None:
+    if data.startswith(LFS_POINTER):
+        raise Unreadable("this is a Git LFS pointer and not the file itself; run `git lfs pull`")
 
 
 def removal_notes(removed: tuple[str, ...]) -> tuple[str, ...]:

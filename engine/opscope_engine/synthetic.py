@@ -19,11 +19,11 @@ _INTEGER_RANGE = (-32768, 65535)
 
 def synthesize(lowering: Lowering, seed: int, ranges: Mapping[str, Range]) -> dict[str, Array]:
     """Values for each input of unknown value, within the file's range for it and what its operators suggest."""
+    lowering.tape.enforce_limits(range(len(lowering.tape.steps)))
     inputs = {}
     for number, name in enumerate(lowering.graph.entry.inputs):
         placed = lowering.tensors.get(name)
         if placed and not placed.value.is_known and min(placed.value.shape, default=0) >= 0:
-            limits.TENSOR_ELEMENTS.enforce(placed.value.size, f"the input {name}")
             limits.NESTING.enforce(placed.value.rank, f"the rank of {name}")
             random = np.random.default_rng([seed, number])
             inputs[name] = _made_up(lowering, placed.value, ranges.get(name), random)

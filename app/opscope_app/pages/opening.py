@@ -76,10 +76,8 @@ def opened() -> Opened:
 
 def allows_local_paths() -> bool:
     """Only where the server listens on loopback alone, and the page was asked for under such a name."""
-    host = st.context.headers.get("Host")
-    return host is None or (
-        _is_loopback(st.get_option("server.address")) and _is_loopback(urlsplit(f"//{host}").hostname)
-    )
+    host = st.context.headers.get("Host", "localhost")
+    return _is_loopback(st.get_option("server.address")) and _is_loopback(urlsplit(f"//{host}").hostname)
 
 
 def local_collection(path: str) -> Collection:
