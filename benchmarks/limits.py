@@ -16,5 +16,5 @@ def measure(bench: Bench) -> Iterator[Row]:
         write(folder / "test.json")
         costs[name] = cost_of(*OPSCOPE, "run", folder / "test.json")
     slowest = max(costs, key=lambda name: costs[name].wall)
-    detail = f"whole process; the slowest of {len(costs)} is {slowest}; at most {max(c.megabytes for c in costs.values()):.0f} MB"
+    detail = f"whole process; the slowest of {len(costs)} is {slowest}"
     yield Row("refusing a file past a limit", costs[slowest].wall, "s", 2, detail=detail)

@@ -28,7 +28,7 @@ def _files(folder: Path, count: int) -> Path:
 
 _SIZES = {
     "elements": (3_000_000, lambda folder, count: chain(folder, 2, (count // 1000, 1000))),
-    "operators": (1000, lambda folder, count: chain(folder, count, (8, 8))),
+    "operators": (3000, lambda folder, count: chain(folder, count, (8, 8))),
     "cases in a file": (600, _cases),
     "files in a suite": (500, _files),
 }
@@ -38,11 +38,17 @@ def measure(bench: Bench) -> Iterator[Row]:
     base = _cost(chain(bench.scratch / "tiny", 1, (1,)))
     for what, (count, made) in _SIZES.items():
         small, large = (_cost(made(bench.scratch / f"{what} {n}", n)) for n in (count, 10 * count))
-        detail = f"{count:,}: {small.cpu:.2f} s, {small.megabytes:.0f} MB; ten times: {large.cpu:.2f} s, {large.megabytes:.0f} MB"
+        detail = f"{small.cpu:.2f} s for {count:,}, then {large.cpu:.2f} s"
         growth = (large.cpu - base.cpu) / (small.cpu - base.cpu)
         yield Row(f"CPU time at ten times the {what}", growth, "times", _MOST_GROWTH, detail=detail)
         most = 1.25 if what == "files in a suite" else 10
-        yield Row("and the process's peak memory", large.megabytes / small.megabytes, "times", most)
+        yield Row(
+            "and the process's peak memory",
+            large.megabytes / small.megabytes,
+            "times",
+            most,
+            detail=f"{small.megabytes:.0f} MB, then {large.megabytes:.0f} MB",
+        )
 
 
 def _cost(path: Path) -> Cost:

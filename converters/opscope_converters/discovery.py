@@ -57,6 +57,8 @@ class Collection:
         yield from entries
 
     def entries(self, file: File) -> list[Entry]:
+        if not self.is_lone and file.name.endswith(".npy"):  # most of a suite's bytes, which need not be read twice
+            return []
         try:
             data = file.read()
             if not self.is_lone and _has_json_twin(file, data):

@@ -37,32 +37,32 @@ class DiskFile:
 
     @property
     def name(self) -> str:
-        return Path(self.path).name
+        return os.path.basename(self.path.rstrip("/"))
 
     @property
     def folder_name(self) -> str:
-        return Path(self.path).parent.resolve().name
+        return os.path.basename(os.path.dirname(os.path.abspath(self.path)))
 
     def read(self) -> bytes:
-        path = Path(self.path)
         try:
-            limits.FILE_BYTES.enforce(path.stat().st_size, self.name)
-            with path.open("rb") as stream:
-                # A pipe or a device states no size.
-                data = stream.read() if path.is_file() else stream.read(limits.FILE_BYTES.value + 1)
+            with open(self.path, "rb") as stream:
+                size = os.fstat(stream.fileno()).st_size
+                limits.FILE_BYTES.enforce(size, self.name)
+                data = stream.read() if size else stream.read(limits.FILE_BYTES.value + 1)  # a pipe states no size
         except (OSError, ValueError) as error:
             raise Unreadable(f"{self.path}: {getattr(error, 'strerror', error)}") from error
         limits.FILE_BYTES.enforce(len(data), self.name)
         return data
 
     def beside(self, name: str) -> File | None:
-        folder = Path(self.path).parent
-        neighbour = folder / _inside(name)
-        if not os.path.isfile(neighbour):  # noqa: PTH113 - Path.is_file raises for a name that is too long
+        folder, inner = os.path.dirname(self.path), _inside(name)
+        neighbour = os.path.join(folder, inner)
+        if not os.path.isfile(neighbour):
             return None
-        if not neighbour.resolve().is_relative_to(folder.resolve()):
+        may_leave = "/" in inner or os.path.islink(neighbour)
+        if may_leave and not Path(neighbour).resolve().is_relative_to(Path(folder).resolve()):
             raise Unreadable(f"{name} is a link that leads out of the test's folder")
-        return DiskFile(str(neighbour))
+        return DiskFile(neighbour)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -105,8 +105,8 @@ def in_folder(folder: str) -> Iterator[File]:
     """Every regular file below a folder, in a stable order. Links to folders are not followed."""
     for parent, folders, names in os.walk(folder):
         folders.sort()
-        paths = (os.path.join(parent, name) for name in sorted(names))  # noqa: PTH118 - keeps the folder as given
-        yield from (DiskFile(path) for path in paths if Path(path).is_file())
+        paths = (os.path.join(parent, name) for name in sorted(names))
+        yield from (DiskFile(path) for path in paths if os.path.isfile(path))
 
 
 def in_memory(readers: Mapping[str, Reader], prefix: str = "") -> Iterator[File]:

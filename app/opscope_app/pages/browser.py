@@ -1,9 +1,12 @@
 """Puts markup on the page. Text from a file goes through htpy, which escapes it, and never through Markdown."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import htpy as h
+import plotly.graph_objects
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from opscope_app.figures.heatmap import Figure
 from opscope_app.installation import asset
@@ -28,8 +31,17 @@ def remark(text: str, tone: str = "muted") -> None:
         show(h.p(class_=tone)[text])
 
 
+def menu(label: str, **look: Any) -> DeltaGenerator | None:
+    """None while it is closed, so that what it holds costs nothing."""
+    popover = st.popover(label, on_change="rerun", **look)
+    return popover if popover.open else None
+
+
 def plot(figure: Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config=_PLOTLY, height=figure["layout"]["height"])
+    # Validating a figure takes longer than making it.
+    st.plotly_chart(
+        plotly.graph_objects.Figure(figure, _validate=False), key=key, config=_PLOTLY, height=figure["layout"]["height"]
+    )
 
 
 def graph(svg: str, identity: str, key: str = "graph") -> None:

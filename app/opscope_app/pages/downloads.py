@@ -16,8 +16,7 @@ _download = partial(st.download_button, on_click="ignore", width="stretch")
 
 
 def export_menu(study: Study) -> None:
-    menu = st.popover("Export", key="export", size="small", on_change="rerun")
-    if not menu.open:
+    if not (menu := browser.menu("Export", key="export", size="small")):
         return
     report, view, name = study.report, study.tensor, file_name(study.entry.name)
     with menu, st.container(width=380):

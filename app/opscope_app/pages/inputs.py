@@ -14,9 +14,10 @@ from opscope_converters.files import holding
 def inputs_menu(study: Study) -> None:
     report, own = study.report, study.own_inputs
     names = report.case.graph.entry.inputs
-    with st.popover("Inputs", disabled=not names, key="inputs", size="small"), st.container(width=440):
-        if not names:
-            return
+    menu = browser.menu("Inputs", disabled=not names, key="inputs", size="small")
+    if not (menu and names):
+        return
+    with menu, st.container(width=440):
         origins = dict.fromkeys(report.synthetic, "synthetic") | {n: f"yours: {file.name}" for n, file in own.items()}
         rows = [h.tr[h.td[h.code[name]], h.td[origins.get(name, "from the file")]] for name in names[:20]]
         browser.show(h.table(".rows")[rows])

@@ -17,7 +17,7 @@ import streamlit as st
 
 from opscope_app.figures.links import going
 from opscope_app.gallery import samples
-from opscope_app.pages import memory, runs, url
+from opscope_app.pages import browser, memory, runs, url
 from opscope_converters import Entry
 from opscope_converters.discovery import Collection
 from opscope_converters.files import DiskFile, File, holding, in_memory
@@ -95,7 +95,9 @@ def uploaded_collection(files: Mapping[str, bytes]) -> Collection:
 def open_menu() -> None:
     # A new key closes the menu, and empties its fields, once something is open.
     visit = st.session_state.setdefault("openings", 0)
-    with st.popover("Open", icon=":material/folder_open:", type="primary", key=f"open-{visit}"):
+    if not (menu := browser.menu("Open", icon=":material/folder_open:", type="primary", key=f"open-{visit}")):
+        return
+    with menu:
         ways = ["Samples", "Upload", "Paste", *(["Local path"] if allows_local_paths() else [])]
         gallery, upload, paste, *local = st.container(width=520).tabs(ways)
         for sample in samples().values():
