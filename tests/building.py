@@ -7,6 +7,7 @@ import numpy as np
 from opscope_engine import run
 from opscope_engine.case import Block, Case, Graph, Node, Quantization, Tensor
 from opscope_engine.dialect import dialect_named
+from opscope_engine.precise import precise_results
 
 
 def given(type_name, values, *, scale=None, zero_point=0, axis=None):
@@ -45,6 +46,11 @@ def computed(case):
     assert not report.disagreements
     outputs = list(report.outputs.values())
     return outputs[0] if len(outputs) == 1 else outputs
+
+
+def precisely(case):
+    """The first result of a case's one operator, in float64."""
+    return precise_results(run(case).lowering.operators[-1])[0]
 
 
 def rules(case):

@@ -1,11 +1,6 @@
-"""What a step means, so that a trace can name it and an experiment can change it."""
+"""What a step means, so that a trace can name it and a diagnosis can change it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
-
-from opscope_engine.case import Site
 
 
 class Role(StrEnum):
@@ -26,12 +21,3 @@ class Role(StrEnum):
     CLAMP = "clamp"  # (low, high)
     COORDINATES = "coordinates"  # Sampling: where each output pixel of one axis falls in the input
     NAN_MODE = "NaN mode"  # bool: whether a NaN propagates
-
-
-@dataclass(frozen=True)
-class Override:
-    """Changes what plays a role: in the operator at `site`, or else wherever the role occurs."""
-
-    role: Role
-    change: Callable[[Any], Any]
-    site: Site | None = None

@@ -11,7 +11,7 @@ from opscope_engine import primitives as p
 from opscope_engine.case import Site
 from opscope_engine.dtypes import FLOAT64, INT64, Array, DType, Shape, TensorType
 from opscope_engine.primitives import Overflow, Primitive, Rounding, Types
-from opscope_engine.roles import Override, Role
+from opscope_engine.roles import Role
 
 T = TypeVar("T")
 
@@ -184,9 +184,8 @@ class Value:
 class Tape:
     """Recording computes nothing. On a `precise` tape every float is a float64, so every rounding drops out."""
 
-    def __init__(self, *, precise: bool = False, overrides: Sequence[Override] = ()) -> None:
+    def __init__(self, *, precise: bool = False) -> None:
         self.precise = precise
-        self.overrides = overrides
         self.steps: list[Step] = []
         self.requirements: list[Requirement] = []
         self.reads: set[int] = set()
@@ -211,10 +210,7 @@ class Tape:
         return self.leaf(TensorType(dtype, array.shape), array)
 
     def role(self, role: Role, player: T) -> T:
-        """Notes what plays a role in the current operator, and returns it as the overrides would have it."""
-        for override in self.overrides:
-            if override.role is role and override.site in (None, self.owner and self.owner.site):
-                player = override.change(player)
+        """Notes what plays a role in the current operator. A diagnosis's tape may return another player."""
         if self.owner:
             self.owner.roles.append((role, player))
         return player

@@ -51,7 +51,7 @@ def test_names_and_types_are_the_files_and_other_inputs_work():
         ("in0", "FLOAT, 3"),
         ("out0", "INT8, 3"),
     ]
-    assert "in0 holds bfloat16 values as float32" in notes
+    assert "in0 holds bfloat16 values as float32." in notes
     assert all(node.name.startswith("CAST_0/") for node in graph.node)
     assert plainly(model, lambda name: np.float32([-999, 0.5, 3.5]))["out0"].tolist() == [-128, 0, 4]
 

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from opscope_engine import run
-from opscope_engine.case import Expectation, Node, Outcome
-from opscope_engine.experiment import rerun
+from opscope_engine.case import Expectation, Node, Outcome, Site
+from opscope_engine.diagnosis.mistake import Kind, Mistake
+from opscope_engine.diagnosis.trial import Budget, Trial
 from opscope_engine.lowering import lower
 from opscope_engine.primitives import Conv
-from opscope_engine.roles import Override, Role
+from opscope_engine.roles import Role
 from opscope_engine.runtimes import ort_engine
-from tests.building import computed, declared, given, single
+from tests.building import computed, declared, given, precisely, single
 
 RANDOM = np.random.default_rng(0)
 IMAGE, FILTERS = RANDOM.integers(-128, 128, (1, 4, 4, 2)), RANDOM.integers(-127, 128, (3, 2, 2, 2))
@@ -37,7 +38,9 @@ def rescale(value, shift):
 
 def test_a_convolution_runs_again_with_its_zero_point_overridden():
     case = conv2d(IMAGE, FILTERS, input_zp=37)
-    ignored = rerun(case.graph, case.inputs, "out0", overrides=[Override(Role.INPUT_ZERO_POINT, lambda zero: zero * 0)])
+    report, mistake = run(case), Mistake(Kind.ZERO_POINT, "", roles={Role.INPUT_ZERO_POINT: lambda zero: zero * 0})
+    trial = Trial(report.lowering, report.values, {Site("main", 0): mistake}, Budget())
+    ignored = trial.tape.evaluate(trial.tensors["out0"].value)
     np.testing.assert_array_equal(computed(case), convolved(IMAGE - 37, FILTERS))
     np.testing.assert_array_equal(ignored, convolved(IMAGE, FILTERS))
 
@@ -47,7 +50,7 @@ def test_the_precise_run_drops_the_rounding_to_float32():
     case = conv2d(image, filters, "FP32", "FP32")
     as_fractions = np.vectorize(lambda value: Fraction(float(value)), otypes=[object])
     exact = convolved(as_fractions(image), as_fractions(filters)).astype(float)
-    np.testing.assert_allclose(rerun(case.graph, case.inputs, "out0", precise=True), exact, rtol=1e-13)
+    np.testing.assert_allclose(precisely(case), exact, rtol=1e-13)
     assert np.abs(computed(case) - exact).max() > 1e-6
 
 

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import click
 
 from opscope_app.commands import options
-from opscope_app.suites.triage import TriageJob, TriageLine, grouped, headline
+from opscope_app.suites.causes import grouped, headline
+from opscope_app.suites.outputs import Outputs
+from opscope_app.suites.triage import TriageJob, TriageLine
 from opscope_app.suites.walk import Walk
 from opscope_app.terminal import emit, progress_bar, say, stop
 from opscope_converters.discovery import Collection
@@ -32,7 +34,7 @@ def triage(
         stop(str(outputs.problem or f"{actual} is no folder or archive; for one tensor, use `opscope compare`"))
     for suite in map(Collection.at, paths):
         with progress_bar(len(suite.files) > 1) as progress:
-            for line in Walk(suite, TriageJob(outputs, suite), case).results(jobs, timeout, progress):
+            for line in Walk(suite, TriageJob(Outputs(outputs, suite)), case).results(jobs, timeout, progress):
                 lines.append(line)
                 if json:
                     emit(line.record())

@@ -8,7 +8,7 @@ from opscope_app.actuals import Actual
 from opscope_app.pages import memory, url
 from opscope_app.pages.opening import Opened, local_collection
 from opscope_app.pages.study import Study
-from opscope_app.suites.triage import TriageJob
+from opscope_app.suites.outputs import Outputs
 from opscope_app.suites.walk import Place
 from opscope_converters.discovery import Collection
 
@@ -32,6 +32,5 @@ def given_files(study: Study) -> tuple[Actual, ...]:
 
 def _in_suite(study: Study, outputs: Collection) -> tuple[Actual, ...]:
     place = Place(PurePosixPath(study.inner_path), len(study.opened.entries(study.inner_path)) > 1)
-    line = TriageJob(outputs, study.opened.collection)(study.entry, place)
-    files = {file.path: file for file in outputs.files}
-    return tuple((address, files[path]) for address, path in line.actual)
+    found = Outputs(outputs, study.opened.collection).of(study.entry, place, study.report.case)
+    return tuple(found.tensors) if found else ()

@@ -12,7 +12,9 @@ from opscope_app.figures.suite import tally
 from opscope_app.pages import browser, memory, runs, url
 from opscope_app.pages.backend import FROM_THE_SUITE, suite_outputs
 from opscope_app.pages.opening import Opened, allows_local_paths, uploaded_collection
-from opscope_app.suites.triage import Group, TriageJob, TriageLine, grouped, headline
+from opscope_app.suites.causes import Group, grouped, headline
+from opscope_app.suites.outputs import Outputs
+from opscope_app.suites.triage import TriageJob, TriageLine
 from opscope_app.suites.walk import Walk
 from opscope_engine.wording import counted
 
@@ -32,7 +34,7 @@ def show(opened: Opened, heading: DeltaGenerator) -> None:
         browser.remark(_INVITATION, "")
         _intake(opened)
         return
-    job = TriageJob(outputs, opened.collection)
+    job = TriageJob(Outputs(outputs, opened.collection))
     run = runs.running("triage", (opened.key, outputs), lambda: Walk(opened.collection, job))
     with heading:
         runs.progress("triage", run, lambda so_far: tally(line.status for line in so_far))

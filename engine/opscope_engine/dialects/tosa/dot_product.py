@@ -7,8 +7,8 @@ from math import ceil, sqrt
 import numpy as np
 
 from opscope_engine.dtypes import Array, DType
-from opscope_engine.experiment import operand_values, precise_results
 from opscope_engine.operator import Operator
+from opscope_engine.precise import operand_values, precise_results
 
 
 class DotProduct(Operator, ABC):

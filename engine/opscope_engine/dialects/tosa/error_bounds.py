@@ -21,8 +21,8 @@ from opscope_engine.dialects.tosa.compliance import Compliance, exp_ulps
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dtypes import FLOAT32, Array, DType
 from opscope_engine.errors import Unreadable, Unsupported
-from opscope_engine.experiment import operand_values, precise_results
 from opscope_engine.operator import Operator
+from opscope_engine.precise import operand_values, precise_results
 
 # How the error that ABS_ERROR allows grows with the operands.
 _GROWTH_UNTIL_0_80: dict[str, Callable[..., Bound]] = {

@@ -14,8 +14,8 @@ from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.error_bounds import ErrorBounds
 from opscope_engine.dtypes import BFLOAT16, Array
 from opscope_engine.errors import Unreadable
-from opscope_engine.experiment import operand_values, precise_results
 from opscope_engine.operator import Operator
+from opscope_engine.precise import operand_values, precise_results
 from opscope_engine.signature import Versions
 
 if TYPE_CHECKING:

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from opscope_engine import run
-from opscope_engine.experiment import rerun
-from tests.building import computed, declared, given, rules, single
+from tests.building import computed, declared, given, precisely, rules, single
 
 LOWEST, HIGHEST = -(2**31), 2**31 - 1
 
@@ -132,7 +131,7 @@ def test_rules(built, rule):
 @pytest.mark.parametrize("version", ["0.80", "1.0"])
 def test_the_precise_run_rounds_nothing(op, function, version):
     built = case(op, "BF16", [0.75], version=version)
-    assert rerun(built.graph, built.inputs, "out0", precise=True)[0] == pytest.approx(function(0.75), rel=1e-14)
+    assert precisely(built)[0] == pytest.approx(function(0.75), rel=1e-14)
 
 
 @pytest.mark.parametrize(

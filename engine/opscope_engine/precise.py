@@ -1,30 +1,12 @@
-"""Runs a graph again under other terms: in float64, or with a role changed."""
+"""Runs one operator again in float64, for error bounds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from opscope_engine.case import Graph
 from opscope_engine.dtypes import Array
-from opscope_engine.lowering import lower
 from opscope_engine.operator import Operator
 from opscope_engine.ports import Argument
-from opscope_engine.roles import Override
-from opscope_engine.tape import Invocation, NotKnown, Tape, Value
-
-
-def rerun(
-    graph: Graph,
-    inputs: Mapping[str, Array],
-    address: str,
-    *,
-    precise: bool = False,
-    overrides: Sequence[Override] = (),
-) -> Array:
-    """One tensor's values from NumPy, with rules and declared shapes not enforced. Raises NotKnown if it has none."""
-    lowering = lower(graph, inputs, Tape(precise=precise, overrides=overrides), enforce=False)
-    if address not in lowering.tensors:
-        raise NotKnown
-    return lowering.tape.evaluate(lowering.tensors[address].value)
+from opscope_engine.tape import Invocation, Tape, Value
 
 
 def operand_values(operator: Operator) -> list[Array]:
