@@ -85,28 +85,29 @@ def differences(tools: Tools, case: Path, tally: Counter[str]) -> Iterator[str]:
         yield f"the model says {reference or 'nothing, and crashes'}; opscope: {verdict_sentence(report)}"
     elif report.disagreements:
         yield "onnxruntime and NumPy disagree"
+    elif reference is Outcome.VALID and report.verdict is Verdict.FAIL and any(rejected(tools, case, None)):
+        tally["where the model's own result fails, for Arm's verifier as for opscope"] += 1
     elif reference is not Outcome.UNPREDICTABLE and report.verdict is not Verdict.PASS:
         yield verdict_sentence(report)
     elif reference is Outcome.VALID:
-        yield from verified(tools, case, report, tally)
+        yield from (f"Arm's verifier rejects opscope's {name}" for name in rejected(tools, case, report))
     elif reference is Outcome.ERROR:
         tally["with the named rule first"] += report.findings[0].rule == report.case.expected.rule
 
 
-def verified(tools: Tools, case: Path, report: Report, tally: Counter[str]) -> Iterator[str]:
-    """Has Arm's verifier judge each of opscope's results against the model's float64 run."""
+def rejected(tools: Tools, case: Path, report: Report | None) -> Iterator[str]:
+    """The outputs that Arm's verifier rejects: opscope's, or without a report the model's own."""
     descriptor: dict[str, Any] = json.loads((case / "desc.json").read_text())
     precise = case / "precise"
-    precise.mkdir()
+    precise.mkdir(exist_ok=True)
     tools.model(case, "--precise_mode=1", "--output_dir", precise)
     for name, file in zip(descriptor["ofm_name"], descriptor["ofm_file"], strict=True):
-        ours, bounds = case / f"opscope-{file}", precise / f"bounds_{file}"
-        np.save(ours, as_stored(report.outputs[name], report.case.graph.entry.tensors[name].dtype))
-        options = ["--ofm_name", name, "--imp_result_file", ours, "--ref_result_file", precise / file]
+        result, bounds = case / (f"opscope-{file}" if report else file), precise / f"bounds_{file}"
+        if report:
+            np.save(result, as_stored(report.outputs[name], report.case.graph.entry.tensors[name].dtype))
+        options = ["--ofm_name", name, "--imp_result_file", result, "--ref_result_file", precise / file]
         if tools.native("tosa_verify", case, *options, *(["--bnd_result_file", bounds] if bounds.exists() else [])):
-            yield f"Arm's verifier rejects opscope's {name}"
-        else:
-            tally["results accepted by Arm's verifier"] += 1
+            yield name
 
 
 def as_stored(values: Array, dtype: DType | None) -> Array:
@@ -119,7 +120,7 @@ def as_stored(values: Array, dtype: DType | None) -> Array:
 @click.command()
 @click.option("--tools", type=click.Path(path_type=Path), help="The folder of tosa-tools' commands, if not on PATH.")
 @click.option("--seed", default=1, help="Each seed gives other cases.")
-@click.option("--each", default=24, help="At most this many valid, and as many ERRORIF, cases an operator.")
+@click.option("--each", default=50, help="At most this many valid, and as many ERRORIF, cases an operator.")
 @click.option("--op", multiple=True, help="Only this operator; may be repeated.")
 @click.option("--keep", type=click.Path(path_type=Path), help="Copies the cases that differ into this folder.")
 def main(tools: Path | None, seed: int, each: int, op: tuple[str, ...], keep: Path | None) -> None:

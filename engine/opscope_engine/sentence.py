@@ -18,10 +18,14 @@ def mismatch_sentence(name: str, comparison: Comparison, reference: str = "expec
     if comparison.problem:
         return f"in {name}, {comparison.problem}"
     index = comparison.first_mismatch
+    actual, right = comparison.actual[index], comparison.reference[index]
+    fault = f"is {actual!s} where {right!s} is {reference}"
+    if actual == right:  # the tolerance is measured from a more precise value
+        fault = f"is {actual!s}, as {reference}, but that is too far from the exact result"
     return (
         f"{comparison.mismatched:,} of {counted(comparison.total, 'value')} of {name} "
         f"{'is' if comparison.mismatched == 1 else 'are'} out of tolerance; "
-        f"{name}{bracketed(index)} is {comparison.actual[index]} where {comparison.reference[index]} is {reference}"
+        f"{name}{bracketed(index)} {fault}"
     )
 
 

@@ -82,3 +82,18 @@ def test_a_binary_file_of_each_version_is_read_as_that_version(name):
         (entry,) = load(str(corpus(name) / path))
         case = entry.open()
         assert (f"tosa-{case.graph.version}", run(case).verdict) == (name, "pass"), path
+
+
+def test_the_stray_value_that_arm_writes_into_an_empty_shape_is_left_out(tmp_path):
+    block = {
+        "operators": [
+            {"op": "CONST_SHAPE", "outputs": ["none"]},
+            {"op": "RESHAPE", "inputs": ["x", "none"], "outputs": ["y"]},
+        ],
+        "tensors": [{"name": "x", "shape": [1], "type": "INT8"}, {"name": "y", "type": "INT8"}],
+        "shapes": [{"name": "none", "rank": 0, "data": [0] * 8}],
+        "inputs": ["x"],
+        "outputs": ["y"],
+    }
+    (tmp_path / "test.json").write_text(json.dumps({"version": {"_major": 1}, "regions": [{"blocks": [block]}]}))
+    assert next(load(tmp_path)).run().outputs["y"].shape == ()
