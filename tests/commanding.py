@@ -21,4 +21,5 @@ class Finished(NamedTuple):
 def opscope(*arguments, **options):
     done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
     assert "Traceback" not in done.stderr, done.stderr
+    assert "opscope itself failed" not in done.stderr, done.stderr
     return Finished(done.returncode, done.stdout, done.stderr)

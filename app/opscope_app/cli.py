@@ -44,3 +44,6 @@ def main() -> None:
     except (Unreadable, Unsupported, Unwritable) as error:
         print(f"opscope: {visible(str(error))}", file=sys.stderr)
         sys.exit(1 if isinstance(error, Unsupported) else 2)
+    except Exception as error:  # the terminal never shows a traceback
+        print(f"opscope itself failed ({type(error).__name__}: {visible(str(error))})", file=sys.stderr)
+        sys.exit(2)

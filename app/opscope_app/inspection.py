@@ -1,5 +1,7 @@
 """A Report's tensors and operators, gathered the way that a page or an exported report shows them."""
 
+import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -116,6 +118,17 @@ class Inspection:
 
     def tensor(self, address: str) -> TensorView | None:
         return self.tensors(self.scope_of(address) or self.entry).get(address)
+
+    def labelled(self, text: str, scope: Scope) -> str:
+        """Puts the names that an NNAPI file's comments give its operands in place of their addresses."""
+        views = self.tensors(scope)
+        labels = Counter(view.tensor.label for view in views.values())
+
+        def label(address: re.Match[str]) -> str:
+            view = views.get(address[0])
+            return view.tensor.label if view and view.tensor.label and labels[view.tensor.label] == 1 else address[0]
+
+        return re.sub(rf"{re.escape(scope.prefix)}operand-\d+", label, text)
 
     def has_values(self, view: TensorView) -> bool:
         return view.address in self._placed and self._placed[view.address].value.is_known

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from opscope_converters import Entry
 
@@ -23,3 +24,8 @@ def grouped_variants(entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
         else:
             groups.setdefault("other cases", {})[entry.name] = entry.name
     return groups if len(groups) < len(entries) else {"cases": {entry.name: entry.name for entry in entries}}
+
+
+def case_title(file: str, case: str) -> str:
+    """Every NNAPI file has the same names for its cases, so among many files they go by the file's name."""
+    return re.sub("^get_test_model", lambda _: PurePath(file).name.partition(".")[0], case)

@@ -128,6 +128,7 @@ class Expectation:
     outputs: Mapping[str, Array] = field(default_factory=dict)
     output_types: Mapping[str, DType] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()
+    is_outdated: bool = False  # the file expects something, but of the case as it was before an edit
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,12 +51,15 @@ def _accepted(report: Report) -> str:
             return f"Fails: {mismatch_sentence(name, comparison)}"
     if report.verdict is Verdict.PASS and report.comparisons:
         total = sum(comparison.total for comparison in report.comparisons.values())
-        matches = "the computed value matches" if total == 1 else f"all {total:,} computed values match"
+        few = {0: "the empty result matches", 1: "the computed value matches"}
+        matches = few.get(total, f"all {total:,} computed values match")
         return f"Passes: {matches} what this test expects"
     if report.verdict is Verdict.PASS:
         return "Passes: it runs, and this test asks for no more"
     if report.synthetic:
         return "Runs on synthetic inputs, so there are no expected values to check against"
+    if report.case.expected.is_outdated:
+        return "Runs with your changes, to which the file's expected values do not apply"
     if report.case.expected.outputs:
         return "Runs on your inputs, to which the file's expected values do not apply"
     return "Runs, and the file has no expected values to check against"

@@ -89,3 +89,7 @@ def test_statistics_leave_out_what_is_not_finite():
         "infinite": "1",
     }.items():
         assert f"<small>{name}</small>{figure}<" in text
+
+
+def test_the_mean_of_integers_that_cancel_is_zero():
+    assert "<small>mean</small>0<" in str(statistics(np.int8([56, 96, -120, -80, -40, 0, 40, 80, 120, -96, -56])))

@@ -38,6 +38,9 @@ def test_triage_leads_from_a_cause_to_its_example(visitor, tmp_path):
     visitor.page.get_by_role("textbox", name="its path").fill(str(tmp_path / "outputs"))
     visitor.page.keyboard.press("Enter")
     expect(visitor.body).to_contain_text("2 failures, 1 cause")
+    (tmp_path / "outputs/second/blurred.json").unlink()
+    visitor.press("Run again")
+    expect(visitor.body).to_contain_text("1 case: The backend left no output")
     visitor.page.locator(".group .link").first.click()
     expect(visitor.verdict).to_contain_text("padding is filled with 0")
 
@@ -63,3 +66,13 @@ def test_a_rule_is_shown_beside_its_repair_and_can_be_inspected(visitor):
     expect(visitor.page.locator(".finding")).to_contain_text("PadSmallerZero")
     visitor.page.locator(".st-key-inspect-Broken button").click()
     expect(visitor.verdict).to_contain_text("Rejected, as this test expects")
+
+
+def test_an_edit_made_in_a_lesson_lasts_through_its_links(visitor):
+    visitor.visit(sample="wrap-or-saturate")
+    visitor.page.get_by_text("change a value").click()
+    visitor.page.get_by_role("textbox", name="[0, 10]").fill("300")
+    visitor.page.keyboard.press("Enter")
+    expect(visitor.verdict).to_contain_text("Runs with your changes")
+    visitor.page.get_by_text("wraps", exact=True).click()
+    expect(visitor.page.locator(".trace")).to_contain_text("wrapped[0, 10] = 44")

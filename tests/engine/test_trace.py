@@ -93,7 +93,7 @@ def test_the_exact_sources(case, index, expected):
 def test_a_rescale_reads_as_its_steps():
     traced = trace(next(load(SAMPLES / "lessons/rescale")).run(), "stored", (3, 1))
     steps = dict(traced.steps)
-    assert list(steps) == ["input zero point", "scale", "rounding", "output zero point", "clamp"]
+    assert list(steps) == ["input zero point", "scale", "rounding term", "rounding", "output zero point", "clamp"]
     assert steps["scale"] == "2603 * 1717986918 / 2^34 = 260.2999999"
     assert steps["clamp"].startswith("clamp(132, -128, 127) = 127")
 

@@ -96,7 +96,7 @@ def _operator_box(inspection: Inspection, scope: Scope, view: OperatorView, is_f
 
 def _tensor_box(id: str, view: TensorView, is_faulty: bool) -> _Box:
     name = view.tensor.label or view.tensor.name
-    role = view.slots[0] if len(view.slots) == 1 and not view.slots[0].startswith((name, "input")) else ""
+    role = view.slots[0] if len(view.slots) == 1 and view.slots[0].rstrip("12") not in (name, "input") else ""
     about = ", ".join(filter(None, (view.kind if view.kind != "intermediate" else "", role)))
     lines = [name, *filter(None, (view.type_text.replace(", ", ","), *view.quantization_text.split(", "), about))]
     return _Box(id, f"tensor {view.kind}" + " faulty" * is_faulty, lines, going(tensor=view.address))

@@ -47,7 +47,7 @@ def heatmap(
     places = _places(elements, slicing)
     layout: dict[str, Any] = {
         "height": int(cell_height * high) + 100,
-        "margin": {"l": 46, "r": 6, "t": 28, "b": 72, "autoexpand": False},
+        "margin": {"l": 40 + 6 * len(str(max(cells.rows, default=0))), "r": 6, "t": 28, "b": 72, "autoexpand": False},
         "dragmode": False,
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
@@ -132,8 +132,8 @@ def _axes(
         }
 
     high, wide = cells.elements.shape
-    x = axis(cells.columns, slicing.columns, 8, True)
-    y = axis(cells.rows, slicing.columns if cells.is_wrapped else slicing.rows, 8, is_first and not cells.is_wrapped)
+    x = axis(cells.columns, slicing.columns, 8 if max(cells.columns, default=0) < 100 else 3, True)
+    y = axis(cells.rows, slicing.columns if cells.is_wrapped else slicing.rows, 7, is_first and not cells.is_wrapped)
     x |= {"domain": domain, "anchor": on["yaxis"], "range": [-0.5, wide - 0.5], "constraintoward": "left"}
     y |= {"anchor": on["xaxis"], "range": [high - 0.5, -0.5], "constraintoward": "top"}
     y["showticklabels"] &= is_first
@@ -166,7 +166,7 @@ def _overlays(panel: Panel, is_element: Mask, cell_size: float) -> list[Figure]:
     if panel.lit is not None:
         veil = np.where(panel.lit | ~is_element, np.nan, 0).astype(np.float32)
         colours = [[0, "#8a8f98"], [1, "#8a8f98"]]
-        trace = {"type": "heatmap", "z": veil, "colorscale": colours, "opacity": 0.8, "showscale": False}
+        trace = {"type": "heatmap", "z": veil, "colorscale": colours, "opacity": 0.62, "showscale": False}
         overlays.append(trace | {"hoverinfo": "skip"})
     return overlays
 

@@ -36,8 +36,9 @@ def _distribution(finite: Array, low: float, high: float) -> tuple[float, float,
     span = high - low
     counts, total, squares = np.zeros(bins, np.int64), 0.0, 0.0
     for start in range(0, finite.size, _CHUNK):
-        shares = (finite[start : start + _CHUNK].astype(np.float64) - low) / (span or 1)
-        total, squares = total + shares.sum(), squares + np.square(shares).sum()
+        piece = finite[start : start + _CHUNK].astype(np.float64)
+        shares = (piece - low) / (span or 1)
+        total, squares = total + piece.sum(), squares + np.square(shares).sum()
         counts += np.bincount((shares * (bins - 1e-6)).astype(np.intp), minlength=bins)
     mean = total / finite.size
-    return low + span * mean, span * max(squares / finite.size - mean**2, 0) ** 0.5, counts
+    return mean, span * max(squares / finite.size - ((mean - low) / (span or 1)) ** 2, 0) ** 0.5, counts

@@ -9,6 +9,7 @@ from opscope_app.figures.links import going
 from opscope_app.figures.verdict import chip
 from opscope_app.suites.filters import FACETS
 from opscope_app.suites.lines import Line
+from opscope_app.variants import case_title
 
 _MOST_OPERATORS = 400
 
@@ -26,7 +27,7 @@ def case_table(lines: Sequence[Line], link: Callable[[Line], dict[str, str]]) ->
         [
             h.tr(link(line))[
                 h.td[chip(line.status)],
-                h.td(".link", title=f"{line.file}: {line.case}")[line.case],
+                h.td(".link", title=f"{line.file}: {line.case}")[case_title(line.file, line.case)],
                 h.td[FACETS["format"](line)],
                 h.td(title=", ".join(line.operators))[", ".join(line.operators)],
                 h.td[line.data_type],

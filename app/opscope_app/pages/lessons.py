@@ -1,7 +1,6 @@
 """The lessons: a grid of them, and the strip that guides one through the inspector."""
 
 import re
-from collections.abc import Mapping
 
 import htpy as h
 from streamlit.delta_generator import DeltaGenerator
@@ -12,6 +11,8 @@ from opscope_app.pages import browser, url
 from opscope_app.pages.opening import Opened
 
 _MARKED = re.compile(r"(`[^`]+`|\[[^\]]+\])")
+# A link within a lesson selects afresh, and keeps the edits.
+_SELECTION = ("view", "block", "op", "tensor", "cell", "axes", "at")
 
 
 def show(opened: Opened, toolbar: DeltaGenerator) -> None:
@@ -48,9 +49,9 @@ def lesson_strip() -> None:
     )
 
 
-def _opening(lesson: Sample, view: Mapping[str, str] | None = None) -> dict[str, str]:
+def _opening(lesson: Sample) -> dict[str, str]:
     """A lesson is about the values, so it leaves out the expected ones that they equal."""
-    return going(sample=lesson.name, alone=1, **(view or lesson.opens))
+    return going(sample=lesson.name, alone=1, **lesson.opens)
 
 
 def _words(lesson: Sample, text: str) -> list[h.Node]:
@@ -58,7 +59,7 @@ def _words(lesson: Sample, text: str) -> list[h.Node]:
         if part.startswith("`"):
             return h.code[part[1:-1]]
         if part.startswith("[") and (view := lesson.links.get(part[1:-1])):
-            return h.span(".link", _opening(lesson, view))[part[1:-1]]
+            return h.span(".link", going(**dict.fromkeys(_SELECTION) | view))[part[1:-1]]
         return part
 
     return [marked(part) for part in _MARKED.split(text)]

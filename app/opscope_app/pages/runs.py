@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import htpy as h
 import streamlit as st
 
-from opscope_app.pages import browser
+from opscope_app.pages import browser, memory
 from opscope_app.suites.background import Background
 from opscope_app.suites.walk import Walk
 
@@ -31,17 +31,19 @@ def discard(kind: str) -> None:
         run[1].stop()
 
 
-def watch(run: Background[Any], show_progress: Callable[[], None] = lambda: None) -> None:
-    """Shows a run's progress, and draws the page again when it ends."""
+def watch(run: Background[Any], show: Callable[[], None] = lambda: None) -> None:
+    """Shows something again and again while a run goes on, and draws the whole page again when it ends."""
 
     @st.fragment(run_every=0.7)
     def poll() -> None:
         if not run.is_running:
             st.rerun()
-        show_progress()
+        show()
 
     if run.is_running:
         poll()
+    else:
+        show()
 
 
 def progress(kind: str, run: Background[T], summary: Callable[[Sequence[T]], h.Node]) -> None:
@@ -54,9 +56,12 @@ def progress(kind: str, run: Background[T], summary: Callable[[Sequence[T]], h.N
                 st.progress(run.share_done, width=240)
                 st.button("Stop", on_click=run.stop)
             else:
-                st.button("Run again", on_click=partial(discard, kind))
+                st.button("Run again", on_click=partial(_start_afresh, kind))
 
-    if run.is_running:
-        watch(run, row)
-    else:
-        row()
+    watch(run, row)
+
+
+def _start_afresh(kind: str) -> None:
+    """The files may have changed since."""
+    discard(kind)
+    memory.forget()

@@ -100,7 +100,7 @@ class Study:
         position, block = url.number("op"), self.inspection.block(self.scope)
         results = block.nodes[position].outputs if position is not None and position < len(block.nodes) else ()
         wrong = [name for name, comparison in comparisons.items() if not comparison.passed]
-        likely = [self.scope.prefix + name for name in (*results, *wrong, *block.outputs)]
+        likely = [self.scope.prefix + name for name in (*results, *wrong, *comparisons, *block.outputs)]
         candidates = [views[address] for address in (*likely, *views) if address in views]
         return next((view for view in candidates if self.inspection.has_values(view)), next(iter(candidates), None))
 

@@ -1,6 +1,6 @@
 """Every case of what is open: run in the background, then searched, mapped and triaged."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import htpy as h
@@ -11,6 +11,7 @@ from opscope_app.figures.links import going
 from opscope_app.figures.suite import case_table, pass_map, tally
 from opscope_app.pages import browser, memory, runs, triage, url
 from opscope_app.pages.opening import Opened
+from opscope_app.suites.background import Background
 from opscope_app.suites.filters import FACETS, choices, matching
 from opscope_app.suites.lines import Line, RunJob
 from opscope_app.suites.walk import Walk
@@ -31,12 +32,17 @@ def show(opened: Opened, toolbar: DeltaGenerator) -> None:
         triage.show(opened, heading)
         return
     run = runs.running("suite", opened.key, lambda: Walk(opened.collection, RunJob()))
-    so_far = list(run.results)
     with heading:
         runs.progress("suite", run, lambda lines: tally((line.status for line in lines), is_filter=True))
-    lines = _filtered(so_far, (run, len(so_far)))
+    chosen = {facet: url.get(facet) for facet in FACETS if url.get(facet)}
+    _filters(run, chosen)
+    runs.watch(run, partial(_results, opened, run, part, chosen))
+
+
+def _results(opened: Opened, run: Background[Line], part: str, chosen: Mapping[str, str]) -> None:
+    lines = matching(list(run.results), url.get("search"), chosen)
     if not lines:
-        browser.remark("The first cases are running." if run.is_running and not run.results else "No case matches.")
+        browser.remark("No case matches so far." if run.is_running else "No case matches.")
     elif part == "map":
         browser.remark("Cases that pass, of all. Orange has failures. Click a cell for its cases.")
         browser.show(h.div(".scrolling")[pass_map(lines)])
@@ -44,9 +50,11 @@ def show(opened: Opened, toolbar: DeltaGenerator) -> None:
         _table(opened, lines, is_whole=not run.is_running)
 
 
-def _filtered(lines: Sequence[Line], key: object) -> Sequence[Line]:
-    chosen = {facet: url.get(facet) for facet in FACETS if url.get(facet)}
-    options = memory.remembered(("choices", key), lambda: {facet: choices(lines, facet) for facet in FACETS})
+def _filters(run: Background[Line], chosen: Mapping[str, str]) -> None:
+    lines = list(run.results)
+    options = memory.remembered(
+        ("choices", run, len(lines)), lambda: {facet: choices(lines, facet) for facet in FACETS}
+    )
     with st.container(horizontal=True, wrap=False):
         search = url.bound("search", url.get("search"), lambda text: url.go(search=text or None))
         st.text_input("Search", placeholder="Search", icon=":material/search:", label_visibility="collapsed", **search)
@@ -56,7 +64,6 @@ def _filtered(lines: Sequence[Line], key: object) -> Sequence[Line]:
             url.select(f"Filter by {title}", listed, url.get(facet), partial(_choose, facet), text)
         cleared = dict.fromkeys((*FACETS, "search"))
         st.button("Clear", disabled=not (chosen or url.get("search")), on_click=url.go, kwargs=cleared)
-    return matching(lines, url.get("search"), chosen)
 
 
 def _choose(facet: str, value: str) -> None:

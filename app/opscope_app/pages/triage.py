@@ -16,6 +16,7 @@ from opscope_app.suites.causes import Group, grouped, headline
 from opscope_app.suites.outputs import Outputs
 from opscope_app.suites.triage import TriageJob, TriageLine
 from opscope_app.suites.walk import Walk
+from opscope_app.variants import case_title
 from opscope_engine.wording import counted
 
 _INVITATION = (
@@ -49,7 +50,9 @@ def show(opened: Opened, heading: DeltaGenerator) -> None:
 def _group_card(opened: Opened, group: Group) -> h.Element:
     def link(line: TriageLine) -> h.Element:
         view = {"view": "compare", "actual": FROM_THE_SUITE} if line.assessed else {}
-        return h.span(".link", opened.link_to(line.file, line.case, **view), title=line.file)[line.case]
+        return h.span(".link", opened.link_to(line.file, line.case, **view), title=line.file)[
+            case_title(line.file, line.case)
+        ]
 
     def listing(lines: Sequence[TriageLine]) -> h.Node:
         rest = len(lines) > _MOST_LISTED and h.li[f"and {len(lines) - _MOST_LISTED:,} more"]

@@ -35,7 +35,8 @@ def edited(case: Case, edits: Iterable[Edit], *, seed: int = 0) -> Case:
     """
     for edit in edits:
         try:
-            case = replace(_applied(case, edit, seed), expected=Expectation())
+            is_outdated = case.expected.is_outdated or bool(case.expected.outputs)
+            case = replace(_applied(case, edit, seed), expected=Expectation(is_outdated=is_outdated))
         except (Unreadable, Unsupported) as error:
             raise Unreadable(f"cannot {str(edit)[:200]}: {error}") from error
     return case

@@ -18,7 +18,8 @@ def attribute_changes(fault: Fault, operator: Operator) -> Iterator[Change]:
         yield from _evening(fault, operator, picture.axes)
     for name in blamed:
         given = operator.bound.get(name)
-        given = given.ints() if isinstance(given, Argument) and given.is_known else given
+        if isinstance(given, Argument) and given.is_known and given.dtype.is_integer:
+            given = given.ints()
         if isinstance(given, tuple):
             neutral = [(0,) * len(given), (1,) * len(given)]
             lists = neutral if fault.finding.mend else [*_lists(given, operator), *neutral]

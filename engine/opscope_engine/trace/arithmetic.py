@@ -8,7 +8,7 @@ import numpy as np
 
 from opscope_engine import primitives as p
 from opscope_engine.dtypes import BOOL, Array
-from opscope_engine.primitives import Combine, Overflow
+from opscope_engine.primitives import Combine, Overflow, Rounding
 from opscope_engine.primitives.elementwise import Elementwise
 from opscope_engine.roles import Role
 from opscope_engine.trace.cells import Cell, Cells, Term
@@ -57,10 +57,7 @@ def working(cells: Cells, cell: Cell) -> Working:
         case p.Cast() as cast:
             return _conversion(cells, cell, cast, parts[0])
         case p.Rescale(rounding):
-            x, multiplier, shift = (int(cells.value(part.cell)) for part in parts)
-            exact = float(Fraction(x * multiplier, 1 << min(max(shift, 1), 62)))
-            scaling = ("scale", f"{x} * {multiplier} / 2^{shift} = {number(exact)}")
-            return Working("rounding", "round({} * {} / 2^{})", parts, f"rounded {rounding}", (scaling,), True)
+            return _scaling(cells, rounding, parts)
         case p.cumulative_sum:
             length = step.types.result.shape[-1]
             return _combination(cells, cell, Combine.SUM, np.arange(cell.place // length * length, cell.place + 1))
@@ -81,6 +78,18 @@ def _label(cells: Cells, function: Elementwise, parts: tuple[Term, ...]) -> str:
         return "clamp"
     roles = [part.role for part in reversed(parts) if part.role not in (None, Role.WEIGHT, Role.PADDING_FILL)]
     return str(roles[0]) if roles else _LABELS.get(function, "compute")
+
+
+def _scaling(cells: Cells, rounding: Rounding, parts: tuple[Term, ...]) -> Working:
+    x, multiplier, shift = (int(cells.value(part.cell)) for part in parts)
+    scale = Fraction(multiplier, 1 << min(max(shift, 1), 62))
+    notes = [("scale", f"{x} * {multiplier} / 2^{shift} = {number(float(x * scale))}")]
+    if scale and cells.player(Role.DIVISOR) is not None:
+        notes.insert(0, ("divisor", f"{round(1 / scale)}, whose reciprocal is held as {multiplier} / 2^{shift}"))
+    if rounding in (Rounding.NEAREST_UP, Rounding.DOUBLE):
+        first = f" {'-' if x < 0 else '+'} 2^30" * (rounding is Rounding.DOUBLE and shift > 31)
+        notes.append(("rounding term", f"2^{shift - 1}{first} is added to the product before the shift"))
+    return Working("rounding", "round({} * {} / 2^{})", parts, f"rounded {rounding}", tuple(notes), True)
 
 
 def _conversion(cells: Cells, cell: Cell, cast: p.Cast, part: Term) -> Working:

@@ -18,12 +18,14 @@ from opscope_engine.compare import Comparison
 from opscope_engine.dtypes import Shape
 
 _WIDTH = 800
+_NO_AXIS = -1  # a picker takes None for "nothing chosen yet"
 _PLACES = {"rows": "\u2195", "columns": "\u2194", "facets": "\u25a6"}
 
 
 def tensor_picker(view: TensorView, views: Mapping[str, TensorView]) -> None:
     def text(address: str) -> str:
-        return f"{views[address].title}  {views[address].type_text}  {views[address].kind}"
+        other = views[address]
+        return "  ".join(filter(None, (other.title, other.type_text, other.quantization_text, other.kind)))
 
     url.select("Tensor", list(views), view.address, lambda address: url.go(tensor=address), text)
 
@@ -80,20 +82,22 @@ def _index(name: str, shape: Shape) -> tuple[int, ...] | None:
 def _axis_pickers(slicing: Slicing, view: TensorView) -> None:
     placed = {place: getattr(slicing, place) for place in _PLACES}
 
-    def move(place: str, axis: int | None) -> None:
+    def move(place: str, chosen: int) -> None:
         """Two axes that meet in one place change places."""
+        axis = None if chosen == _NO_AXIS else chosen
         swapped = {other: placed[place] if held == axis else held for other, held in placed.items()} | {place: axis}
         free = (spare for spare in slicing.long_axes if spare not in swapped.values())
         rows, columns = (next(free) if swapped[other] is None else swapped[other] for other in ("rows", "columns"))
         url.go(tensor=view.address, axes=(rows, columns, swapped["facets"] if axis is not None else None))
 
-    def text(place: str, axis: int | None) -> str:
-        return f"{_PLACES[place]} {'one slice' if axis is None else view.axes[axis]}"
+    def text(place: str, axis: int) -> str:
+        return f"{_PLACES[place]} {'one slice' if axis == _NO_AXIS else view.axes[axis]}"
 
     count = len(slicing.long_axes)
     for place in list(_PLACES)[: count if count > 1 else 0]:
-        options = [*([None] if place == "facets" else []), *slicing.long_axes]
-        url.select(place.title(), options, placed[place], partial(move, place), partial(text, place), width=110)
+        options = [*([_NO_AXIS] if place == "facets" else []), *slicing.long_axes]
+        held = _NO_AXIS if placed[place] is None else placed[place]
+        url.select(place.title(), options, held, partial(move, place), partial(text, place), width=122)
 
 
 def _mismatch_steppers(comparison: Comparison, slicing: Slicing, view: TensorView) -> None:

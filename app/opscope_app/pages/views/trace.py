@@ -17,6 +17,7 @@ from opscope_app.pages.study import Study
 from opscope_app.pages.views.heatmaps import chosen_cell
 from opscope_engine.dtypes import Array, Mask
 from opscope_engine.trace import Trace, trace
+from opscope_engine.trace.phrases import number
 from opscope_engine.wording import bracketed, counted, first_index
 
 _SIZE = (430, 240)
@@ -41,11 +42,11 @@ class Traced:
         return Traced(f"{view.address}{bracketed(cell)}", found)
 
 
-def steps(traced: Traced) -> None:
-    found = traced.trace
-    rows = [definitions({label: h.pre[text]}) for label, text in found.steps]
+def steps(study: Study, traced: Traced) -> None:
+    found, named = traced.trace, partial(study.inspection.labelled, scope=study.scope)
+    rows = [definitions({label: h.pre[named(text)]}) for label, text in found.steps]
     heading = f"How {found.op} computes " if found.op else ""
-    browser.show(h.section(".card.trace")[h.h4[heading, h.code[f"{traced.name} = {found.value}"]], rows])
+    browser.show(h.section(".card.trace")[h.h4[heading, h.code[f"{named(traced.name)} = {number(found.value)}"]], rows])
 
 
 def sources(study: Study, traced: Traced) -> None:
@@ -58,9 +59,9 @@ def sources(study: Study, traced: Traced) -> None:
         if view and (values := study.values(view)) is not None:
             is_drawn = mask.size > 1 and len(drawn) < _MOST_HEATMAPS and np.count_nonzero(mask) > (mask.ndim == 1)
             (drawn if is_drawn else listed).append((view, values, mask))
-    for number, (view, values, mask) in enumerate(drawn):
+    for at, (view, values, mask) in enumerate(drawn):
         figure = study.remembered(("source", traced.name, view.address), partial(_lit, view, values, mask))
-        browser.plot(figure, f"source-{number}")
+        browser.plot(figure, f"source-{at}")
     browser.show([_elements(*source) for source in listed[:40]])
 
 

@@ -54,4 +54,4 @@ def show_tensor(study: Study, view: TensorView, comparisons: Mapping[str, Compar
     if shown.comparison and comparison and comparison.mismatched:
         browser.show(study.remembered(("sums", comparison), lambda: mismatch_sums(comparison, view.axes)))
     if traced:
-        trace.steps(traced)
+        trace.steps(study, traced)

@@ -58,8 +58,11 @@ def _change(study: Study, field: adjustable.Adjustable, text: str) -> None:
 
 
 def _result(study: Study) -> None:
-    """The selected tensor, beside what it was before the edits."""
+    """A result, beside what it was before the edits: the selected tensor if it is one, and else an output."""
     view = study.tensor
+    if view and view.kind not in ("output", "intermediate"):
+        outputs = (other for other in study.inspection.tensors(view.scope).values() if other.kind == "output")
+        view = next(outputs, view)
     values = study.values(view) if view else None
     if view is None or values is None or values.size == 0:
         return

@@ -111,7 +111,8 @@ def same_types(first: TensorList, second: TensorList, *, rule: str) -> Iterator[
         return
     wrong = differing(other_types, types)
     if len(types) == len(other_types):
-        message = f"number {wrong[0]} of {label} is {types[wrong[0]]} but of {other_label} {other_types[wrong[0]]}"
+        at = wrong[0]
+        message = f"at position {at}, {label} have {types[at]} but {other_label} have {other_types[at]}"
     else:
         message = f"{label} are {counted(len(types), 'tensor')} but {other_label} are {len(other_types)}"
     yield Finding(

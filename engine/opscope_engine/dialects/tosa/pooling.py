@@ -130,8 +130,9 @@ class AvgPool2d(Pool, HasZeroPoints, DotProduct):
         values = self.input.cast(wide) - self.input_zp.reshape(()).playing(Role.INPUT_ZERO_POINT).cast(wide)
         total, count = sum_pool(values, self.window)
         t.require_within(total, INT32.min, INT32.max, "IntegerOverflow", "the accumulator")
-        bits = p.Reduce(p.Combine.SUM)((count > t.constant(1 << np.arange(31))).cast(INT64)).reshape(count.shape)
-        multiplier = p.shift_left((1 << 30) + 1, bits) / count
-        mean = p.Rescale(t.role(Role.ROUNDING, Rounding.NEAREST_UP))(total, multiplier, 30 + bits)
+        cells = np.maximum(t.evaluate(count), 1)
+        bits = np.frexp(cells - 1)[1].astype(np.int64)
+        multiplier, shift = t.constant((((1 << 30) + 1) << bits) // cells), t.constant(30 + bits)
+        mean = p.Rescale(t.role(Role.ROUNDING, Rounding.NEAREST_UP))(total, multiplier, shift)
         result = mean + self.output_zp.reshape(()).playing(Role.OUTPUT_ZERO_POINT).cast(INT64)
         return result.cast(self.output.dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))
