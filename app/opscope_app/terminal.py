@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -24,6 +25,11 @@ def say(text: str = "", *, status: str = "") -> None:
     """`status` goes in a coloured column before the text."""
     lead = status and click.style(f"{status:<12}", fg=_COLOURS.get(status), dim=status not in _COLOURS)
     click.echo(lead + visible(text), sys.stdout)
+
+
+def say_totals(statuses: Counter[str]) -> None:
+    counts = ", ".join(f"{n:,} {status}" for status, n in statuses.most_common())
+    say(f"{statuses.total():,} case{'s' * (statuses.total() != 1)}: {counts}" if counts else "No cases")
 
 
 def emit(record: Mapping[str, Any]) -> None:

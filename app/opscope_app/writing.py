@@ -10,6 +10,8 @@ from urllib.parse import quote
 
 import numpy as np
 
+from opscope_converters.files import on_disk
+from opscope_converters.tosa.descriptor import descriptor_beside
 from opscope_engine.dtypes import Array
 
 _LONGEST_NAME = 160
@@ -47,13 +49,25 @@ def npy_archive(tensors: Mapping[str, Array]) -> bytes:
     return zipped({f"{file_name(name)}.npy": npy_bytes(values) for name, values in tensors.items()})
 
 
+def files_of_test(graph: Path) -> list[Path]:
+    """The graph, and where it has a desc.json, that and whatever it names."""
+    descriptor = descriptor_beside(on_disk(str(graph))) if graph.is_file() else None
+    if descriptor is None:
+        return [graph]
+    named = [descriptor.tosa_file, *descriptor.ifm_file, *descriptor.ofm_file, *descriptor.expected_result_file]
+    names = ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
+    return [graph, *(graph.parent / name for name in names if name)]
+
+
 def refuse_overwrite(target: Path, inputs: Iterable[str | Path]) -> None:
     if target.exists() and any(Path(path).exists() and target.samefile(path) for path in inputs):
         raise Unwritable(f"{target} is one of the inputs, and is not overwritten; choose another place")
 
 
 def write_whole(target: Path, data: bytes) -> None:
-    unfinished = target.with_name(f".opscope-{os.getpid()}.part")
+    unfinished = target.parent / f".opscope-{os.getpid()}.part"
+    if target.is_dir():
+        raise Unwritable(f"{target} is a folder; give a file's name")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

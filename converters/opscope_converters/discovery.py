@@ -37,7 +37,17 @@ class Collection:
     @staticmethod
     def at(path: str) -> "Collection":
         is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises for a name that is too long
-        return Collection(path, tuple(in_folder(path))) if is_folder else Collection.of(on_disk(path))
+        if is_folder:
+            return Collection(path, tuple(in_folder(path)))
+        return Collection._in_archive(path) or Collection.of(on_disk(path))
+
+    @staticmethod
+    def _in_archive(path: str) -> "Collection | None":
+        """A member goes by the path that `run` prints for it."""
+        holder = next((parent for parent in Path(path).parents if os.path.isfile(parent)), None)  # noqa: PTH113
+        members = Collection.of(on_disk(str(holder))).files if holder else ()
+        found = tuple(file for file in members if Path(file.path) == Path(path))
+        return Collection(path, found, is_lone=True) if found else None
 
     @staticmethod
     def of(file: File) -> "Collection":

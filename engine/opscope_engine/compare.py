@@ -62,6 +62,10 @@ class Tolerance(ABC):
         """Whether opscope's result and the one that a test file stores bear each other out."""
         return self.compare_around(expected, computed)
 
+    def unplaced(self) -> "Tolerance":
+        """For a mistaken backend's result, whose elements come from other operands than the right ones do."""
+        return self
+
     def compare_around(self, reference: Array, actual: Array) -> Comparison:
         """Centres the allowance on `reference`, which may be what a mistaken backend would compute.
 

@@ -32,7 +32,7 @@ class Disagreement:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """`inputs` holds what the run used, of which those named in `synthetic` are made up."""
+    """`inputs` holds what the run used, in the declared types. Those named in `synthetic` are made up."""
 
     case: Case
     outcome: Outcome

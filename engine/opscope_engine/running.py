@@ -28,7 +28,9 @@ def run(case: Case, *, engine: str = "both", seed: int = 0, inputs: Mapping[str,
         report = _checked(report, seed)
         if report.outcome is Outcome.VALID and report.lowering:
             report = _executed(report, report.lowering, chosen)
-        return judged(report)
+        report = judged(report)
+        typed = {name: values for name in report.inputs if (values := report.values(name)) is not None}
+        return replace(report, inputs={**report.inputs, **typed})
     except Unreadable as error:
         return replace(report, outcome=Outcome.UNREADABLE, message=str(error))
     except Unsupported as error:

@@ -106,3 +106,44 @@ def test_an_interrupted_write_leaves_the_old_file_and_no_half_one(tmp_path, monk
 def test_control_characters_in_a_name_do_not_reach_the_terminal(tmp_path):
     (tmp_path / "casts.json").write_text(CASTS.read_text().replace("with strides", "\\u001b[2J [red]x[/red]"))
     assert "conv2d \\x1b[2J [red]x[/red]" in opscope("run", tmp_path).out
+
+
+def test_no_output_replaces_a_file_of_a_test(tmp_path):
+    test = shutil.copytree(EDGES, tmp_path / "suite/edges")
+    before = {path: path.read_bytes() for path in test.iterdir()}
+    assert opscope("run", tmp_path / "suite", "--junit", test / "desc.json").status == 2
+    assert opscope("repair", BROKEN, "-o", test / "mended.json").status == 2
+    assert opscope("export", BUG, "--html", test).status == 2
+    assert {path: path.read_bytes() for path in test.iterdir()} == before
+
+
+def test_an_earlier_report_or_repair_is_replaced(tmp_path):
+    for _ in range(2):
+        assert opscope("run", EDGES, "--junit", tmp_path / "report.xml").status == 0
+        assert opscope("repair", BROKEN, "-o", tmp_path / "mended/test.json").status == 0
+
+
+def test_triage_takes_nothing_of_the_tests_own_for_an_output():
+    assert [line["verdict"] for line in opscope("triage", EDGES, "--actual", EDGES, "--json").lines] == ["missing"]
+
+
+def test_triage_finds_what_was_saved_for_several_paths_and_passes_no_part_of_it(tmp_path):
+    def verdicts():
+        return [line["verdict"] for line in opscope("triage", *suites, "--actual", tmp_path, "--json").lines]
+
+    suites = (EDGES, SAMPLES / "lessons/pooling")
+    opscope("run", *suites, "--save", tmp_path)
+    assert verdicts() == ["pass", "pass"]
+    (tmp_path / "2-pooling/average.npy").unlink()
+    (tmp_path / "1-edge-filter/edges.txt").write_text("1 2 3")
+    assert verdicts() == ["unchecked", "missing"]
+
+
+def test_a_path_that_run_prints_for_an_archive_can_be_given_to_compare(tmp_path):
+    (line,) = opscope("run", shutil.make_archive(tmp_path / "suite", "zip", BUG), "--json").lines
+    assert opscope("compare", line["file"], "--actual", BUG / "expected-blurred.json").status == 0
+
+
+def test_a_file_that_is_no_test_gets_its_line(tmp_path):
+    finished = opscope("compare", tmp_path / "absent", "--actual", BUG / "backend.json", "--json")
+    assert (finished.status, finished.lines[0]["outcome"]) == (2, "unreadable")

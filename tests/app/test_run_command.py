@@ -62,7 +62,14 @@ def test_one_bad_file_does_not_stop_the_others_and_the_worst_status_wins(tmp_pat
 
 @pytest.mark.parametrize(
     "arguments",
-    [("--case", "none such"), ("--shard", "3/2"), ("--input", "image"), ("--engine", "gpu"), ("--seed", "-1")],
+    [
+        ("--case", "none such"),
+        ("--case", "none such", "--shard", "2/2"),
+        ("--shard", "3/2"),
+        ("--input", "image"),
+        ("--engine", "gpu"),
+        ("--seed", "-1"),
+    ],
 )
 def test_a_wrong_call_has_status_2(arguments):
     finished = opscope("run", EDGES, "--json", *arguments)

@@ -13,7 +13,7 @@ MARKUP = """<b id="bold">x</b> ![i](http://images.invalid/a.png) <img src=//imag
 
 def hostile_suite(folder):
     def operand(*data):
-        return {"data": data, "descriptor": {"shape": [6], "dataType": "float32"}}
+        return {"data": data, "descriptor": {"shape": [2, 3], "dataType": "float32"}}
 
     graph = {
         "inputs": {f"in {MARKUP}": operand(-1, 2, 3, 4, 5, 6)},
@@ -44,7 +44,7 @@ def test_names_stay_text_on_a_tour_of_every_page(visitor, tmp_path):
     expect(visitor.verdict).to_contain_text(f"values of {MARKUP} is out of tolerance")
     expect(visitor.page.locator(".graph")).to_contain_text(MARKUP)
     expect(visitor.page.locator(".js-plotly-plot").first).to_be_visible()
-    visitor.click_cell([1])
+    visitor.click_cell([0, 1])
     expect(visitor.page.locator(".trace")).to_contain_text(f"in {MARKUP}")
     expect(visitor.page.locator(".js-plotly-plot").first).to_contain_text(f"in {MARKUP}")
     look()

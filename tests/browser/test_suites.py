@@ -71,7 +71,7 @@ def test_a_rule_is_shown_beside_its_repair_and_can_be_inspected(visitor):
 def test_an_edit_made_in_a_lesson_lasts_through_its_links(visitor):
     visitor.visit(sample="wrap-or-saturate")
     visitor.page.get_by_text("change a value").click()
-    visitor.page.get_by_role("textbox", name="[0, 10]").fill("300")
+    visitor.page.get_by_role("textbox", name="value at 0, 10").fill("300")
     visitor.page.keyboard.press("Enter")
     expect(visitor.verdict).to_contain_text("Runs with your changes")
     visitor.page.get_by_text("wraps", exact=True).click()

@@ -125,3 +125,7 @@ def test_engines_that_disagree_say_so_and_numpy_gives_the_result(monkeypatch):
     report = run(conv2d(IMAGE, FILTERS))
     assert (report.engine, report.engines_agree) == ("numpy", False)
     np.testing.assert_array_equal(report.outputs["out0"], convolved(IMAGE, FILTERS))
+
+
+def test_a_reports_inputs_have_their_declared_types():
+    assert run(conv2d(IMAGE, FILTERS)).inputs["in0"].dtype == np.int8

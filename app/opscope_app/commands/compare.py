@@ -21,7 +21,7 @@ from opscope_engine import assess
 def compare(file: str, actual: Sequence[str], case: str | None, inputs: Sequence[str], json: bool) -> None:
     """Judge a backend's tensors, and name the mistake that would produce them."""
     files = actual_files(actual)
-    entry, report = one_report(file, case, inputs)
+    entry, report = one_report(file, case, inputs, json=json)
     assessment = assess(report, read_actuals(report, files))
     if json:
         emit({"file": entry.file, "case": entry.name, **assessment.record()})

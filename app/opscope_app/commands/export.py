@@ -7,9 +7,9 @@ import click
 
 from opscope_app.actuals import read_actuals
 from opscope_app.commands import options
-from opscope_app.commands.options import actual_files, files_of_test, input_files, one_report
+from opscope_app.commands.options import actual_files, input_files, one_report
 from opscope_app.terminal import say
-from opscope_app.writing import refuse_overwrite, write_whole
+from opscope_app.writing import files_of_test, refuse_overwrite, write_whole
 from opscope_engine import assess
 
 

@@ -11,10 +11,9 @@ from click import BadParameter
 
 from opscope_app.actuals import Actual
 from opscope_app.tensors import run_with_files
-from opscope_app.terminal import stop
+from opscope_app.terminal import emit, stop
 from opscope_converters import Entry, load
 from opscope_converters.files import File, on_disk
-from opscope_converters.tosa.descriptor import descriptor_beside
 from opscope_engine import Report
 from opscope_engine.case import Outcome
 from opscope_engine.sentence import verdict_sentence
@@ -72,16 +71,6 @@ def actual_files(texts: Sequence[str]) -> list[Actual]:
     return files
 
 
-def files_of_test(graph: Path) -> list[Path]:
-    """The graph, and where it has a desc.json, that and whatever it names."""
-    descriptor = descriptor_beside(on_disk(str(graph))) if graph.is_file() else None
-    if descriptor is None:
-        return [graph]
-    named = [descriptor.tosa_file, *descriptor.ifm_file, *descriptor.ofm_file, *descriptor.expected_result_file]
-    names = ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
-    return [graph, *(graph.parent / name for name in names if name)]
-
-
 def one_entry(path: str, case: str | None) -> Entry:
     entries = list(load(path))
     chosen = [entry for entry in entries if entry.answers_to(case)]
@@ -94,9 +83,13 @@ def one_entry(path: str, case: str | None) -> Entry:
     return chosen[0]
 
 
-def one_report(path: str, case: str | None, inputs: Sequence[str] = (), seed: int = 0) -> tuple[Entry, Report]:
+def one_report(
+    path: str, case: str | None, inputs: Sequence[str] = (), seed: int = 0, *, json: bool = False
+) -> tuple[Entry, Report]:
     entry = one_entry(path, case)
     report = run_with_files(entry, input_files(inputs), seed=seed)
     if report.outcome is Outcome.UNREADABLE:
+        if json:
+            emit({"file": entry.file, "case": entry.name, "outcome": report.outcome, "message": report.message})
         stop(f"{entry.file}: {verdict_sentence(report)}")
     return entry, report

@@ -1,13 +1,14 @@
 """opscope repair"""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from opscope_app.commands import options
-from opscope_app.commands.options import files_of_test, one_report
+from opscope_app.commands.options import one_report
 from opscope_app.terminal import emit, say, stop
-from opscope_app.writing import Unwritable, refuse_overwrite, write_whole
+from opscope_app.writing import Unwritable, files_of_test, refuse_overwrite, write_whole
 from opscope_converters.tosa.writer import case_files
 from opscope_engine import Report
 from opscope_engine.case import Outcome
@@ -27,17 +28,18 @@ from opscope_engine.wording import counted, listed
 @options.json
 def repair(file: str, out: Path, case: str | None, json: bool) -> None:
     """Write the smallest change that makes a broken TOSA graph valid, as a test that Arm's tools can run."""
-    entry, report = one_report(file, case)
+    entry, report = one_report(file, case, json=json)
     found = _found(report)
     target, graph_file = out / "test.json" if out.is_dir() or not out.suffix else out, Path(entry.file)
     originals = files_of_test(graph_file)
     refuse_overwrite(target, [file, *originals])
     files = case_files(found.case, target.name, _prefix(target, graph_file, has_descriptor=len(originals) > 1))
-    if target.name.endswith(".npy") or target.name == "desc.json":
-        raise Unwritable(f"{target.name} is no name for a graph, since a desc.json and .npy files go beside it")
+    if target.suffix in (".npy", ".tosa") or target.name == "desc.json":
+        raise Unwritable(f"{target.name} is no name for the graph, which is JSON and has a desc.json beside it")
     paths = {target.with_name(name): data for name, data in files.items()}
     for path in paths:
         refuse_overwrite(path, [file, *originals])
+    _refuse_another_test(target, paths)
     for path, data in paths.items():
         write_whole(path, data)
 
@@ -64,6 +66,13 @@ def _found(report: Report) -> Repair:
     if report.outcome is Outcome.UNPREDICTABLE:
         stop(f"the graph is valid, and it is the values that are at fault. {verdict_sentence(report)}", 1)
     return repaired(report.case) or stop(f"no repair was found. {verdict_sentence(report)}", 1)
+
+
+def _refuse_another_test(target: Path, paths: Iterable[Path]) -> None:
+    """An earlier repair under the same name may be replaced."""
+    own = files_of_test(target) if target.exists() else []
+    if taken := [path for path in paths if path.exists() and path not in own]:
+        raise Unwritable(f"{taken[0]} belongs to another test, and is not overwritten; choose another folder")
 
 
 def _prefix(target: Path, original: Path, *, has_descriptor: bool) -> str:

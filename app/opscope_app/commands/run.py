@@ -14,12 +14,12 @@ from opscope_app.commands import options
 from opscope_app.commands.options import input_files
 from opscope_app.reports.plain import explanation
 from opscope_app.suites.lines import Line, RunJob
+from opscope_app.suites.saving import folders_for
 from opscope_app.suites.walk import Shard, Walk
-from opscope_app.terminal import emit, progress_bar, say, stop
-from opscope_app.writing import file_name, refuse_overwrite
-from opscope_converters.discovery import Collection
+from opscope_app.terminal import emit, progress_bar, say, say_totals, stop
+from opscope_app.writing import Unwritable, refuse_overwrite
+from opscope_converters.discovery import Collection, load
 from opscope_engine.runtimes.execution import Engine
-from opscope_engine.wording import counted
 
 # A longer run lists only the cases that need attention.
 _SHORT_RUN = 100
@@ -57,12 +57,13 @@ def run(
         from opscope_app.reports.junit import JunitReport
 
         refuse_overwrite(junit, [*paths, *(file.path for file in files.values())])
+        _refuse_other_than_a_report(junit)
         junit_report = JunitReport()
 
     def lines() -> Iterator[Line]:
         nonlocal exit_status
-        for path, folder in zip(paths, _save_folders(paths, save), strict=True):
-            walk = Walk(Collection.at(path), RunJob(engine, seed, files, folder), case, part)
+        for path, folder in zip(paths, folders_for(paths), strict=True):
+            walk = Walk(Collection.at(path), RunJob(engine, seed, files, save and save / folder), case, part)
             with progress_bar(len(walk.collection.files) > _SHORT_RUN) as progress:
                 for line in walk.results(jobs, timeout, progress):
                     statuses[line.status] += 1
@@ -78,9 +79,18 @@ def run(
         _print(lines(), statuses)
     if junit:
         junit_report.write(junit)
-    if not statuses and part.of == 1:
+    if not statuses and case is not None and not any(entry.answers_to(case) for path in paths for entry in load(path)):
         stop(f"no case is called {case!r}")
     sys.exit(exit_status)
+
+
+def _refuse_other_than_a_report(junit: Path) -> None:
+    """Any file of a suite may be an input, so only an earlier report is replaced."""
+    if junit.is_file():
+        with junit.open("rb") as stream:
+            start = stream.read(200)
+        if start and b"<testsuite" not in start:
+            raise Unwritable(f"{junit} holds something other than a JUnit report, and is not overwritten")
 
 
 def _shard(text: str) -> Shard:
@@ -88,13 +98,6 @@ def _shard(text: str) -> Shard:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise BadParameter(f"{text!r} is not I/N with I from 1 to N", param_hint="--shard")
     return Shard(int(match[1]), int(match[2]))
-
-
-def _save_folders(paths: Sequence[str], save: Path | None) -> list[Path | None]:
-    """Several paths may hold cases of the same name, so each gets a folder."""
-    if save is None or len(paths) == 1:
-        return [save] * len(paths)
-    return [save / file_name(f"{number}-{Path(path).name}") for number, path in enumerate(paths, 1)]
 
 
 def _print(lines: Iterator[Line], statuses: Counter[str]) -> None:
@@ -111,4 +114,4 @@ def _print(lines: Iterator[Line], statuses: Counter[str]) -> None:
         saved = [f"{name} is saved as {path}" for name, path in (line.outputs or {}).items()]
         for row in (*([] if is_plain_pass else [f"{line.summary}."]), *explanation(line), *notes, *saved):
             say(f"{'':12}{row}")
-    say(f"{counted(statuses.total(), 'case')}: " + ", ".join(f"{n:,} {status}" for status, n in statuses.most_common()))
+    say_totals(statuses)

@@ -35,7 +35,7 @@ _MOST_SOURCES_PRINTED = 24
 def trace(file: str, tensor: str, index: str, case: str | None, inputs: Sequence[str], seed: int, json: bool) -> None:
     """Show how one element was computed, and from which elements."""
     place = _index(index)
-    _, report = one_report(file, case, inputs, seed)
+    _, report = one_report(file, case, inputs, seed, json=json)
     if report.outcome is Outcome.UNSUPPORTED:
         stop(verdict_sentence(report), 1)
     result = traced(report, tensor, place)

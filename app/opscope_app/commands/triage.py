@@ -9,9 +9,10 @@ import click
 from opscope_app.commands import options
 from opscope_app.suites.causes import grouped, headline
 from opscope_app.suites.outputs import Outputs
+from opscope_app.suites.saving import folders_for
 from opscope_app.suites.triage import TriageJob, TriageLine
 from opscope_app.suites.walk import Walk
-from opscope_app.terminal import emit, progress_bar, say, stop
+from opscope_app.terminal import emit, progress_bar, say, say_totals, stop
 from opscope_converters.discovery import Collection
 from opscope_engine.wording import counted
 
@@ -32,9 +33,9 @@ def triage(
     outputs, lines = Collection.at(actual), list[TriageLine]()
     if outputs.problem or outputs.is_lone:
         stop(str(outputs.problem or f"{actual} is no folder or archive; for one tensor, use `opscope compare`"))
-    for suite in map(Collection.at, paths):
+    for suite, folder in zip(map(Collection.at, paths), folders_for(paths), strict=True):
         with progress_bar(len(suite.files) > 1) as progress:
-            for line in Walk(suite, TriageJob(Outputs(outputs, suite)), case).results(jobs, timeout, progress):
+            for line in Walk(suite, TriageJob(Outputs(outputs, suite, folder)), case).results(jobs, timeout, progress):
                 lines.append(line)
                 if json:
                     emit(line.record())
@@ -56,6 +57,5 @@ def _print(lines: Sequence[TriageLine]) -> None:
                 say(f"{'':14}{line.summary}.")
         if not group.is_failure and len(group.members) > _MOST_LISTED:
             say(f"{'':12}and {len(group.members) - _MOST_LISTED:,} more, which --json lists")
-    statuses = Counter(line.status for line in lines)
     say()
-    say(f"{counted(len(lines), 'case')}: " + ", ".join(f"{n:,} {status}" for status, n in statuses.most_common()))
+    say_totals(Counter(line.status for line in lines))

@@ -31,10 +31,10 @@ def grouped(lines: Iterable[TriageLine]) -> list[Group]:
     for line in lines:
         if line.cause:
             members[line.cause].append(line)
-        elif line.status in NOT_JUDGED:
-            members[Cause(line.status, NOT_JUDGED[line.status])].append(line)
         elif line.absent:
             members[Cause("missing", "The backend left only some of the outputs, which are right")].append(line)
+        elif line.status in NOT_JUDGED:
+            members[Cause(line.status, NOT_JUDGED[line.status])].append(line)
     groups = [Group(cause.title, cause.kind, tuple(held)) for cause, held in members.items()]
     return sorted(groups, key=lambda group: (not group.is_failure, -len(group.members), group.kind, group.title))
 

@@ -1,5 +1,6 @@
 """Finds a case's files among a backend's outputs for a whole suite."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from opscope_converters.discovery import Collection
 from opscope_converters.files import File, on_disk
 from opscope_converters.tosa.descriptor import descriptor_beside
 from opscope_engine import Case
+from opscope_engine.errors import Unreadable
 
 
 class Found(NamedTuple):
@@ -27,8 +29,11 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class Outputs:
+    """`folder` is where `run --save` puts this suite's tensors, as one of several."""
+
     actual: Collection
     suite: Collection
+    folder: str = ""
 
     def of(self, entry: Entry, place: Place, case: Case) -> Found | None:
         stems = self._stems(entry, case)
@@ -36,11 +41,15 @@ class Outputs:
         return next((found for found in held if found.tensors or found.outcome), None)
 
     @cached_property
-    def _files(self) -> dict[str, File]:
+    def _files(self) -> dict[str, list[File]]:
         """By their paths without the extension, and also without a folder that holds them all, as in an archive."""
-        paths = {PurePosixPath(self.actual.inner_path(file)): file for file in reversed(self.actual.files)}
-        spellings = [slice(1, None), slice(None)] if _is_wrapped(self.actual) else [slice(None)]
-        return {"/".join((*p.parent.parts, p.stem)[part]): file for part in spellings for p, file in paths.items()}
+        files, is_wrapped = defaultdict[str, list[File]](list), _is_wrapped(self.actual)
+        for file in self.actual.files:
+            path = PurePosixPath(self.actual.inner_path(file))
+            parts = (*path.parent.parts, path.stem)
+            for skipped in (0, 1) if is_wrapped or parts[0] == self.folder else (0,):
+                files["/".join(parts[skipped:])].append(file)
+        return files
 
     @cached_property
     def _tests(self) -> dict[str, File]:
@@ -63,15 +72,17 @@ class Outputs:
         computed = [name for node in block.nodes if node.operands for name in node.outputs]
         stems = {name: [name] for name in (*computed, *block.outputs)}
         if entry.format == "tosa" and (desc := descriptor_beside(self._tests[entry.file])):
-            for files in (desc.ofm_file, desc.expected_result_file):
-                for name, file in zip(desc.ofm_name, files, strict=False):
-                    stems.get(name, []).append(PurePosixPath(file).stem)
+            for name, file in zip(desc.ofm_name, desc.ofm_file, strict=False):
+                stems.get(name, []).append(PurePosixPath(file).stem)
         return stems
 
     def _found(self, folder: Sequence[str], case: Case, stems: Mapping[str, Sequence[str]]) -> Found:
         def find(*stems: str) -> File | None:
             paths = ("/".join(map(spelt, (*folder, stem))) for stem in stems for spelt in (str, file_name))
-            return next((self._files[path] for path in paths if path in self._files), None)
+            found = next((self._files[path] for path in paths if path in self._files), [])
+            if len(found) > 1:
+                raise Unreadable(f"both {found[0].name} and {found[1].name} are there for one tensor; keep one of them")
+            return found[0] if found else None
 
         tensors: list[Actual] = [(name, file) for name in stems if (file := find(*stems[name]))]
         lacking = [name for name in case.graph.entry.inputs if name not in case.inputs]

@@ -4,8 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opscope_app.suites.walk import Place
-from opscope_app.writing import Unwritable, file_name, npy_bytes, refuse_overwrite, write_whole
+from opscope_app.writing import Unwritable, file_name, files_of_test, npy_bytes, refuse_overwrite, write_whole
 from opscope_engine import Report
+
+
+def folders_for(paths: Sequence[str]) -> list[str]:
+    """Several paths may hold cases of the same name, so each gets a folder."""
+    return [file_name(f"{n}-{Path(path).name}") if len(paths) > 1 else "" for n, path in enumerate(paths, 1)]
 
 
 def case_folders(place: Place, case: str) -> list[tuple[str, ...]]:
@@ -25,7 +30,8 @@ def save_tensors(report: Report, root: Path, place: Place, given: Sequence[str])
     synthetic = {name: report.inputs[name] for name in report.synthetic if name in report.inputs and outputs}
     targets = {name: folder / f"{file_name(name)}.npy" for name in synthetic | outputs}
     for target in targets.values():
-        refuse_overwrite(target, given)
+        if target.exists():
+            refuse_overwrite(target, [*given, *files_of_test(Path(given[0]))])
         if target.exists() and Path(given[0]).exists() and folder.samefile(Path(given[0]).parent):
             raise Unwritable(f"{target} lies among the test's own files, and is not overwritten; choose another place")
     for name, values in (synthetic | outputs).items():

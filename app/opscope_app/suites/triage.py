@@ -17,6 +17,7 @@ from opscope_engine.case import Outcome
 from opscope_engine.diagnosis import Diagnosis
 from opscope_engine.errors import Unreadable, Unsupported
 from opscope_engine.sentence import verdict_sentence
+from opscope_engine.wording import listed
 
 ACCEPTED, REJECTED, UNEXPLAINED = "accepted", "rejected", "unexplained"
 # The statuses of cases that were not judged, each with the title of their group.
@@ -92,11 +93,10 @@ class TriageJob:
         if isinstance(case, Report):
             return replace(line, outcome=case.outcome, summary=verdict_sentence(case))
         size = sum(prod(n or 1 for n in tensor.shape or ()) for tensor in case.graph.entry.tensors.values())
-        found = self.outputs.of(entry, place, case)
-        if found is None:
-            return replace(line, verdict="missing", summary=NOT_JUDGED["missing"], size=size)
         line = replace(line, size=size)
         try:
+            if (found := self.outputs.of(entry, place, case)) is None:
+                return replace(line, verdict="missing", summary=NOT_JUDGED["missing"])
             report = run_with_files(replace(entry, read=lambda: case), found.inputs)
             return _judged(line, report, found)
         except Unreadable as error:
@@ -147,6 +147,8 @@ def _assessed(line: TriageLine, report: Report, files: Sequence[Actual]) -> Tria
         cause = Cause(best.kind, best.cause[0].upper() + best.cause[1:])
         return replace(line, summary=best.message.removesuffix("."), cause=cause)
     unknown = Cause(UNEXPLAINED, f"No known cause, in {assessment.first_divergence or assessment.first_wrong}")
+    if assessment.passed and line.absent:
+        return replace(line, verdict="missing", summary=f"The backend left no {listed(line.absent)}; the rest is right")
     return line if assessment.passed else replace(line, cause=unknown)
 
 

@@ -49,3 +49,4 @@ class Mistake:
     rewrite: Rewrite | None = None
     result: Callable[[Value], Value] | None = None
     ends_in: DType | None = None
+    is_never_alone: bool = False  # in one operator it equals another mistake, so it is only tried in several at once

@@ -66,7 +66,7 @@ def row_strides(shape: Shape) -> Iterator[tuple[int, int]]:
         aligned = [-(-row // unit) * unit for unit in (2, 4, 8, 16, 32, 64)]
         aligned += [-(-shape[axis] // unit) * unit * cell for unit in (4, 8)]
         for stride in (*aligned, row + cell, row - cell, row + 2 * cell, row + 1, shape[axis - 1] * cell):
-            if 1 < row < prod(shape) and 0 < stride != row:
+            if (row > 1 or stride in (4, 8)) and row < prod(shape) and 0 < stride != row:
                 pairs[row, stride] = None
     return iter(pairs)
 

@@ -46,7 +46,7 @@ class Search:
         self.evidence = {}
         for address, comparison in comparisons.items():
             placed = self.truth.tensors[address]
-            tolerance = judge.tolerance(address) if placed.maker else EXACT
+            tolerance = judge.tolerance(address).unplaced() if placed.maker else EXACT
             self.evidence[address] = Evidence(comparison, tolerance, self.right(address), placed.value.dtype)
         self.wrong = [address for address, comparison in comparisons.items() if not comparison.passed]
         self.first = self.truth.tensors[self.wrong[0]]
@@ -87,7 +87,7 @@ class Search:
         for site, operator in {o.invocation.site: o for o in (*suspects, *others, *suspects)}.items():
             variants = defaultdict[str, int](int)
             for mistake in mistakes_of(operator, is_observed=operator is self.first.maker and len(self.wrong) == 1):
-                if operator in suspects:
+                if operator in suspects and not mistake.is_never_alone:
                     yield {site: mistake}
                 variants[mistake.cause] += 1
                 for group in (operator.name, ""):

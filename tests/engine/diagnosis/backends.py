@@ -178,10 +178,36 @@ def nnapi_quantized_convolution(random):
     yield single("nnapi", "", "CONV_2D", operands, [declared(Q8, [1, 6, 6, 3], scale=32, zero_point=60)]), result()
     yield "zero-point", "sign-extended", result(zero=140 - 256)
     yield "zero-point", "input zero point is ignored", result(zero=0)
+    yield "zero-point", "output zero point is ignored", result(out_zero=0, low=0)
     yield "padding", "filled with 0", result(fill=-140)
     yield "attribute", "activation is ignored", result(low=0)
     yield "attribute", "dilation is ignored", result(dilation=(1, 1))[:, :6, :6]
     yield "operand", "bias is dropped", result(bias=0)
+
+
+def webnn_biased_depthwise_convolution(random):
+    x, w, bias = (random.uniform(1, 2, shape).astype(np.float32) for shape in ((1, 4, 4, 2), (1, 2, 2, 6), 6))
+
+    def result(x=x, w=w):
+        return np.einsum("nhwcij,ijc->nhwc", windows(x.astype(float).repeat(3, 3), (2, 2)), w[0]) + bias
+
+    options = {"groups": 2, "inputLayout": "nhwc", "filterLayout": "ihwo", "bias": given("float32", bias)}
+    yield (
+        single("webnn", "2025", "conv2d", [given("float32", x), given("float32", w)], [declared()], **options),
+        result(),
+    )
+    yield "layout", "channels and groups", result(w=w.reshape(1, 2, 2, 3, 2).swapaxes(3, 4).reshape(w.shape))
+    yield "precision", "only input and filter", result(half(x), half(w))
+
+
+def tosa_uneven_matmul(random):
+    """Its rows differ so much in size that one's allowance is far too small for another."""
+    a = (random.normal(size=(1, 6, 30)) * 10.0 ** np.arange(6)[:, None]).astype(np.float32)
+    b = random.normal(size=(1, 30, 6)).astype(np.float32)
+    case = single("tosa", "0.80", "MATMUL", [given("FP32", a), given("FP32", b)], [declared("FP32", [1, 6, 6])])
+    right = sum(a[..., k, None] * b[:, None, k] for k in range(30))
+    yield case, right
+    yield "layout", "output is written in another", right.swapaxes(1, 2)
 
 
 def nnapi_average(random):

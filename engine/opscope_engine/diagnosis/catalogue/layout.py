@@ -5,12 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from opscope_engine import primitives as p
 from opscope_engine.diagnosis import orders
 from opscope_engine.diagnosis.catalogue.suspect import Suspect, remade
 from opscope_engine.diagnosis.fits import OUTPUT_ORDER
 from opscope_engine.diagnosis.mistake import PLAUSIBLE, RARE, Kind, Mistake
 from opscope_engine.dtypes import Array
 from opscope_engine.ports import Argument
+from opscope_engine.roles import Role
 
 _MOST_OPERANDS = 3
 _IMAGE_ORDERS = {(0, 3, 1, 2): "channels first", (0, 2, 3, 1): "channels last", (0, 2, 1, 3): "height for width"}
@@ -20,6 +22,10 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     operator, first = suspect.operator, suspect.tensors[0]
     for x in {x.slot: x for x in suspect.tensors[:_MOST_OPERANDS]}.values():
         yield from _misread(suspect, x)
+    for groups in {step.primitive.groups for step in suspect.steps if isinstance(step.primitive, p.Conv)} - {1}:
+        cause, regrouped = "the weights' channels and groups are read in the other order", partial(_regrouped, groups)
+        for channels_first in (True, False):
+            yield Mistake(Kind.LAYOUT, cause, "", PLAUSIBLE, {Role.WEIGHT: remade(partial(regrouped, channels_first))})
     if not suspect.is_observed:
         for number, order in enumerate(orders.distinct_orders(suspect.result.shape)):
             detail = orders.order_in_words(order, operator.axes(operator.outputs[0]))
@@ -51,6 +57,11 @@ def _misread(suspect: Suspect, x: Argument) -> Iterator[Mistake]:
             cause, detail = f"the {x.slot} is read with the wrong row stride", f"{stride:,} elements for {row:,}"
             slots = suspect.on_data(partial(_strided, row, stride, beyond), [x])
             yield Mistake(Kind.LAYOUT, cause, detail, 2 * RARE, slots=slots)
+
+
+def _regrouped(groups: int, channels_first: bool, weight: Array) -> Array:
+    grid = weight.reshape(*((-1, groups) if channels_first else (groups, -1)), *weight.shape[1:])
+    return grid.swapaxes(0, 1).reshape(weight.shape)
 
 
 def _strided(row: int, stride: int, beyond: str, values: Array) -> Array:

@@ -7,7 +7,7 @@ from functools import partial
 from opscope_engine import primitives as p
 from opscope_engine.diagnosis.catalogue.suspect import Suspect, becoming, plays
 from opscope_engine.diagnosis.mistake import PLAUSIBLE, Kind, Mistake
-from opscope_engine.dtypes import FLOAT64, INT8, INT16, INT64, UINT8, DType
+from opscope_engine.dtypes import FLOAT64, INT8, INT16, INT32, INT64, UINT8, DType
 from opscope_engine.primitives import Overflow
 from opscope_engine.roles import Role
 from opscope_engine.tape import Value
@@ -27,6 +27,9 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for overflow, cause in _CAUSES.items():
         if asked and overflow not in asked:
             yield Mistake(Kind.OVERFLOW, cause, roles={Role.OVERFLOW: becoming(overflow)})
+    if Overflow.SATURATE in asked and suspect.tensors[0].dtype.is_float:
+        detail = "through an int32, as x86 converts"
+        yield Mistake(Kind.OVERFLOW, _CAUSES[Overflow.WRAP], detail, PLAUSIBLE, rewrite=_through_int32)
     if not asked and dtype.is_integer:
         yield Mistake(Kind.OVERFLOW, _CAUSES[Overflow.SATURATE], rewrite=_saturated)
     if Overflow.SATURATE in asked and dtype.is_signed:
@@ -55,6 +58,14 @@ def _saturated(primitive: p.Primitive, operands: Sequence[Value]) -> Value | Non
         wide = primitive(*(x.cast(FLOAT64 if dtype.is_float else INT64) for x in operands))
         return wide.cast(dtype, overflow=Overflow.SATURATE)
     return None
+
+
+def _through_int32(primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    """Whatever an int32 cannot hold becomes its lowest value."""
+    if not (isinstance(primitive, p.Cast) and operands[0].dtype.is_float and primitive.dtype.is_integer):
+        return None
+    x = operands[0].cast(FLOAT64)
+    return p.where(abs(x) < 2**31, x, INT32.min).cast(INT32, primitive.rounding).cast(primitive.dtype)
 
 
 def _narrowed_early(

@@ -57,6 +57,10 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
     for sums_in_order in {False, suspect.uses(is_sum)}:
         rewrite = partial(_every_step_in, dtype, sums_in_order)
         yield Mistake(Kind.PRECISION, f"every step is held in {dtype}", "", RARE, slots=narrowed, rewrite=rewrite)
+    for result in {False, can_end} if len(floats) > 2 else ():
+        pair = {x.slot: narrowed[x.slot] for x in floats[:2]}
+        cause, detail = f"the operands{' and the result' * result} are held in {dtype}", f"only {listed(pair)}"
+        yield Mistake(Kind.PRECISION, cause, detail, PLAUSIBLE, slots=pair, ends_in=dtype if result else None)
     for x in floats[:3] if len(floats) > 1 else ():
         slots = {x.slot: narrowed[x.slot]}
         yield Mistake(Kind.PRECISION, f"one operand is held in {dtype}", x.slot, _SOME, slots=slots)

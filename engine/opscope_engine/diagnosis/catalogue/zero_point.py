@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -34,12 +35,30 @@ _CHANGES = (
 )
 
 
+class Misuse(NamedTuple):
+    """`values` has what takes each zero point's place."""
+
+    cause: str
+    values: dict[tuple[Role, int], Array]
+    doubt: float = COMMON
+    is_never_alone: bool = False
+
+
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
-    for mistake in _mistakes(list(_zero_points(suspect))):
+    for cause, values, doubt, is_never_alone in _misuses(list(_zero_points(suspect))):
+        roles = {key: integers(value) for key, value in values.items()}
+        mistake = Mistake(Kind.ZERO_POINT, cause, doubt=doubt, roles=roles, is_never_alone=is_never_alone)
         yield mistake
         if suspect.players(Role.WEIGHT) and (fills := suspect.values(Role.PADDING_FILL)):
-            roles = {**mistake.roles, Role.PADDING_FILL: integers(fills[0])}
-            yield replace(mistake, detail="padding still holds the right one", doubt=PLAUSIBLE, roles=roles)
+            padded = {**mistake.roles, Role.PADDING_FILL: integers(fills[0])}
+            yield replace(mistake, detail="padding still holds the right one", doubt=PLAUSIBLE, roles=padded)
+        if (zero := values.get((Role.OUTPUT_ZERO_POINT, 0))) is not None and suspect.players(Role.CLAMP):
+            moved = partial(_moved, int(zero.flat[0]) - int(suspect.values(Role.OUTPUT_ZERO_POINT)[0].flat[0]))
+            yield replace(mistake, detail="in the activation's limits too", roles={**mistake.roles, Role.CLAMP: moved})
+
+
+def _moved(step: int, bounds: tuple[float | None, ...]) -> tuple[float | None, ...]:
+    return tuple(None if bound is None else bound + step for bound in bounds)
 
 
 def _zero_points(suspect: Suspect) -> Iterator[ZeroPoint]:
@@ -49,21 +68,18 @@ def _zero_points(suspect: Suspect) -> Iterator[ZeroPoint]:
             yield ZeroPoint(f"{ordinal} {role}" if len(values) > 1 else str(role), (role, turn), value.astype(np.int64))
 
 
-def _mistakes(zero_points: list[ZeroPoint]) -> Iterator[Mistake]:
+def _misuses(zero_points: list[ZeroPoint]) -> Iterator[Misuse]:
     for verb, change, doubt in _CHANGES:
         changed = [zero for zero in zero_points if (change(zero.value) != zero.value).any()]
         for zero in changed:
-            roles = {zero.key: integers(change(zero.value))}
-            yield Mistake(Kind.ZERO_POINT, f"the {zero.name} is {verb}", doubt=doubt, roles=roles)
-        of_operands = [zero for zero in changed if zero.key[0] is not Role.OUTPUT_ZERO_POINT]
-        for name, group in (("every zero point", changed), ("each operand's zero point", of_operands)):
-            if len(group) > 1 and (group is changed or len(group) < len(changed)):
-                roles = {zero.key: integers(change(zero.value)) for zero in group}
-                yield Mistake(Kind.ZERO_POINT, f"{name} is {verb}", doubt=doubt, roles=roles)
+            yield Misuse(f"the {zero.name} is {verb}", {zero.key: change(zero.value)}, doubt)
+        if every := {zero.key: change(zero.value) for zero in changed}:
+            yield Misuse(f"every zero point is {verb}", every, doubt, is_never_alone=len(every) == 1)
+        of_operands = {key: value for key, value in every.items() if key[0] is not Role.OUTPUT_ZERO_POINT}
+        if 1 < len(of_operands) < len(every):
+            yield Misuse(f"each operand's zero point is {verb}", of_operands, doubt)
     for a, b in combinations(zero_points, 2):
         if not np.array_equal(a.value, b.value):
-            cause = f"the {a.name} and the {b.name} are swapped"
-            yield Mistake(Kind.ZERO_POINT, cause, roles={a.key: integers(b.value), b.key: integers(a.value)})
+            yield Misuse(f"the {a.name} and the {b.name} are swapped", {a.key: b.value, b.key: a.value})
             for used, lost in ((a, b), (b, a)):
-                cause = f"the {used.name} also serves as the {lost.name}"
-                yield Mistake(Kind.ZERO_POINT, cause, doubt=PLAUSIBLE, roles={lost.key: integers(used.value)})
+                yield Misuse(f"the {used.name} also serves as the {lost.name}", {lost.key: used.value}, PLAUSIBLE)

@@ -1,7 +1,7 @@
 """The tests that TOSA puts to a result from 0.80 on, given a reference value and a bound for each element."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
@@ -18,7 +18,11 @@ def fitting(bound: Bound, reference: Array) -> Array:
     bound = np.asarray(bound)
     if bound.size == reference.size:
         return bound.reshape(reference.shape)
-    return np.broadcast_to(np.max(bound, initial=0, where=np.isfinite(bound)), reference.shape)
+    return np.broadcast_to(_largest(bound), reference.shape)
+
+
+def _largest(bound: Array) -> float:
+    return float(np.max(bound, initial=0, where=np.isfinite(bound)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +102,9 @@ class DotProductErrors(Anchored):
         allowed = np.where(magnitudes == 0, 0, self.largest * self._unit(magnitudes)) + fitting(self.carried, reference)
         allowed = np.where(np.isnan(reference), 0, np.where(self._is_free(magnitudes), np.inf, allowed))
         return distance(reference, actual), allowed
+
+    def unplaced(self) -> Tolerance:
+        return replace(self, magnitudes=np.maximum(self.magnitudes, _largest(self.magnitudes)))
 
     def overall_problem(self, actual: Array) -> str | None:
         with np.errstate(all="ignore"):
