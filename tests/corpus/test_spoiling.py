@@ -28,7 +28,7 @@ def spoiled(case):
             at = np.argmax(np.where(np.isfinite(wrong), np.abs(wrong.astype(float)), -1))
             value = wrong.flat[at].item()
             if wrong.dtype.kind == "f" and case.graph.dialect == "tosa" and allows_any_finite_error(case):
-                wrong[np.isfinite(wrong)] = np.nan
+                wrong.flat[at] = np.inf
             elif wrong.dtype.kind == "f":
                 wrong.flat[at] = -value if abs(value) > 1 else value + 4
             else:

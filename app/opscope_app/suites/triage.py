@@ -69,12 +69,12 @@ class TriageLine:
         return {
             "file": self.file,
             "case": self.case,
-            "verdict": self.verdict,
             "mismatched": 0,
             "total": 0,
             "first_divergence": None,
             "diagnoses": [],
             **self.assessed,
+            "verdict": self.verdict,
             "outcome": self.outcome,
             "backend_outcome": self.claimed,
             "rule": self.rule,
