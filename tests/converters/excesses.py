@@ -28,6 +28,13 @@ def _edited(sample, old, new):
     return lambda path: path.write_text((SAMPLES / sample).read_text().replace(old, new, 1))
 
 
+def _long_resize(path):
+    image = {"data": 1, "descriptor": {"shape": [1, 1, 1, 2], "dataType": "float32"}}
+    resample = {"name": "resample2d", "arguments": [{"input": "x"}, {"options": {"sizes": [1, 10**7]}}], "outputs": "y"}
+    graph = {"inputs": {"x": image}, "operators": [resample], "expectedOutputs": {"y": image}}
+    path.write_text(f"const tests = {json.dumps([{'name': 'long', 'graph': graph}])};")
+
+
 def _endless_loop(path):
     path.write_text((SAMPLES / "lessons/loop/test.json").read_text().replace("REDUCE_MAX", "REDUCE_MIN"))
     path.with_name("desc.json").write_text(json.dumps({"ifm_name": ["start"], "ifm_file": ["start.npy"]}))
@@ -68,6 +75,7 @@ EXCESSES = {
     "a declared tensor": ("TENSOR_ELEMENTS", lambda path: _graph(path, [10**6, 10**6], 1)),
     "a filled tensor": ("TENSOR_ELEMENTS", _edited("webnn/dense-layer.https.any.js", "[2, 4]", "[9000, 9000]")),
     "many large tensors": ("RUN_ELEMENTS", lambda path: _graph(path, [8000, 8000], 100)),
+    "a long resize": ("RESIZED_SIDE", _long_resize),
     "an endless loop": ("LOOP_ITERATIONS", _endless_loop),
     "a zip that unpacks to 3 GB": ("ARCHIVE_BYTES", _zip_of_a_large_file),
     "a tar that unpacks to 3 GB": ("ARCHIVE_BYTES", _tar_of_a_large_file),

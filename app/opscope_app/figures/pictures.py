@@ -89,4 +89,5 @@ def _row(label: str, cells: list[int | None], styled: Callable[[int], tuple[str,
 
 
 def _ends(items: range, most: int) -> list[int | None]:
-    return [*items] if len(items) <= most + 1 else [*items[: most // 2], None, *items[-(most // 2) :]]
+    """A range may be too long for len()."""
+    return [*items] if not items[most + 1 :] else [*items[: most // 2], None, *items[-(most // 2) :]]

@@ -7,6 +7,7 @@ import msgspec
 
 from opscope_engine import findings
 from opscope_engine.case import Case, Expectation, Site
+from opscope_engine.dtypes import INT32
 from opscope_engine.editing import operators, tensors
 from opscope_engine.editing.edits import (
     Edit,
@@ -83,6 +84,8 @@ def _applied(case: Case, edit: Edit, seed: int) -> Case:
     if tensor is None:
         raise Unreadable(f"{block.name} has no tensor {edit.tensor}")
     match edit:
+        case SetShape(shape=shape) if any(abs(size or 0) > INT32.max for size in shape):
+            raise Unreadable("a size must fit an int32")
         case SetShape(shape=shape):
             return tensors.with_shape(case, block, tensor, tuple(shape))
         case SetType(type_name=type_name):

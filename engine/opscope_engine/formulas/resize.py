@@ -41,7 +41,7 @@ class Sampling:
 
     @property
     def coordinates(self) -> list[Fraction]:
-        limits.TENSOR_ELEMENTS.enforce(self.count, "the resized axis")
+        limits.RESIZED_SIDE.enforce(self.count, "the resized axis")
         return [pixel * self.step + self.offset for pixel in range(self.count)]
 
     def below(self, coordinate: Fraction) -> int:
