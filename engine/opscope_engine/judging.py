@@ -13,7 +13,6 @@ from opscope_engine.dialect import Judged
 from opscope_engine.dtypes import Array
 from opscope_engine.errors import Unreadable
 from opscope_engine.lowering import Lowering
-from opscope_engine.primitives import round_float
 from opscope_engine.report import Disagreement, Report, Verdict
 from opscope_engine.runtimes.execution import Difference
 
@@ -99,8 +98,9 @@ def _compared(report: Report, name: str) -> Comparison:
     if computed is None or report.lowering is None:
         return replace(EXACT.compare(reference, np.empty(0)), problem="the graph computes no such tensor")
     dtype = report.lowering.tensors[name].value.dtype
-    if dtype.is_float and reference.dtype == np.float64:  # a decimal stands for the nearest value of the type
-        reference = round_float(reference, dtype).astype(dtype.storage)
+    if dtype.is_float:  # a decimal stands for the nearest stored value, and Arm stores bf16 in a float32
+        with np.errstate(over="ignore"):
+            reference = reference.astype(dtype.storage, copy=False)
     comparison = Judge(report.lowering, report.inputs, report.case.judging).tolerance(name).confirm(reference, computed)
     if expected.output_types.get(name, dtype) is not dtype:
         return replace(comparison, problem=f"the type is {dtype} where {expected.output_types[name]} is expected")

@@ -164,6 +164,8 @@ class Lowering:
             findings = [broken.finding]
         except Unsupported as error:
             self.unsupported.append(str(error))
+        except OverflowError:
+            self.unsupported.append(f"{node.op} needs a number or a size beyond 64 bits")
         except Unreadable as error:
             self.unreadable.append(str(error))
         self.tape.owner = None
