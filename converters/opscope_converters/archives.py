@@ -67,7 +67,8 @@ def _members(name: str, data: bytes) -> Iterator[Member]:
         with zipfile.ZipFile(io.BytesIO(data)) as zipped:
             limits.ARCHIVE_BYTES.enforce(sum(info.file_size for info in zipped.infolist()), name)
             for info in zipped.infolist():
-                yield info.filename, info.file_size, (lambda: None) if info.is_dir() else partial(zipped.open, info)
+                is_folder = info.filename.endswith("/")  # ZipInfo.is_dir fails on an empty name
+                yield info.filename, info.file_size, (lambda: None) if is_folder else partial(zipped.open, info)
     else:
         with tarfile.open(fileobj=io.BytesIO(data)) as tar:
             for member in tar:

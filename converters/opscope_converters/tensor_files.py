@@ -77,7 +77,10 @@ def _npy(data: bytes) -> Array:
         raise Unreadable(f"it holds {dtype} and not numbers")
     if min(shape, default=0) < 0 or len(data) - stream.tell() < prod(shape) * dtype.itemsize:
         raise Unreadable(f"it is cut short: its header promises the shape {list(shape)}")
-    return np.frombuffer(data, dtype, prod(shape), stream.tell()).reshape(shape, order="F" if is_fortran else "C")
+    try:
+        return np.frombuffer(data, dtype, prod(shape), stream.tell()).reshape(shape, order="F" if is_fortran else "C")
+    except (TypeError, ValueError) as error:
+        raise Unreadable(f"the .npy header is damaged: no array has the shape {list(shape)}") from error
 
 
 def _npz(data: bytes, name: str) -> Array:

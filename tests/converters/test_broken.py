@@ -44,6 +44,7 @@ def absolutes(*wires):
         (SCRIPT[:-80], "unreadable", "cut short"),
         ((FIXTURES / "loop.tosa").read_bytes()[:500], "unreadable", "cut short"),
         (zipped({"test.json": GRAPH})[:200], "unreadable", "cut short"),
+        (b"\0".join(zipped({"test.json": GRAPH}).rsplit(b"t", 2)), "unreadable", "damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "unreadable", "no TOSA graph"),
         (b"<!DOCTYPE html><html></html>", "unreadable", "no TOSA graph"),
         (npy_bytes(np.arange(3)), "unreadable", "NumPy tensor"),
@@ -85,6 +86,15 @@ def test_a_tensor_file_that_is_a_git_lfs_pointer_is_named(test):
     (test / "image.json").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
     ((outcome, text),) = sentences(test)
     assert (outcome, "image.json" in text, "git lfs pull" in text) == ("unreadable", True, True)
+
+
+@pytest.mark.parametrize("shape", [(False, 6), (0, 10**20), (1,) * 100])
+def test_a_tensor_file_with_an_impossible_shape_is_named(test, shape):
+    with (test / "image.npy").open("wb") as stream:
+        np.lib.format.write_array_header_1_0(stream, {"descr": "|i1", "fortran_order": False, "shape": shape})
+        stream.write(b"\1")
+    outcome, text = with_input_file(test, "image.npy")
+    assert (outcome, "image.npy: the .npy header is damaged" in text) == ("unreadable", True)
 
 
 def test_an_empty_graph_in_a_suite_is_not_passed_over(test):
