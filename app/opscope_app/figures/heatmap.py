@@ -112,7 +112,7 @@ def _axes(
 ) -> tuple[Figure, Figure]:
     def axis(numbers: Sequence[int], shown: int | None, most: int, has_title: bool) -> Figure:
         positions = list(range(0, len(numbers), -(-len(numbers) // most) or 1))
-        title = escape(names[shown]) if shown is not None and has_title else ""
+        title = _literal(names[shown]) if shown is not None and has_title else ""
         return {
             "tickvals": positions,
             "ticktext": [str(numbers[position]) for position in positions],
@@ -173,10 +173,17 @@ def _overlays(panel: Panel, is_element: Mask, cell_size: float) -> list[Figure]:
 
 def _captions(title: str, cells: Cells, slicing: Slicing, axes: Sequence[str], refs: dict[str, str]) -> list[Figure]:
     plain = {"showarrow": False, "yanchor": "bottom", "borderpad": 0}
-    heading = {"text": f"<b>{escape(title)}</b>", "x": 0, "y": 1, "xanchor": "left", "yshift": 5, "font": {"size": 13}}
+    heading = {
+        "text": f"<b>{_literal(title)}</b>",
+        "x": 0,
+        "y": 1,
+        "xanchor": "left",
+        "yshift": 5,
+        "font": {"size": 13},
+    }
     captions = [plain | heading | {key: f"{axis} domain" for key, axis in refs.items()}]
     if slicing.facets is not None:
-        name = f"{escape(axes[slicing.facets])} = " if len(cells.captions) <= 6 else ""
+        name = f"{_literal(axes[slicing.facets])} = " if len(cells.captions) <= 6 else ""
         for row, column, index in cells.captions:
             captions.append(
                 plain | refs | {"text": f"{name}{index}", "x": column, "y": row - 0.5, "font": {"size": 10}}
@@ -204,3 +211,8 @@ def _labels(values: Array, room: int) -> Array:
         return next((text for text in texts if len(text) <= room), "")
 
     return np.reshape([label(value) for value in values.ravel().tolist()], values.shape)
+
+
+def _literal(text: str) -> str:
+    """plotly does not decode &quot;, and a quote means nothing to it outside a tag."""
+    return escape(text, quote=False)
