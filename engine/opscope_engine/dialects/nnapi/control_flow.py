@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,17 +13,10 @@ from opscope_engine.dtypes import INT32
 from opscope_engine.findings import Broken, Finding, LineupPicture, LineupRow
 from opscope_engine.operator import Range
 from opscope_engine.ports import Argument
+from opscope_engine.rules.calls import TensorList, inputs_of, outputs_of
 from opscope_engine.signature import Operand, Results
 from opscope_engine.tape import NotKnown, Tape, Value
 from opscope_engine.wording import bracketed, counted
-
-
-class Tensors(NamedTuple):
-    label: str
-    tensors: Sequence[Tensor]
-
-    def first(self, count: int) -> "Tensors":
-        return Tensors(self.label, self.tensors[:count])
 
 
 class Calling(NnapiOperator):
@@ -45,12 +37,12 @@ class Calling(NnapiOperator):
     def passed_names(self) -> tuple[str, ...]:
         return self.node.inputs[sum(argument.slot != "input" for argument in self.arguments) :]
 
-    def passed(self) -> Tensors:
+    def passed(self) -> TensorList:
         operands = self.bound["input"]
-        return Tensors(f"the inputs of {self.name}", [replace(x.tensor, shape=x.shape) for x in operands])
+        return TensorList(f"the inputs of {self.name}", [replace(x.tensor, shape=x.shape) for x in operands])
 
-    def returned(self) -> Tensors:
-        return Tensors(f"the outputs of {self.name}", [output.tensor for output in self.outputs])
+    def returned(self) -> TensorList:
+        return TensorList(f"the outputs of {self.name}", [output.tensor for output in self.outputs])
 
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()
@@ -70,8 +62,8 @@ class If(Calling):
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()
         for branch in dict.fromkeys(map(self.block, (self.then_subgraph, self.else_subgraph))):
-            yield from _compatible(self.passed(), _inputs(branch), "SubgraphInputMismatch")
-            yield from _compatible(self.returned(), _outputs(branch), "SubgraphOutputMismatch")
+            yield from _compatible(self.passed(), inputs_of(branch), "SubgraphInputMismatch")
+            yield from _compatible(self.returned(), outputs_of(branch), "SubgraphOutputMismatch")
 
     def lower(self, t: Tape) -> Sequence[Value]:
         branch = self.then_subgraph if self.condition.read().item() else self.else_subgraph
@@ -91,11 +83,11 @@ class While(Calling):
         yield from super().findings()
         condition, body = self.block(self.condition_subgraph), self.block(self.body_subgraph)
         for block in (condition, body):
-            yield from _compatible(self.passed(), _inputs(block), "SubgraphInputMismatch")
-        one_bool = Tensors("a condition", [Tensor("", BOOL8, shape=(1,))])
-        yield from _compatible(one_bool, _outputs(condition), "ConditionNotOneBool")
-        yield from _compatible(_inputs(body).first(len(body.outputs)), _outputs(body), "SubgraphOutputMismatch")
-        yield from _compatible(self.returned(), _outputs(body).first(len(self.outputs)), "SubgraphOutputMismatch")
+            yield from _compatible(self.passed(), inputs_of(block), "SubgraphInputMismatch")
+        one_bool = TensorList("a condition", [Tensor("", BOOL8, shape=(1,))])
+        yield from _compatible(one_bool, outputs_of(condition), "ConditionNotOneBool")
+        yield from _compatible(inputs_of(body).first(len(body.outputs)), outputs_of(body), "SubgraphOutputMismatch")
+        yield from _compatible(self.returned(), outputs_of(body).first(len(self.outputs)), "SubgraphOutputMismatch")
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         """A lone integer is likely to count the iterations."""
@@ -125,14 +117,6 @@ def _is_unchanged(old: Value, new: Value) -> bool:
     return is_comparable and old.tape.evaluate(old).tobytes() == new.tape.evaluate(new).tobytes()
 
 
-def _inputs(block: Block) -> Tensors:
-    return Tensors(f"the inputs of {block.name}", [block.tensors.get(name, Tensor(name)) for name in block.inputs])
-
-
-def _outputs(block: Block) -> Tensors:
-    return Tensors(f"the outputs of {block.name}", [block.tensors.get(name, Tensor(name)) for name in block.outputs])
-
-
 def _described(tensor: Tensor) -> str:
     words = f"{tensor.type_name} {'of any rank' if tensor.shape is None else bracketed(tensor.shape)}"
     if quantization := tensor.quantization:
@@ -149,7 +133,7 @@ def _agree(a: Tensor, b: Tensor) -> bool:
     return len(a.shape) == len(b.shape) and all(x == y or None in (x, y) for x, y in zip(a.shape, b.shape, strict=True))
 
 
-def _compatible(first: Tensors, second: Tensors, rule: str) -> Iterator[Finding]:
+def _compatible(first: TensorList, second: TensorList, rule: str) -> Iterator[Finding]:
     types, others = (tuple(map(_described, side.tensors)) for side in (first, second))
     wrong = tuple(n for n, pair in enumerate(zip(first.tensors, second.tensors, strict=False)) if not _agree(*pair))
     if len(types) != len(others):

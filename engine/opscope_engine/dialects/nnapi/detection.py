@@ -7,7 +7,7 @@ import numpy as np
 
 from opscope_engine import limits
 from opscope_engine import primitives as p
-from opscope_engine.dialects.nnapi.base import F16, F32, I32, NnapiOperator, nnapi
+from opscope_engine.dialects.nnapi.base import FLOATS_WITH_SCALAR, I32, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.boxes import BOX_TYPES, columns, in_eighths, random_boxes, single
 from opscope_engine.dialects.nnapi.conditions import filled, positive, sized
 from opscope_engine.dialects.nnapi.quantization import same_quantization, stored
@@ -112,7 +112,7 @@ class DetectionPostprocessing(NnapiOperator):
     output_boxes = Result("N detection 4")
     output_classes = Result("N detection", I32)
     output_counts = Result("N", I32)
-    types = TypeTable("T real", f"{F32} FLOAT32", f"{F16} FLOAT16")
+    types = TypeTable("T real", *FLOATS_WITH_SCALAR)
 
     def shape_findings(self) -> Iterator[Finding]:
         yield from sized(self.scores, 2, self.scores.shape[2] > 1, "at least 2: the background and one class")

@@ -12,6 +12,7 @@ from opscope_engine.errors import Unsupported
 from opscope_engine.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.operator import Range
 from opscope_engine.ports import Argument
+from opscope_engine.rules.calls import TensorList, inputs_of, outputs_of
 from opscope_engine.rules.shapes import differing
 from opscope_engine.signature import Attribute, Operand, Operands, Results
 from opscope_engine.tape import NotKnown, Tape, Value
@@ -44,8 +45,8 @@ class CondIf(Calling):
         condition = [self.condition.tensor]
         yield from one_bool("the condition", condition, "CondIfCondNotMatchingBool", "CondIfCondShapeNotSizeOne")
         yield from self.blocks_exist("then_graph", "else_graph")
-        inputs = ("the inputs of COND_IF", [argument.tensor for argument in self.input_list])
-        outputs = ("the outputs of COND_IF", [output.tensor for output in self.output_list])
+        inputs = TensorList("the inputs of COND_IF", [argument.tensor for argument in self.input_list])
+        outputs = TensorList("the outputs of COND_IF", [output.tensor for output in self.output_list])
         for side, name in (("Then", self.then_graph), ("Else", self.else_graph)):
             yield from same_types(inputs, inputs_of(self.block(name)), rule=f"CondIfInputList{side}GraphMismatch")
             yield from same_types(outputs, outputs_of(self.block(name)), rule=f"CondIfOutputList{side}GraphMismatch")
@@ -63,8 +64,8 @@ class WhileLoop(Calling):
     body_graph = Attribute(str, aliases="body_branch")
 
     def findings(self) -> Iterator[Finding]:
-        inputs = ("the loop's inputs", [argument.tensor for argument in self.input_list])
-        outputs = ("the loop's outputs", [output.tensor for output in self.output_list])
+        inputs = TensorList("the loop's inputs", [argument.tensor for argument in self.input_list])
+        outputs = TensorList("the loop's outputs", [output.tensor for output in self.output_list])
         yield from same_types(inputs, outputs, rule="InputListOutputListMismatch")
         yield from self.blocks_exist("cond_graph", "body_graph")
         condition, body = self.block(self.cond_graph), self.block(self.body_graph)
@@ -87,17 +88,6 @@ class WhileLoop(Calling):
                 return values
             values = self.context.call(self.block(self.body_graph), values, iteration)
         raise Unsupported(f"the loop goes past {limits.LOOP_ITERATIONS}")
-
-
-TensorList = tuple[str, list[Tensor]]
-
-
-def inputs_of(block: Block) -> TensorList:
-    return f"the inputs of {block.name}", [block.tensors.get(name, Tensor(name)) for name in block.inputs]
-
-
-def outputs_of(block: Block) -> TensorList:
-    return f"the outputs of {block.name}", [block.tensors.get(name, Tensor(name)) for name in block.outputs]
 
 
 def _described(tensor: Tensor) -> str:
@@ -125,7 +115,7 @@ def same_types(first: TensorList, second: TensorList, *, rule: str) -> Iterator[
     )
 
 
-def one_bool(subject: str, tensors: list[Tensor], type_rule: str, size_rule: str) -> Iterator[Finding]:
+def one_bool(subject: str, tensors: Sequence[Tensor], type_rule: str, size_rule: str) -> Iterator[Finding]:
     here = f"{subject} is {', '.join(map(_described, tensors)) or 'missing'}"
     if any(tensor.dtype is not BOOL for tensor in tensors):
         yield Finding(type_rule, f"{here} but must be a BOOL", f"{subject} is a BOOL", here)
