@@ -20,6 +20,8 @@ WINDOW = SAMPLES / "lessons/window"
 GRAPH = (WINDOW / "test.json").read_bytes()
 NNAPI, WEBNN = (SAMPLES / "nnapi/smoothing.example.cpp").read_bytes(), (SAMPLES / "webnn/casts.json").read_bytes()
 SCRIPT = (SAMPLES / "webnn/dense-layer.https.any.js").read_bytes()
+# A zip's index comes last, and a name there ends at its first zero byte.
+NAMELESS_IN_THE_INDEX = b"\0est.json".join(zipped({"test.json": GRAPH}).rsplit(b"test.json", 1))
 
 
 def sentences(path):
@@ -44,7 +46,7 @@ def absolutes(*wires):
         (SCRIPT[:-80], "unreadable", "cut short"),
         ((FIXTURES / "loop.tosa").read_bytes()[:500], "unreadable", "cut short"),
         (zipped({"test.json": GRAPH})[:200], "unreadable", "cut short"),
-        (b"\0".join(zipped({"test.json": GRAPH}).rsplit(b"t", 2)), "unreadable", "damaged"),
+        (NAMELESS_IN_THE_INDEX, "unreadable", "damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "unreadable", "no TOSA graph"),
         (b"<!DOCTYPE html><html></html>", "unreadable", "no TOSA graph"),
         (npy_bytes(np.arange(3)), "unreadable", "NumPy tensor"),
