@@ -1,6 +1,6 @@
 """What `streamlit run app` starts."""
 
-from opscope_app.pages.frame import show
+from opscope_app.web.frame import show
 
 # Worker processes import this file too.
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from benchmarks.parts import Bench, Row
 from benchmarks.processes import OPSCOPE, cost_of
 from opscope_converters import load
 from opscope_engine import assess, run
-from opscope_engine.repair import repair
+from opscope_engine.transform.repair import repair
 from tests.shared import corpus, index, seed
 
 

@@ -18,8 +18,8 @@ from statistics import median
 from opscope_converters import load
 from opscope_converters.tosa.writer import case_files
 from opscope_engine import Case
-from opscope_engine.lowering import lower
-from opscope_engine.repair import repair
+from opscope_engine.execute.lowering import lower
+from opscope_engine.transform.repair import repair
 
 
 def refusal(case: Case, tools: Path, schema: Path) -> str | None:

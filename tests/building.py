@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from opscope_engine import run
-from opscope_engine.case import Block, Case, Graph, Node, Quantization, Tensor
-from opscope_engine.dialect import dialect_named
-from opscope_engine.precise import precise_results
+from opscope_engine.ir.case import Block, Case, Graph, Node, Quantization, Tensor
+from opscope_engine.opdef.dialect import dialect_named
+from opscope_engine.opdef.precise import precise_results
 
 
 def given(type_name, values, *, scale=None, zero_point=0, axis=None):

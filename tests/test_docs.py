@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from opscope_engine import limits
-from opscope_engine.diagnosis.trial import WORK
+from opscope_engine.explain.diagnosis.trial import WORK
+from opscope_engine.ir import limits
 from scripts.generate_docs import pages
 from tests.shared import PROJECT
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import NoReturn
 
-from opscope_converters.archives import is_archive, unpacked
 from opscope_converters.entry import Entry, uniquely_named
-from opscope_converters.files import DiskFile, File, holding, in_folder, on_disk
+from opscope_converters.io.archives import is_archive, unpacked
+from opscope_converters.io.files import DiskFile, File, holding, in_folder, on_disk
+from opscope_converters.io.relaxed_json import Document
+from opscope_converters.io.tensor_files import NPY_MAGIC
+from opscope_converters.io.text import LFS_POINTER, refuse_lfs_pointer, unwrapped
 from opscope_converters.nnapi import reader as nnapi
-from opscope_converters.relaxed_json import Document
-from opscope_converters.tensor_files import NPY_MAGIC
-from opscope_converters.text import LFS_POINTER, refuse_lfs_pointer, unwrapped
 from opscope_converters.tosa import reader as tosa
 from opscope_converters.webnn import reader as webnn
-from opscope_engine.errors import Unreadable, Unsupported
+from opscope_engine.ir.errors import Unreadable, Unsupported
 
 _TEXT_READERS = {"nnapi": nnapi, "tosa": tosa, "webnn": webnn}
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from opscope_engine.case import Block, Case, Graph, Outcome
-from opscope_engine.dtypes import Array
-from opscope_engine.errors import Unreadable, Unsupported
-from opscope_engine.report import Report
-from opscope_engine.running import run
+from opscope_engine.ir.case import Block, Case, Graph, Outcome
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.judge.report import Report
+from opscope_engine.judge.running import run
 
 
 @dataclass(frozen=True, eq=False)

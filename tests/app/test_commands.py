@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from opscope_app.writing import Unwritable, write_whole
+from opscope_app.harness.writing import Unwritable, write_whole
 from tests.commanding import opscope
 from tests.shared import SAMPLES
 

@@ -4,12 +4,12 @@ import numpy as np
 import plotly.io
 import pytest
 
-from opscope_app.figures.panels import Shown
-from opscope_app.figures.slicing import Slicing
-from opscope_app.figures.statistics import statistics
-from opscope_app.inspection import Scope, TensorView
-from opscope_engine.case import Quantization, Tensor
-from opscope_engine.compare import EXACT
+from opscope_app.present.figures.panels import Shown
+from opscope_app.present.figures.slicing import Slicing
+from opscope_app.present.figures.statistics import statistics
+from opscope_app.present.inspection import Scope, TensorView
+from opscope_engine.ir.case import Quantization, Tensor
+from opscope_engine.opdef.tolerance import EXACT
 
 SIZE = (800, 400)
 

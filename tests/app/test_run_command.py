@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from opscope_app.writing import file_name
+from opscope_app.harness.writing import file_name
 from tests.commanding import opscope
 from tests.shared import SAMPLES
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import streamlit as st
 
-from opscope_app.pages.opening import local_collection
+from opscope_app.web.opening import local_collection
 from tests.shared import SAMPLES
 
 

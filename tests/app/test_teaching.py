@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import opscope_engine
-from opscope_app import rulebook
-from opscope_app.gallery import lessons
+from opscope_app.teaching import rulebook
+from opscope_app.teaching.gallery import lessons
 from opscope_converters import load
 from tests.shared import index
 

@@ -1,4 +1,4 @@
-from opscope_app.suites.walk import Walk
+from opscope_app.harness.walk import Walk
 from opscope_converters.discovery import Collection
 from tests.app import mishaps
 from tests.shared import SAMPLES

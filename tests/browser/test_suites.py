@@ -2,7 +2,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from opscope_app.gallery import lessons
+from opscope_app.teaching.gallery import lessons
 from tests.shared import SAMPLES, corpus
 
 

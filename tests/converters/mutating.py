@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from opscope_app.suites.lines import Line
-from opscope_app.writing import npy_bytes, zipped
+from opscope_app.harness.lines import Line
+from opscope_app.harness.writing import npy_bytes, zipped
 from opscope_converters.discovery import Collection
-from opscope_converters.files import in_memory
+from opscope_converters.io.files import in_memory
 from tests.shared import PROJECT, SAMPLES
 
 FIXTURES = PROJECT / "tests/converters/fixtures"

@@ -9,9 +9,9 @@ import tarfile
 import numpy as np
 import pytest
 
-from opscope_app.writing import npy_bytes, zipped
+from opscope_app.harness.writing import npy_bytes, zipped
 from opscope_converters import load
-from opscope_engine.sentence import verdict_sentence
+from opscope_engine.judge.sentence import verdict_sentence
 from tests.commanding import opscope
 from tests.converters.mutating import FIXTURES
 from tests.shared import SAMPLES

@@ -8,10 +8,10 @@ import pyjson5
 import pytest
 
 from opscope_converters import load
-from opscope_converters.files import holding
-from opscope_converters.tensor_files import read_tensor
-from opscope_engine.dtypes import BFLOAT16, FLOAT32, INT8
-from opscope_engine.errors import Unreadable
+from opscope_converters.io.files import holding
+from opscope_converters.io.tensor_files import read_tensor
+from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8
+from opscope_engine.ir.errors import Unreadable
 from tests.shared import SAMPLES, seed
 
 JSON = ["tosa/edge-filter/test.json", "tosa/wrong-output-size/test.json", "webnn/casts.json"]

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from opscope_app.figures.graph import graph_svg
-from opscope_app.inspection import Inspection
+from opscope_app.present.figures.graph import graph_svg
+from opscope_app.present.inspection import Inspection
 from opscope_converters import load
 from tests.commanding import opscope
 from tests.converters.excesses import EXCESSES

@@ -8,9 +8,9 @@ import pytest
 
 from opscope_converters import load
 from opscope_engine import run
-from opscope_engine.case import Block, Case, Graph, Node, Tensor
-from opscope_engine.dialect import dialect_named
-from opscope_engine.dtypes import FLOAT32
+from opscope_engine.ir.case import Block, Case, Graph, Node, Tensor
+from opscope_engine.ir.dtypes import FLOAT32
+from opscope_engine.opdef.dialect import dialect_named
 from tests.building import declared, given, single
 from tests.shared import corpus, index
 

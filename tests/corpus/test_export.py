@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 
 from opscope_converters import load
 from opscope_engine import run
-from opscope_engine.errors import Unsupported
-from opscope_engine.runtimes.export import exported
+from opscope_engine.ir.errors import Unsupported
+from opscope_engine.transform.onnx_export import exported
 from tests.building import declared, given, single
 from tests.corpus.every_operator import OPERATORS, reports_of
 from tests.shared import SAMPLES, seed

@@ -7,8 +7,8 @@ import pytest
 
 from opscope_converters import load
 from opscope_engine import run
-from opscope_engine.case import Expectation
-from opscope_engine.sentence import verdict_sentence
+from opscope_engine.ir.case import Expectation
+from opscope_engine.judge.sentence import verdict_sentence
 from tests.shared import corpus, index
 
 # Each set is run in parts, so that test processes share the work.

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from opscope_engine import run
-from opscope_engine.trace import trace
+from opscope_engine.explain.trace import trace
 from tests.corpus.every_operator import OPERATORS, reports_of, results_of
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from opscope_engine import run
-from opscope_engine.case import Expectation, Node, Outcome, Site
-from opscope_engine.diagnosis.mistake import Kind, Mistake
-from opscope_engine.diagnosis.trial import Budget, Trial
-from opscope_engine.lowering import lower
-from opscope_engine.primitives import Conv
-from opscope_engine.roles import Role
-from opscope_engine.runtimes import ort_engine
+from opscope_engine.execute.lowering import lower
+from opscope_engine.execute.runtimes import ort_engine
+from opscope_engine.explain.diagnosis.mistake import Kind, Mistake
+from opscope_engine.explain.diagnosis.trial import Budget, Trial
+from opscope_engine.ir.case import Expectation, Node, Outcome, Site
+from opscope_engine.tape.primitives import Conv
+from opscope_engine.tape.roles import Role
 from tests.building import computed, declared, given, precisely, single
 
 RANDOM = np.random.default_rng(0)

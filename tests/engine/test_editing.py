@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from opscope_app.figures.pictures import picture_of
+from opscope_app.present.figures.pictures import picture_of
 from opscope_converters import load
 from opscope_engine import Unreadable, run
-from opscope_engine.editing import SetAttribute, SetShape, SetType, SetValue, decoded, edited, encoded
+from opscope_engine.transform.editing import SetAttribute, SetShape, SetType, SetValue, decoded, edited, encoded
 from tests.shared import SAMPLES
 
 

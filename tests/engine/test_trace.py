@@ -7,8 +7,8 @@ import pytest
 
 from opscope_converters import load
 from opscope_engine import run
-from opscope_engine.errors import Unreadable
-from opscope_engine.trace import trace
+from opscope_engine.explain.trace import trace
+from opscope_engine.ir.errors import Unreadable
 from tests.building import declared, given, single
 from tests.engine.diagnosis.backends import F32, scalars
 from tests.shared import SAMPLES

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from opscope_converters.text import Text
-from opscope_engine import limits
-from opscope_engine.errors import Unreadable
+from opscope_converters.io.text import Text
+from opscope_engine.ir import limits
+from opscope_engine.ir.errors import Unreadable
 
 _GAP = r"\s*+(?:(?://[^\n]*+|/\*(?s:.*?)\*/)\s*+)*+"
 # A test has thousands of items, so one match takes a whole one. It always matches, if only an empty string.

@@ -4,16 +4,16 @@ from functools import partial
 
 import numpy as np
 
+from opscope_converters.io.number_lists import numbers
+from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.nnapi.initializer import Fields
 from opscope_converters.nnapi.records import ChannelQuant, Model, Operand, Operation, Subgraph, members, typed
-from opscope_converters.number_lists import numbers
-from opscope_converters.text import Text, removal_notes
-from opscope_engine.case import Block, Case, Expectation, Graph, Node, Outcome, Quantization, Source, Tensor
-from opscope_engine.data import reshaped
 from opscope_engine.dialects.nnapi.base import nnapi
-from opscope_engine.dtypes import FLOAT32, Array
-from opscope_engine.errors import Unreadable
-from opscope_engine.primitives import round_float
+from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Outcome, Quantization, Source, Tensor
+from opscope_engine.ir.data import reshaped
+from opscope_engine.ir.dtypes import FLOAT32, Array
+from opscope_engine.ir.errors import Unreadable
+from opscope_engine.tape.primitives import round_float
 
 _CONSTANT = ("CONSTANT_COPY", "CONSTANT_REFERENCE", "SUBGRAPH")
 

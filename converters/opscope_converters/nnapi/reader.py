@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from opscope_converters.entry import Entry
-from opscope_converters.files import File
+from opscope_converters.io.files import File
+from opscope_converters.io.text import Text
 from opscope_converters.nnapi.initializer import Fields, parse
 from opscope_converters.nnapi.model import case_of
-from opscope_converters.text import Text
-from opscope_engine.case import Case
-from opscope_engine.wording import counted
+from opscope_engine.ir.case import Case
+from opscope_engine.ir.wording import counted
 
 _FUNCTION = re.compile(r"TestModel\s*+&\s*+(\w++)\s*+\(\s*+\)\s*+\{")
 _MODEL = re.compile(r"TestModel\s++\w++\s*+=?\s*+(?=\{)")

@@ -4,8 +4,8 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from opscope_converters.io.text import Text
 from opscope_converters.nnapi.initializer import Fields
-from opscope_converters.text import Text
 
 T = TypeVar("T")
 Size = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]

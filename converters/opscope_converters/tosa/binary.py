@@ -8,7 +8,7 @@ from flatbuffers.table import Table
 
 from opscope_converters.tosa.numbering import Numbering, numbering
 from opscope_converters.tosa.versions import version_of
-from opscope_engine.errors import Unreadable
+from opscope_engine.ir.errors import Unreadable
 
 _SCALARS = {"i": flags.Int32Flags, "f": flags.Float32Flags, "b": flags.BoolFlags}
 _VECTORS = {"I": flags.Int32Flags, "H": flags.Int16Flags}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opscope_engine.dtypes import BFLOAT16, BOOL, INT4, INT48, INT64, Array, DType
+from opscope_engine.ir.dtypes import BFLOAT16, BOOL, INT4, INT48, INT64, Array, DType
 
 _ALIGNMENT = 8
 

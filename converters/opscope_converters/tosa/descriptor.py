@@ -8,15 +8,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from opscope_converters.files import File
-from opscope_converters.relaxed_json import Document
-from opscope_converters.tensor_files import read_tensor
-from opscope_converters.text import unwrapped
+from opscope_converters.io.files import File
+from opscope_converters.io.relaxed_json import Document
+from opscope_converters.io.tensor_files import read_tensor
+from opscope_converters.io.text import unwrapped
 from opscope_converters.tosa.recipes import lazy_note, recipes_in
-from opscope_engine.case import Case, Expectation, Outcome, Tensor
-from opscope_engine.data import reshaped
-from opscope_engine.dtypes import Array
-from opscope_engine.errors import Unreadable
+from opscope_engine.ir.case import Case, Expectation, Outcome, Tensor
+from opscope_engine.ir.data import reshaped
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.errors import Unreadable
 
 _RETURN_CODES = {0: Outcome.VALID, 1: Outcome.UNPREDICTABLE, 2: Outcome.ERROR}
 _NAMED_RULE = re.compile(r"ERRORIF_([A-Za-z0-9]+)")

@@ -11,19 +11,19 @@ from typing import Any
 import msgspec
 
 from opscope_converters.entry import Entry
-from opscope_converters.files import File
-from opscope_converters.relaxed_json import Document, KeyPath, has_key
-from opscope_converters.text import Text, removal_notes
+from opscope_converters.io.files import File
+from opscope_converters.io.relaxed_json import Document, KeyPath, has_key
+from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.tosa.binary import decoded
 from opscope_converters.tosa.constants import unpack, unpack_number
 from opscope_converters.tosa.descriptor import described, descriptor_beside, named_expectation
 from opscope_converters.tosa.numbering import TYPES_1_1
 from opscope_converters.tosa.records import BlockRecord, GraphRecord, OperatorRecord, TensorRecord
 from opscope_converters.tosa.versions import refuse_additions, version_of
-from opscope_engine.case import Block, Case, Graph, Node, Source, Tensor
 from opscope_engine.dialects.tosa.base import tosa
-from opscope_engine.dtypes import FLOAT32
-from opscope_engine.errors import Unreadable, Unsupported
+from opscope_engine.ir.case import Block, Case, Graph, Node, Source, Tensor
+from opscope_engine.ir.dtypes import FLOAT32
+from opscope_engine.ir.errors import Unreadable, Unsupported
 
 _SUITE_PATH = re.compile(r"([\w.-]+)[/\\]test\.(?:json|tosa)\b|(\w*ERRORIF_[\w.-]+)")
 _SUBGRAPH_ATTRIBUTE = re.compile(r"(then|else|cond|body)_(branch|graph)")

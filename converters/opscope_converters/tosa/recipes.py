@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct, field
 
-from opscope_engine.case import Tensor
-from opscope_engine.dtypes import Array
-from opscope_engine.errors import Unreadable
-from opscope_engine.wording import listed
+from opscope_engine.ir.case import Tensor
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.errors import Unreadable
+from opscope_engine.ir.wording import listed
 
 
 class _FixedData(Struct):

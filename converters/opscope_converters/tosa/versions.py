@@ -1,8 +1,8 @@
 """Which specification a file's version number stands for."""
 
-from opscope_engine.case import Graph
-from opscope_engine.errors import Unsupported
-from opscope_engine.lowering import lower
+from opscope_engine.execute.lowering import lower
+from opscope_engine.ir.case import Graph
+from opscope_engine.ir.errors import Unsupported
 
 _TYPE_RULES = ("WrongInputType", "WrongOutputType", "WrongAccumulatorType")
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from opscope_converters.tosa.numbering import numbering
-from opscope_engine.case import Block, Case, Graph, Node, Outcome, Tensor
-from opscope_engine.data import fitted
-from opscope_engine.dialect import dialect_named
-from opscope_engine.dtypes import BFLOAT16, FLOAT8_E5M2, FLOAT32, INT4, INT48, INT64, Array, DType
-from opscope_engine.errors import Unsupported
-from opscope_engine.lowering import lower
-from opscope_engine.signature import REQUIRED
-from opscope_engine.synthetic import synthesize
+from opscope_engine.execute.lowering import lower
+from opscope_engine.execute.synthetic import synthesize
+from opscope_engine.ir.case import Block, Case, Graph, Node, Outcome, Tensor
+from opscope_engine.ir.data import fitted
+from opscope_engine.ir.dtypes import BFLOAT16, FLOAT8_E5M2, FLOAT32, INT4, INT48, INT64, Array, DType
+from opscope_engine.ir.errors import Unsupported
+from opscope_engine.opdef.dialect import dialect_named
+from opscope_engine.opdef.signature import REQUIRED
 
 _VERSIONS = {"0.40": (0, 40, 0, False), "0.60": (0, 60, 0, False), "0.80": (0, 80, 1, False), "1.0": (1, 0, 2, True)}
 _RETURN_CODES = {Outcome.UNPREDICTABLE: 1, Outcome.ERROR: 2}

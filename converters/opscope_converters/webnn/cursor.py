@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opscope_converters.webnn.outline import NAME, Script
-from opscope_engine import limits
-from opscope_engine.errors import Unreadable, Unsupported
+from opscope_engine.ir import limits
+from opscope_engine.ir.errors import Unreadable, Unsupported
 
 _TOKEN = re.compile(
     rf"""(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+ (?:

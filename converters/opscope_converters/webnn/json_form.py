@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import Struct
 
 from opscope_converters.entry import Entry
-from opscope_converters.files import File
-from opscope_converters.relaxed_json import Document, KeyPath, has_key
-from opscope_converters.text import Text, removal_notes
+from opscope_converters.io.files import File
+from opscope_converters.io.relaxed_json import Document, KeyPath, has_key
+from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.webnn.operands import CaseBuilder, OperandRecord, operators
-from opscope_engine.case import Case, Node
-from opscope_engine.errors import Unreadable
+from opscope_engine.ir.case import Case, Node
+from opscope_engine.ir.errors import Unreadable
 
 _OPERAND_ORDER = """condition trueValue trueValues falseValue falseValues start step a b input x filter slope indices
 mean variance weight recurrentWeight hiddenState cellState""".split()

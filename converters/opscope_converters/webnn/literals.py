@@ -11,8 +11,8 @@ import pyjson5
 from opscope_converters.webnn import arithmetic
 from opscope_converters.webnn.cursor import Cursor
 from opscope_converters.webnn.outline import Outline, Script
-from opscope_engine import limits
-from opscope_engine.errors import Unreadable, Unsupported
+from opscope_engine.ir import limits
+from opscope_engine.ir.errors import Unreadable, Unsupported
 
 _PLAIN_LIST = re.compile(r"\[[-+\d\s.,eE]*+\]")
 _NEGATIVE_ZERO = re.compile(r"-0(?![\d.])")

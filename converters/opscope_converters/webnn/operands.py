@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from opscope_converters.number_lists import number, numbers
-from opscope_engine import limits
-from opscope_engine.case import Block, Case, Expectation, Graph, Node, Outcome, Source, Tensor
-from opscope_engine.data import reshaped
-from opscope_engine.dialect import dialect_named
+from opscope_converters.io.number_lists import number, numbers
 from opscope_engine.dialects.webnn.base import webnn
-from opscope_engine.dtypes import Array, DType
-from opscope_engine.errors import Unreadable, Unsupported
-from opscope_engine.primitives import round_float
-from opscope_engine.signature import InputSlot
+from opscope_engine.ir import limits
+from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Outcome, Source, Tensor
+from opscope_engine.ir.data import reshaped
+from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.opdef.dialect import dialect_named
+from opscope_engine.opdef.signature import InputSlot
+from opscope_engine.tape.primitives import round_float
 
 
 class OperandRecord(Struct):

@@ -9,8 +9,8 @@ from bisect import bisect_right
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from opscope_converters.text import Text
-from opscope_engine.case import Excerpt, Source
+from opscope_converters.io.text import Text
+from opscope_engine.ir.case import Excerpt, Source
 
 NAME = r"[A-Za-z_$][\w$]*+"
 # An open string ends with its line, and a "/*" in a path starts no comment: prose has both.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from opscope_converters.entry import Entry
-from opscope_converters.files import File
-from opscope_converters.text import Text
+from opscope_converters.io.files import File
+from opscope_converters.io.text import Text
 from opscope_converters.webnn import json_form, script_form
 
 

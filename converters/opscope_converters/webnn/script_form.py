@@ -11,13 +11,13 @@ import msgspec
 from msgspec import Struct
 
 from opscope_converters.entry import Entry
-from opscope_converters.files import File
-from opscope_converters.text import Text, removal_notes
+from opscope_converters.io.files import File
+from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.webnn.literals import Literal, Parser, Scope
 from opscope_converters.webnn.operands import CaseBuilder, OperandRecord
 from opscope_converters.webnn.outline import Found, Outline, Script
-from opscope_engine.case import Case, Node, Source
-from opscope_engine.errors import Unreadable, Unsupported
+from opscope_engine.ir.case import Case, Node, Source
+from opscope_engine.ir.errors import Unreadable, Unsupported
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from opscope_converters import load
-from opscope_converters.files import holding
+from opscope_converters.io.files import holding
+from opscope_converters.io.text import unwrapped
 from opscope_converters.nnapi import reader
-from opscope_converters.text import unwrapped
 from opscope_engine import Report, run
 from tests.shared import seed
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from opscope_converters import load
 from opscope_converters.tosa.recipes import recipes_in
 from opscope_engine import run
-from opscope_engine.data import fitted
+from opscope_engine.ir.data import fitted
 from tests.shared import corpus
 
 RANDOM = {"generator": "PSEUDO_RANDOM", "pseudo_random_info": {"rng_seed": 2**63 + 5, "range": ["10.0", "11.0"]}}

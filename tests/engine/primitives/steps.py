@@ -7,14 +7,14 @@ import numpy as np
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
-from opscope_engine import dtypes
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.pooling import _Unrounded
-from opscope_engine.dtypes import BOOL, FLOAT8_E4M3, INT8, INT16, INT32, INT48, INT64, UINT64, DType, TensorType
-from opscope_engine.primitives.ranking import Largest
-from opscope_engine.runtimes import numpy_engine, ort_engine
+from opscope_engine.execute.runtimes import numpy_engine, ort_engine
+from opscope_engine.ir import dtypes
+from opscope_engine.ir.dtypes import BOOL, FLOAT8_E4M3, INT8, INT16, INT32, INT48, INT64, UINT64, DType, TensorType
+from opscope_engine.ir.window import WindowAxis
 from opscope_engine.tape import Tape
-from opscope_engine.window import WindowAxis
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives.ranking import Largest
 
 ALL = [dtype for dtype in vars(dtypes).values() if isinstance(dtype, DType)]
 FLOATS = [dtype for dtype in ALL if dtype.is_float]

@@ -11,10 +11,10 @@ from hypothesis import find, given
 from hypothesis import strategies as st
 
 import opscope_engine
-from opscope_engine import primitives as p
-from opscope_engine.dtypes import FLOAT16, FLOAT32, FLOAT64, INT4, INT8, INT16, INT32, INT48, INT64, UINT8, UINT16
-from opscope_engine.runtimes import ort_engine
-from opscope_engine.window import window_of
+from opscope_engine.execute.runtimes import ort_engine
+from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, INT4, INT8, INT16, INT32, INT48, INT64, UINT8, UINT16
+from opscope_engine.ir.window import window_of
+from opscope_engine.tape import primitives as p
 from tests.engine.primitives.steps import ALL, ELEMENTWISE, KINDS, Call, calls, edges, seeded
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from opscope_engine.dtypes import FLOAT32, INT32
-from opscope_engine.primitives.ranking import Largest
-from opscope_engine.runtimes import ort_engine
+from opscope_engine.execute.runtimes import ort_engine
+from opscope_engine.ir.dtypes import FLOAT32, INT32
 from opscope_engine.tape import Tape
+from opscope_engine.tape.primitives.ranking import Largest
 
 
 @pytest.mark.parametrize("count", [1, 3, 40, 300])

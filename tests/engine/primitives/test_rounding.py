@@ -8,10 +8,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from opscope_engine import primitives as p
-from opscope_engine.dtypes import FLOAT8_E4M3, FLOAT32, FLOAT64, INT32, INT64
-from opscope_engine.primitives import Overflow, Rounding
-from opscope_engine.runtimes import numpy_engine
+from opscope_engine.execute.runtimes import numpy_engine
+from opscope_engine.ir.dtypes import FLOAT8_E4M3, FLOAT32, FLOAT64, INT32, INT64
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives import Overflow, Rounding
 from tests.engine.primitives.steps import FLOATS, INTEGERS, Call, edges
 
 HALF = Fraction(1, 2)

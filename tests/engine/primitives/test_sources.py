@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opscope_engine import primitives as p
-from opscope_engine.dtypes import FLOAT64
-from opscope_engine.runtimes import numpy_engine
+from opscope_engine.execute.runtimes import numpy_engine
+from opscope_engine.ir.dtypes import FLOAT64
+from opscope_engine.tape import primitives as p
 from tests.engine.primitives.steps import KINDS, calls, edges, seeded
 
 CARRY_NAN = [

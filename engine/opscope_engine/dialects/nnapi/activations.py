@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS, FLOATS_WITH_SCALAR, QUANT8, UP_TO_4, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import quantized_as
 from opscope_engine.dialects.nnapi.quantization import (
@@ -16,13 +15,14 @@ from opscope_engine.dialects.nnapi.quantization import (
     same_quantization,
 )
 from opscope_engine.dialects.nnapi.unary import Unary
-from opscope_engine.dtypes import INT64
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.activations import elu, hard_swish, leaky, sigmoid
-from opscope_engine.ports import Argument, Output
-from opscope_engine.rules.shapes import broadcastable
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir.dtypes import INT64
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.ports import Argument, Output
+from opscope_engine.opdef.rules.shapes import broadcastable
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.activations import elu, hard_swish, leaky, sigmoid
 
 
 class Activation(Unary):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from opscope_engine.dialects.nnapi.conditions import sized
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.ports import Argument
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.shapes import differing
-from opscope_engine.rules.values import within
-from opscope_engine.wording import bracketed
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.shapes import differing
+from opscope_engine.opdef.rules.values import within
 
 
 def axis_in_range(name: str, axes: int | Sequence[int], rank: int, *, from_end: bool = True) -> list[Finding]:

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from opscope_engine import dtypes as dt
-from opscope_engine.case import Graph
-from opscope_engine.dialect import Dialect
 from opscope_engine.dialects.nnapi.tolerance import tolerance
-from opscope_engine.findings import Finding
-from opscope_engine.operator import Operator
-from opscope_engine.ports import Port
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Scalar
-from opscope_engine.wording import bracketed, counted
+from opscope_engine.ir import dtypes as dt
+from opscope_engine.ir.case import Graph
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.dialect import Dialect
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.ports import Port
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Scalar
 
 
 def _departures(graph: Graph, operators: Sequence[Operator]) -> list[str]:

@@ -10,12 +10,12 @@ from opscope_engine.dialects.nnapi.quantization import (
     same_quantization,
 )
 from opscope_engine.dialects.nnapi.windows import Image
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.formulas.layout import pad
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape.formulas.layout import pad
 
 
 class Blocks(Image):

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import F16, F32, I32, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import every, filled, indices_below, quantized_as, sized
 from opscope_engine.dialects.nnapi.quantization import is_quantized, real, stored
-from opscope_engine.dtypes import FLOAT32, Array
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.layout import stack
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument, Port
-from opscope_engine.signature import Operand, Result, TypeTable
+from opscope_engine.ir.dtypes import FLOAT32, Array
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument, Port
+from opscope_engine.opdef.signature import Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.layout import stack
 
 Q16 = "TENSOR_QUANT16_ASYMM"
 BOX_TYPES = TypeTable("T box real", f"{F32} {F32} FLOAT32", f"{F16} {F16} FLOAT16", f"{QUANT8} {Q16} FLOAT32")

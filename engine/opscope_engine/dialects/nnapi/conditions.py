@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from opscope_engine.dialects.nnapi.quantization import is_quantized, quantization_of
-from opscope_engine.dtypes import Mask
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.operator import Operator
-from opscope_engine.ports import Argument, Port
-from opscope_engine.rules.declared import called
-from opscope_engine.signature import Operands
-from opscope_engine.wording import bracketed, first_index, listed
+from opscope_engine.ir.dtypes import Mask
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import bracketed, first_index, listed
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.ports import Argument, Port
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.signature import Operands
 
 
 class OmissibleOperands(Operands):

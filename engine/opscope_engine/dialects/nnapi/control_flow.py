@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine.case import Block, Tensor
 from opscope_engine.dialects.nnapi.base import BOOL8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import OmissibleOperands
-from opscope_engine.dtypes import INT32
-from opscope_engine.findings import Broken, Finding, LineupPicture, LineupRow
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.rules.calls import TensorList, inputs_of, outputs_of
-from opscope_engine.signature import Operand, Results
+from opscope_engine.ir import limits
+from opscope_engine.ir.case import Block, Tensor
+from opscope_engine.ir.dtypes import INT32
+from opscope_engine.ir.findings import Broken, Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.calls import TensorList, inputs_of, outputs_of
+from opscope_engine.opdef.signature import Operand, Results
 from opscope_engine.tape import NotKnown, Tape, Value
-from opscope_engine.wording import bracketed, counted
 
 
 class Calling(NnapiOperator):

@@ -13,10 +13,10 @@ from opscope_engine.dialects.nnapi.base import (
     nnapi,
 )
 from opscope_engine.dialects.nnapi.quantization import real, stored
-from opscope_engine.primitives import Overflow, Rounding
-from opscope_engine.roles import Role
-from opscope_engine.signature import Operand, Result, TypeTable
+from opscope_engine.opdef.signature import Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape.primitives import Overflow, Rounding
+from opscope_engine.tape.roles import Role
 
 _CASTABLE = f"{FLOATS}|{I32}|{Q8}"
 _ONLY_TO_ITSELF = (BOOL8, Q8_SIGNED, "TENSOR_QUANT8_SYMM", "TENSOR_QUANT16_ASYMM", "TENSOR_QUANT16_SYMM")

@@ -9,13 +9,13 @@ from opscope_engine.dialects.nnapi.base import F16, F32, I32, Q8, Q8_PER_CHANNEL
 from opscope_engine.dialects.nnapi.conditions import filled, sized
 from opscope_engine.dialects.nnapi.quantization import accumulated, bias_quantization, fused_activation, quantization_of
 from opscope_engine.dialects.nnapi.windows import EXPLICIT, IMPLICIT, SAME, Windowed
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.convolution import convolve, convolve_transposed
-from opscope_engine.rules.shapes import has_shape
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.window import Window, WindowAxis
+from opscope_engine.opdef.rules.shapes import has_shape
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.window import Window, WindowAxis
+from opscope_engine.tape.formulas.convolution import convolve, convolve_transposed
 
 _PADDINGS = (EXPLICIT, IMPLICIT)
 

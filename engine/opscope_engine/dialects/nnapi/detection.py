@@ -5,8 +5,6 @@ from itertools import groupby
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS_WITH_SCALAR, I32, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.boxes import BOX_TYPES, columns, in_eighths, random_boxes, single
 from opscope_engine.dialects.nnapi.conditions import filled, positive, sized
@@ -19,15 +17,17 @@ from opscope_engine.dialects.nnapi.suppression import (
     suppress,
     suppress_by_class,
 )
-from opscope_engine.dtypes import BOOL, FLOAT32, INT32, Array
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.indexing import counting, gather
-from opscope_engine.formulas.layout import stack
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import BOOL, FLOAT32, INT32, Array
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.indexing import counting, gather
+from opscope_engine.tape.formulas.layout import stack
 
 _HARD, _LINEAR, _GAUSSIAN = range(3)
 

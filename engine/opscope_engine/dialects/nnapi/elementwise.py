@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, QUANT8, UP_TO_4, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.quantization import (
     NONE,
@@ -12,12 +11,13 @@ from opscope_engine.dialects.nnapi.quantization import (
     quantization_of,
     scale_products,
 )
-from opscope_engine.dtypes import INT32
-from opscope_engine.findings import Finding
-from opscope_engine.rules.shapes import broadcastable
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, TypeTable
+from opscope_engine.ir.dtypes import INT32
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.rules.shapes import broadcastable
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
 
 
 class Binary(NnapiOperator):

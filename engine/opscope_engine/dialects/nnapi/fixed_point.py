@@ -5,11 +5,11 @@ A number is held in an int64. Qn is a 16-bit number with n integer bits: its val
 
 import math
 
-from opscope_engine import primitives as p
-from opscope_engine.dtypes import INT16, INT32, INT64, DType
-from opscope_engine.primitives import Overflow, Rounding
-from opscope_engine.roles import Role
+from opscope_engine.ir.dtypes import INT16, INT32, INT64, DType
 from opscope_engine.tape import Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives import Overflow, Rounding
+from opscope_engine.tape.roles import Role
 
 # The nearest that Q0 comes to 1.
 ONE = INT16.max

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, Q8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import filled, sized
 from opscope_engine.dialects.nnapi.fingerprint import fingerprint64
 from opscope_engine.dialects.nnapi.quantization import real
-from opscope_engine.dtypes import FLOAT64, INT32, INT64, Array
-from opscope_engine.findings import Finding
-from opscope_engine.primitives import Combine
-from opscope_engine.signature import Operand, OptionalOperand, Result, Scalar, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import FLOAT64, INT32, INT64, Array
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.signature import Operand, OptionalOperand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives import Combine
 
 _SPARSE_DEPRECATED, _DENSE, _SPARSE = 1, 2, 3
 

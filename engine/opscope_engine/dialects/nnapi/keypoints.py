@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import nnapi
 from opscope_engine.dialects.nnapi.boxes import BOX_TYPES, columns, in_eighths, ordered_corners, random_boxes, single
 from opscope_engine.dialects.nnapi.conditions import filled, sized
 from opscope_engine.dialects.nnapi.quantization import stored
 from opscope_engine.dialects.nnapi.windows import Image
-from opscope_engine.dtypes import FLOAT16, FLOAT32, Array
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.indexing import counting, gather
-from opscope_engine.formulas.layout import stack
-from opscope_engine.formulas.reduction import arg_extreme
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Combine
-from opscope_engine.signature import Operand, Result
+from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Operand, Result
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.indexing import counting, gather
+from opscope_engine.tape.formulas.layout import stack
+from opscope_engine.tape.formulas.reduction import arg_extreme
+from opscope_engine.tape.primitives import Combine
 
 _LONGEST_STEP = 1.5
 

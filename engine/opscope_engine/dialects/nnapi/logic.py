@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.axes import same_shape
 from opscope_engine.dialects.nnapi.base import BOOL8, FLOATS, I32, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.elementwise import Binary
@@ -11,11 +10,12 @@ from opscope_engine.dialects.nnapi.quantization import (
     is_quantized,
     real,
 )
-from opscope_engine.dtypes import BOOL, FLOAT32, INT32
-from opscope_engine.findings import Finding
-from opscope_engine.ports import Argument
-from opscope_engine.signature import Operand, Result, TypeTable
+from opscope_engine.ir.dtypes import BOOL, FLOAT32, INT32
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
 
 
 class Comparison(Binary):

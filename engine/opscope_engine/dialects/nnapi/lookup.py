@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import F32, FLOATS, I32, Q8, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import filled, indices_below, quantized_as, sized
 from opscope_engine.dialects.nnapi.quantization import same_quantization
-from opscope_engine.dtypes import INT32, UINT8, Array
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.indexing import counting, gather
-from opscope_engine.formulas.layout import reverse
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives.ranking import Largest
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir.dtypes import INT32, UINT8, Array
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.indexing import counting, gather
+from opscope_engine.tape.formulas.layout import reverse
+from opscope_engine.tape.primitives.ranking import Largest
 
 _HIGHEST_RANK = 32
 

@@ -16,14 +16,14 @@ from opscope_engine.dialects.nnapi.recurrence import (
     Step,
     declaring,
 )
-from opscope_engine.findings import Finding
-from opscope_engine.formulas import recurrent
-from opscope_engine.formulas.activations import clamp
-from opscope_engine.formulas.recurrent import Gate
-from opscope_engine.formulas.reduction import standardized
-from opscope_engine.signature import Operand, OptionalResult, Result, Scalar, TypeTable
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.signature import Operand, OptionalResult, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed
+from opscope_engine.tape.formulas import recurrent
+from opscope_engine.tape.formulas.activations import clamp
+from opscope_engine.tape.formulas.recurrent import Gate
+from opscope_engine.tape.formulas.reduction import standardized
 
 _NORM_EPSILON = 1e-8
 _CELL = " ".join(["input", *weight_slots(), *state_slots(), "activation cell_clip projection_clip"])

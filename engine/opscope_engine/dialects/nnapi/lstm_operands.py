@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from opscope_engine.dialects.nnapi.conditions import only_with, positive, sized, together
-from opscope_engine.findings import Finding
-from opscope_engine.operator import Operator
-from opscope_engine.signature import Operand, OptionalOperand, Slot
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.signature import Operand, OptionalOperand, Slot
 
 Slots = dict[str, Slot[Any]]
 

@@ -6,14 +6,14 @@ from functools import partial
 from opscope_engine.dialects.nnapi.base import F16, F32, FLOATS, I32, Q8_SIGNED, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import filled, sized
 from opscope_engine.dialects.nnapi.quantization import NONE, accumulated, bias_quantization, fused_activation
-from opscope_engine.dtypes import INT32
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.formulas.convolution import dense, matmul
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.shapes import same_rank
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir.dtypes import INT32
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import counted
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.shapes import same_rank
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import counted
+from opscope_engine.tape.formulas.convolution import dense, matmul
 
 
 @nnapi.operator("FULLY_CONNECTED", "Weighs each row of inputs for every unit, adds a bias and applies an activation.")

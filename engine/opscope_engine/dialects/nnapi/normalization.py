@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.activations import spans
 from opscope_engine.dialects.nnapi.axes import axis_in_range
 from opscope_engine.dialects.nnapi.base import FLOATS, FLOATS_WITH_SCALAR, FROM_1_TO_4, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import filled, positive
 from opscope_engine.dialects.nnapi.quantization import real, stored
 from opscope_engine.dialects.nnapi.windows import Image
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.pooling import sum_pool
-from opscope_engine.formulas.reduction import log_sum_exp, mean, reduce, softmax, standardized
-from opscope_engine.primitives import Combine
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.window import WindowAxis
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.window import WindowAxis
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.pooling import sum_pool
+from opscope_engine.tape.formulas.reduction import log_sum_exp, mean, reduce, softmax, standardized
+from opscope_engine.tape.primitives import Combine
 
 _SMALLEST_NORM = 1e-6
 

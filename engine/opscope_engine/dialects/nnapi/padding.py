@@ -10,16 +10,16 @@ from opscope_engine.dialects.nnapi.quantization import (
     quantization_of,
 )
 from opscope_engine.dialects.nnapi.shapes import WITH_INTEGERS, Moving
-from opscope_engine.dtypes import Array
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.formulas.borders import Border, extend
-from opscope_engine.formulas.layout import pad
-from opscope_engine.ports import Argument
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Scalar, TypeTable
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import counted
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import counted
+from opscope_engine.tape.formulas.borders import Border, extend
+from opscope_engine.tape.formulas.layout import pad
 
 
 class Padding(Moving):

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS, QUANT8, nnapi
 from opscope_engine.dialects.nnapi.quantization import (
     activated,
@@ -13,14 +11,16 @@ from opscope_engine.dialects.nnapi.quantization import (
     same_quantization,
 )
 from opscope_engine.dialects.nnapi.windows import EXPLICIT, IMPLICIT, Windowed
-from opscope_engine.dtypes import FLOAT64, INT64
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.pooling import average_pool, max_pool
-from opscope_engine.primitives import Rounding
-from opscope_engine.roles import Role
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import FLOAT64, INT64
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.window import Window, WindowAxis
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.window import Window, WindowAxis
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.pooling import average_pool, max_pool
+from opscope_engine.tape.primitives import Rounding
+from opscope_engine.tape.roles import Role
 
 
 class Pool(Windowed):

@@ -10,13 +10,13 @@ from opscope_engine.dialects.nnapi.conditions import filled, sized
 from opscope_engine.dialects.nnapi.quantization import is_quantized, same_quantization, stored
 from opscope_engine.dialects.nnapi.suppression import FALLBACK_REASON, Kept, best_first, hard, suppress
 from opscope_engine.dialects.nnapi.windows import Image
-from opscope_engine.dtypes import FLOAT32, INT32, Array
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.indexing import gather
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument, Port
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir.dtypes import FLOAT32, INT32, Array
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument, Port
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape.formulas.indexing import gather
 
 
 @nnapi.operator("GENERATE_PROPOSALS", "Fits anchors to every pixel and keeps the best boxes that do not overlap.")

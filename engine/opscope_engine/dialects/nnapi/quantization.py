@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from opscope_engine import primitives as p
-from opscope_engine.case import Quantization
-from opscope_engine.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.activations import clamp
-from opscope_engine.formulas.quantization import dequantize, quantize
-from opscope_engine.ports import Argument, Output, Port
-from opscope_engine.primitives import Overflow, Rounding
-from opscope_engine.roles import Role
-from opscope_engine.rules.declared import called
-from opscope_engine.signature import Scalar
+from opscope_engine.ir.case import Quantization
+from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.ports import Argument, Output, Port
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.signature import Scalar
 from opscope_engine.tape import Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.activations import clamp
+from opscope_engine.tape.formulas.quantization import dequantize, quantize
+from opscope_engine.tape.primitives import Overflow, Rounding
+from opscope_engine.tape.roles import Role
 
 NONE, RELU, RELU1, RELU6 = range(4)
 _ACTIVATION_BOUNDS: dict[int, tuple[float | None, float | None]] = {

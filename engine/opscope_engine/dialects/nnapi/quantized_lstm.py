@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi import fixed_point as fixed
 from opscope_engine.dialects.nnapi import lstm_operands as operands
 from opscope_engine.dialects.nnapi.base import I32, Q8, Q8_SIGNED, NnapiOperator, nnapi
@@ -14,18 +13,19 @@ from opscope_engine.dialects.nnapi.fixed_point import product, rescaled, saturat
 from opscope_engine.dialects.nnapi.lstm_operands import GATES, gate_slots, norm_slots, state_slots, weight_slots
 from opscope_engine.dialects.nnapi.quantization import bias_quantization, quantization_of, same_quantization
 from opscope_engine.dialects.nnapi.recurrence import declaring
-from opscope_engine.dtypes import INT8, INT16, INT32, INT64, UINT8, DType
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.activations import clamp
-from opscope_engine.formulas.convolution import dense
-from opscope_engine.formulas.reduction import reduce
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Combine, Overflow
-from opscope_engine.roles import Role
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir.dtypes import INT8, INT16, INT32, INT64, UINT8, DType
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.activations import clamp
+from opscope_engine.tape.formulas.convolution import dense
+from opscope_engine.tape.formulas.reduction import reduce
+from opscope_engine.tape.primitives import Combine, Overflow
+from opscope_engine.tape.roles import Role
 
 _Q16 = "TENSOR_QUANT16_SYMM"
 _GATE_BITS = 3

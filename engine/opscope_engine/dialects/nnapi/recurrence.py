@@ -3,20 +3,20 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
-from opscope_engine.dialect import OperatorClass
 from opscope_engine.dialects.nnapi.base import NnapiOperator
 from opscope_engine.dialects.nnapi.conditions import filled
 from opscope_engine.dialects.nnapi.quantization import real, stored
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.activations import clamp, sigmoid
-from opscope_engine.formulas.layout import stack
-from opscope_engine.formulas.recurrent import Activation
-from opscope_engine.ports import Argument, Output, Port
-from opscope_engine.signature import OptionalOperand, Results, Scalar, Slot
+from opscope_engine.ir import limits
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.dialect import OperatorClass
+from opscope_engine.opdef.ports import Argument, Output, Port
+from opscope_engine.opdef.signature import OptionalOperand, Results, Scalar, Slot
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, counted
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.activations import clamp, sigmoid
+from opscope_engine.tape.formulas.layout import stack
+from opscope_engine.tape.formulas.recurrent import Activation
 
 # The first state is also the cell's output.
 States = tuple[Value, ...]

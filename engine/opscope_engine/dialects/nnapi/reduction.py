@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.axes import axis_in_range
 from opscope_engine.dialects.nnapi.base import BOOL8, FLOATS, FROM_1_TO_4, I32, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import filled
 from opscope_engine.dialects.nnapi.quantization import real, same_quantization, stored
-from opscope_engine.dtypes import INT32
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.reduction import arg_extreme, mean, reduce
-from opscope_engine.primitives import Combine
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import INT32
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.reduction import arg_extreme, mean, reduce
+from opscope_engine.tape.primitives import Combine
 
 
 def _ranked(x: Value) -> Value:

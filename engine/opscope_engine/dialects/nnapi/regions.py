@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import I32, nnapi
 from opscope_engine.dialects.nnapi.boxes import BOX_TYPES, columns, in_eighths, ordered_corners, random_boxes, single
 from opscope_engine.dialects.nnapi.conditions import every, filled, indices_below, positive
 from opscope_engine.dialects.nnapi.quantization import quantization_of, real, same_quantization, stored
 from opscope_engine.dialects.nnapi.windows import Image
-from opscope_engine.dtypes import FLOAT32, FLOAT64, INT32, Array
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.indexing import gather
-from opscope_engine.formulas.reduction import reduce
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Combine, Rounding
-from opscope_engine.roles import Role
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, Scalar
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, INT32, Array
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, Scalar
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.indexing import gather
+from opscope_engine.tape.formulas.reduction import reduce
+from opscope_engine.tape.primitives import Combine, Rounding
+from opscope_engine.tape.roles import Role
 
 # The work is laid out as [region, bin row, cell row, bin column, cell column, channel].
 _CELL_AXES = (2, 4)

@@ -6,8 +6,6 @@ from math import floor, isfinite, prod
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS_WITH_SCALAR, QUANT8, nnapi
 from opscope_engine.dialects.nnapi.quantization import (
     real,
@@ -15,13 +13,15 @@ from opscope_engine.dialects.nnapi.quantization import (
     stored,
 )
 from opscope_engine.dialects.nnapi.windows import Image
-from opscope_engine.dtypes import FLOAT32, Shape
-from opscope_engine.findings import Finding, SetParameter
-from opscope_engine.formulas.resize import HALF, Sampling, linear, nearest
-from opscope_engine.rules.shapes import has_shape
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import FLOAT32, Shape
+from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.wording import crossed
+from opscope_engine.opdef.rules.shapes import has_shape
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import crossed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.resize import HALF, Sampling, linear, nearest
 
 
 class Resize(Image):

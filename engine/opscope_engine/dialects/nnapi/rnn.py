@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS, nnapi
 from opscope_engine.dialects.nnapi.conditions import only_with, sized, together
 from opscope_engine.dialects.nnapi.recurrence import Bidirectional, Recurrent, Sequential, States, Step, declaring
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.convolution import dense
-from opscope_engine.formulas.layout import pad
-from opscope_engine.formulas.recurrent import Gate
-from opscope_engine.formulas.reduction import reduce
-from opscope_engine.primitives import Combine
-from opscope_engine.roles import Role
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, OptionalOperand, OptionalResult, Result, Scalar, Slot, TypeTable
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, OptionalOperand, OptionalResult, Result, Scalar, Slot, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.convolution import dense
+from opscope_engine.tape.formulas.layout import pad
+from opscope_engine.tape.formulas.recurrent import Gate
+from opscope_engine.tape.formulas.reduction import reduce
+from opscope_engine.tape.primitives import Combine
+from opscope_engine.tape.roles import Role
 
 _SIGNALS = {"input": "weights", "aux_input": "aux_weights", "hidden": "recurrent_weights"}
 

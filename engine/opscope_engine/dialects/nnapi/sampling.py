@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import filled
 from opscope_engine.dialects.nnapi.lookup import bisect
 from opscope_engine.dialects.nnapi.quantization import real
-from opscope_engine.dtypes import FLOAT64, INT32, INT64
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.indexing import counting, gather
-from opscope_engine.formulas.reduction import softmax
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import FLOAT64, INT32, INT64
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.indexing import counting, gather
+from opscope_engine.tape.formulas.reduction import softmax
 
 # Primes: two that spread nearby seeds apart, and the number of offsets that the seeds choose from.
 _SPREADS, _OFFSETS = (648_391, 433_781), 1_048_573

@@ -5,7 +5,6 @@ from math import prod
 
 import numpy as np
 
-from opscope_engine import limits
 from opscope_engine.dialects.nnapi.axes import axis_in_range, divisible, one_for_each_axis
 from opscope_engine.dialects.nnapi.base import (
     FLOATS,
@@ -18,15 +17,16 @@ from opscope_engine.dialects.nnapi.base import (
 )
 from opscope_engine.dialects.nnapi.conditions import sized
 from opscope_engine.dialects.nnapi.quantization import same_quantization
-from opscope_engine.dtypes import INT32, Array, Shape
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.formulas.layout import reverse, tile
-from opscope_engine.ports import Argument
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Operand, OptionalOperand, Result, Scalar, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import INT32, Array, Shape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import bracketed, counted, crossed
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Operand, OptionalOperand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, counted, crossed
+from opscope_engine.tape.formulas.layout import reverse, tile
 
 
 class Moving(NnapiOperator):

@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.axes import axis_in_range, divisible, one_for_each_axis, same_shape
 from opscope_engine.dialects.nnapi.base import FLOATS, FROM_1_TO_4, I32, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import indices_below
 from opscope_engine.dialects.nnapi.quantization import converted, same_quantization
 from opscope_engine.dialects.nnapi.shapes import WITH_INTEGERS, Moving
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter
-from opscope_engine.formulas.layout import split, stack
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.rules.declared import called
-from opscope_engine.signature import Operand, Operands, Result, Results, Scalar, TypeTable
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.signature import Operand, Operands, Result, Results, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, counted
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.layout import split, stack
 
 
 @nnapi.operator("SLICE", "Cuts out a block, given by where it begins and its size.")

@@ -11,19 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import OmissibleOperands, every, indices_below, sized
 from opscope_engine.dialects.nnapi.lookup import bisect
 from opscope_engine.dialects.nnapi.quantization import is_quantized, quantization_of, same_quantization
-from opscope_engine.dtypes import INT64
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.indexing import counting, scatter
-from opscope_engine.ports import Argument
-from opscope_engine.roles import Role
-from opscope_engine.signature import Operand, OptionalOperand, Result, TypeTable
+from opscope_engine.ir.dtypes import INT64
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Operand, OptionalOperand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, counted
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.indexing import counting, scatter
+from opscope_engine.tape.roles import Role
 
 
 class Level(NamedTuple):

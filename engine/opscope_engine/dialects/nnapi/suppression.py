@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opscope_engine.dtypes import Array, Mask
+from opscope_engine.ir.dtypes import Array, Mask
 
 FALLBACK_REASON = "non-maximum suppression picks boxes one by one, each choice depending on those before it"
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from opscope_engine.compare import EXACT, Close, Comparison, Tolerance
-from opscope_engine.dialect import Judged
-from opscope_engine.dtypes import FLOAT16, FLOAT32, FLOAT64, Array
-from opscope_engine.formulas.reduction import softmax
+from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, Array
+from opscope_engine.opdef.dialect import Judged
+from opscope_engine.opdef.tolerance import EXACT, Close, Comparison, Tolerance
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape.formulas.reduction import softmax
 
 _FLOAT32 = Close("float32: |result - expected| <= 0.00001 + 5 * 2^-23 * |expected|", 1e-5, 5 * 2**-23)
 _FLOAT16 = Close("float16 and relaxed float32: |result - expected| <= 5 * 2^-10 * (1 + |expected|)", 5 / 1024, 5 / 1024)

@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, QUANT8, UP_TO_4, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.quantization import (
     is_quantized,
     on_reals,
     quantization_of,
 )
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.signature import Operand, Result, TypeTable
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
 
 
 class Unary(NnapiOperator):

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from opscope_engine.dialects.nnapi.base import NnapiOperator
 from opscope_engine.dialects.nnapi.conditions import sized
-from opscope_engine.dtypes import Shape
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.layout import arranged
-from opscope_engine.ports import Argument, Output, Port
-from opscope_engine.rules.values import within
-from opscope_engine.rules.windows import fills_output, fits_input, window_picture
-from opscope_engine.signature import Scalar
+from opscope_engine.ir.dtypes import Shape
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.window import Window, window_of
+from opscope_engine.opdef.ports import Argument, Output, Port
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.rules.windows import fills_output, fits_input, window_picture
+from opscope_engine.opdef.signature import Scalar
 from opscope_engine.tape import Value
-from opscope_engine.window import Window, window_of
+from opscope_engine.tape.formulas.layout import arranged
 
 EXPLICIT, IMPLICIT = "pad_left pad_right pad_top pad_bottom", "padding"
 SAME, VALID = 1, 2

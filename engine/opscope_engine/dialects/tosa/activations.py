@@ -5,18 +5,18 @@ from math import isnan
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator, tosa
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans, FloatFunction
-from opscope_engine.dtypes import INT8, INT16, INT32
-from opscope_engine.findings import Finding, SetParameter
-from opscope_engine.formulas.activations import clamp, sigmoid
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.roles import Role
-from opscope_engine.signature import Attribute, Operand, Parameter, Result, TypeTable
+from opscope_engine.ir.dtypes import INT8, INT16, INT32
+from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.wording import counted
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import counted
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.activations import clamp, sigmoid
+from opscope_engine.tape.roles import Role
 
 
 @tosa.operator("CLAMP", "Holds each element between a lowest and a highest value.")

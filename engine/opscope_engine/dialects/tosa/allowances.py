@@ -6,9 +6,9 @@ from math import sqrt
 
 import numpy as np
 
-from opscope_engine.compare import Anchored, Tolerance, distance
-from opscope_engine.dtypes import FLOAT8_E4M3, Array, DType, Mask
-from opscope_engine.primitives import round_float
+from opscope_engine.ir.dtypes import FLOAT8_E4M3, Array, DType, Mask
+from opscope_engine.opdef.tolerance import Anchored, Tolerance, distance
+from opscope_engine.tape.primitives import round_float
 
 Bound = Array | float
 

@@ -5,18 +5,18 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, tosa
 from opscope_engine.dialects.tosa.elementwise import Binary, ChoosesNans
-from opscope_engine.dtypes import INT32, INT64
-from opscope_engine.findings import Finding, SetParameter
-from opscope_engine.formulas.reduction import extreme
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Combine, Overflow, Rounding
-from opscope_engine.roles import Role
-from opscope_engine.signature import Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import INT32, INT64
+from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.reduction import extreme
+from opscope_engine.tape.primitives import Combine, Overflow, Rounding
+from opscope_engine.tape.roles import Role
 
 _SIZES = Row("SHAPE", since="0.80", until="0.80")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter
-from opscope_engine.ports import Argument
-from opscope_engine.rules.declared import called
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
 
 
 def axis_findings(axis: int, tensor: Argument) -> Iterator[Finding]:

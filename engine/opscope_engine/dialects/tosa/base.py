@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from opscope_engine import dtypes as dt
-from opscope_engine.dialect import Dialect
 from opscope_engine.dialects.tosa.notes import notes
 from opscope_engine.dialects.tosa.tolerance import tolerance
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter
-from opscope_engine.operator import Operator
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Rounding
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.requirements import fail, stand_in
-from opscope_engine.rules.values import within
+from opscope_engine.ir import dtypes as dt
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.dialect import Dialect
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.requirements import fail, stand_in
+from opscope_engine.opdef.rules.values import within
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed
+from opscope_engine.tape.primitives import Rounding
 
 tosa = Dialect(
     "TOSA",

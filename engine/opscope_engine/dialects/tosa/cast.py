@@ -1,12 +1,12 @@
 """CAST: from one type to another."""
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, TosaOperator, tosa
-from opscope_engine.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32
-from opscope_engine.primitives import Overflow, Rounding
-from opscope_engine.roles import Role
-from opscope_engine.signature import Operand, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32
+from opscope_engine.opdef.signature import Operand, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives import Overflow, Rounding
+from opscope_engine.tape.roles import Role
 
 
 @tosa.operator("CAST", "Converts each element to another type: floats round and saturate, integers wrap.")

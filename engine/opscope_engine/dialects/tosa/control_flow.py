@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine.case import Block, Tensor
 from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
-from opscope_engine.dtypes import BOOL
-from opscope_engine.errors import Unsupported
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.rules.calls import TensorList, inputs_of, outputs_of
-from opscope_engine.rules.shapes import differing
-from opscope_engine.signature import Attribute, Operand, Operands, Results
+from opscope_engine.ir import limits
+from opscope_engine.ir.case import Block, Tensor
+from opscope_engine.ir.dtypes import BOOL
+from opscope_engine.ir.errors import Unsupported
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.calls import TensorList, inputs_of, outputs_of
+from opscope_engine.opdef.rules.shapes import differing
+from opscope_engine.opdef.signature import Attribute, Operand, Operands, Results
 from opscope_engine.tape import NotKnown, Tape, Value
-from opscope_engine.wording import bracketed, counted
 
 
 class Calling(TosaOperator):

@@ -6,7 +6,6 @@ from math import prod
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.dialects.tosa.summation import (
     has_special_values,
@@ -16,17 +15,24 @@ from opscope_engine.dialects.tosa.summation import (
     sums_in_order,
 )
 from opscope_engine.dialects.tosa.weighted_sum import WeightedSum
-from opscope_engine.dtypes import FLOAT32, Shape
-from opscope_engine.findings import Finding, SetParameter, WindowPicture
-from opscope_engine.formulas.convolution import convolve, convolve_transposed
-from opscope_engine.roles import Role
-from opscope_engine.rules.shapes import has_shape
-from opscope_engine.rules.values import within
-from opscope_engine.rules.windows import fills_output, fills_transposed, limits_picture, steps_evenly, window_picture
-from opscope_engine.signature import Attribute, Operand, Result
+from opscope_engine.ir.dtypes import FLOAT32, Shape
+from opscope_engine.ir.findings import Finding, SetParameter, WindowPicture
+from opscope_engine.ir.window import Window, window_of
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.rules.shapes import has_shape
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.rules.windows import (
+    fills_output,
+    fills_transposed,
+    limits_picture,
+    steps_evenly,
+    window_picture,
+)
+from opscope_engine.opdef.signature import Attribute, Operand, Result
 from opscope_engine.tape import Tape, Value
-from opscope_engine.window import Window, window_of
-from opscope_engine.wording import bracketed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.convolution import convolve, convolve_transposed
+from opscope_engine.tape.roles import Role
 
 Ints = tuple[int, ...]
 

@@ -1,8 +1,8 @@
 """CUSTOM: an operator that the specification leaves to the backend."""
 
 from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
-from opscope_engine.errors import Unsupported
-from opscope_engine.signature import Attribute, Operands, Results
+from opscope_engine.ir.errors import Unsupported
+from opscope_engine.opdef.signature import Attribute, Operands, Results
 from opscope_engine.tape import Tape, Value
 
 

@@ -1,10 +1,10 @@
 """Operators that bring data into a graph, or pass it on."""
 
-from opscope_engine.data import fitted
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator, tosa
-from opscope_engine.dtypes import TensorType
-from opscope_engine.errors import Unreadable
-from opscope_engine.signature import Operand, Result, Row, TypeTable
+from opscope_engine.ir.data import fitted
+from opscope_engine.ir.dtypes import TensorType
+from opscope_engine.ir.errors import Unreadable
+from opscope_engine.opdef.signature import Operand, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
 
 _EVERY_TYPE = TypeTable(

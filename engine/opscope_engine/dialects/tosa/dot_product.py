@@ -6,9 +6,9 @@ from math import ceil, sqrt
 
 import numpy as np
 
-from opscope_engine.dtypes import Array, DType
-from opscope_engine.operator import Operator
-from opscope_engine.precise import operand_values, precise_results
+from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.precise import operand_values, precise_results
 
 
 class DotProduct(Operator, ABC):

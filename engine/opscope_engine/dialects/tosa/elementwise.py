@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator
-from opscope_engine.findings import Finding, SetParameter
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument, Port
-from opscope_engine.rules.shapes import broadcastable, has_shape, same_rank
-from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument, Port
+from opscope_engine.opdef.rules.shapes import broadcastable, has_shape, same_rank
+from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
 
 
 class Unary(TosaOperator):

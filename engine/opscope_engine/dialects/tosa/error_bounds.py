@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from opscope_engine.compare import Tolerance
 from opscope_engine.dialects.tosa.allowances import (
     AroundReference,
     Bound,
@@ -19,10 +18,11 @@ from opscope_engine.dialects.tosa.allowances import (
 )
 from opscope_engine.dialects.tosa.compliance import Compliance, exp_ulps
 from opscope_engine.dialects.tosa.dot_product import DotProduct
-from opscope_engine.dtypes import FLOAT32, Array, DType
-from opscope_engine.errors import Unreadable, Unsupported
-from opscope_engine.operator import Operator
-from opscope_engine.precise import operand_values, precise_results
+from opscope_engine.ir.dtypes import FLOAT32, Array, DType
+from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.precise import operand_values, precise_results
+from opscope_engine.opdef.tolerance import Tolerance
 
 # How the error that ABS_ERROR allows grows with the operands.
 _GROWTH_UNTIL_0_80: dict[str, Callable[..., Bound]] = {

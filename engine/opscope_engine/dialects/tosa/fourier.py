@@ -5,20 +5,20 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import TosaOperator, tosa
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.summation import has_special_values, sums_in_order
-from opscope_engine.dtypes import BOOL, FLOAT32, FLOAT64, Array, Mask, Shape
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.formulas.convolution import dense
-from opscope_engine.formulas.layout import stack
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.shapes import has_shape
-from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import BOOL, FLOAT32, FLOAT64, Array, Mask, Shape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import crossed
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.shapes import has_shape
+from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import crossed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.convolution import dense
+from opscope_engine.tape.formulas.layout import stack
 
 # Up to here each result is one sum over the image, as TOSA defines it. A larger image is done by rows, then columns.
 _MOST_DIRECT_PIXELS = 2048

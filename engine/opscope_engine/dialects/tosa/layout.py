@@ -8,16 +8,16 @@ from msgspec import Meta
 
 from opscope_engine.dialects.tosa.axis import axis_findings
 from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, TosaOperator, tosa
-from opscope_engine.dtypes import INT32, Shape
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
-from opscope_engine.formulas.layout import pad, reverse, tile
-from opscope_engine.ports import Argument, Output, Port
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.shapes import has_shape, same_rank
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import INT32, Shape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.ports import Argument, Output, Port
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.shapes import has_shape, same_rank
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, counted
+from opscope_engine.tape.formulas.layout import pad, reverse, tile
 
 HAS_AXES = (1, 6)
 MOVABLE = (f"BOOL|{INTEGERS}|{FLOATS}", Row("FP8E4M3|FP8E5M2", since="1.0"))

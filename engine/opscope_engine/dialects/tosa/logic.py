@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, UNSIGNED, tosa
 from opscope_engine.dialects.tosa.elementwise import Binary, Unary
-from opscope_engine.dtypes import INT8, INT16, INT32, INT64, UINT32
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Rounding
-from opscope_engine.roles import Role
-from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.ir.dtypes import INT8, INT16, INT32, INT64, UINT32
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives import Rounding
+from opscope_engine.tape.roles import Role
 
 _TRUTH_VALUES = TypeTable("T", "BOOL")
 _BITS = TypeTable("T", INTEGERS)

@@ -9,11 +9,11 @@ from opscope_engine.dialects.tosa.base import tosa, zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.summation import listed_terms, sum_as_matrix_product, sums_in_order
 from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints, WeightedSum
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.convolution import Summation, dense, matmul
-from opscope_engine.roles import Role
-from opscope_engine.signature import Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.signature import Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape.formulas.convolution import Summation, dense, matmul
+from opscope_engine.tape.roles import Role
 
 
 @tosa.operator("FULLY_CONNECTED", "Weighs each row's features for every output channel, and adds a bias.", until="0.80")

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from math import prod
 
-from opscope_engine.case import Graph
-from opscope_engine.operator import Operator
-from opscope_engine.ports import Argument
-from opscope_engine.signature import version_key
-from opscope_engine.wording import listed
+from opscope_engine.ir.case import Graph
+from opscope_engine.ir.wording import listed
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import version_key
 
 _EXTENSION_OF = {
     "INT4": "EXT-INT4",

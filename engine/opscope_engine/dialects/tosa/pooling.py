@@ -6,24 +6,24 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import TosaOperator, tosa, zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans
 from opscope_engine.dialects.tosa.summation import listed_terms, sums_in_order
 from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints
-from opscope_engine.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
-from opscope_engine.findings import Finding, SetParameter
-from opscope_engine.formulas.pooling import max_pool, sum_pool
-from opscope_engine.primitives import Overflow, Rounding
-from opscope_engine.primitives.wires import Circuit, Wire
-from opscope_engine.roles import Role
-from opscope_engine.rules.values import within
-from opscope_engine.rules.windows import fills_output, steps_evenly, window_picture
-from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
+from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.window import Window, window_of
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.rules.windows import fills_output, steps_evenly, window_picture
+from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.window import Window, window_of
-from opscope_engine.wording import bracketed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.pooling import max_pool, sum_pool
+from opscope_engine.tape.primitives import Overflow, Rounding
+from opscope_engine.tape.primitives.wires import Circuit, Wire
+from opscope_engine.tape.roles import Role
 
 Ints = tuple[int, ...]
 

@@ -5,20 +5,20 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.axis import axis_findings
 from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans
-from opscope_engine.dtypes import INT32, INT64
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.reduction import arg_extreme, reduce
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument, Port
-from opscope_engine.primitives import Combine
-from opscope_engine.rules.shapes import has_shape
-from opscope_engine.signature import Attribute, Operand, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import INT32, INT64
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument, Port
+from opscope_engine.opdef.rules.shapes import has_shape
+from opscope_engine.opdef.signature import Attribute, Operand, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.reduction import arg_extreme, reduce
+from opscope_engine.tape.primitives import Combine
 
 _HALF_FLOATS = Row("FP16|BF16", since="0.60")
 

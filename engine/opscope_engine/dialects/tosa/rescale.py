@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import ANY_RANK, UNSIGNED, TosaOperator, tosa, zero_point_findings
-from opscope_engine.dtypes import INT8, INT16, INT32, INT48, INT64, UINT16, DType
-from opscope_engine.findings import Finding, SetParameter, SetType
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Overflow, Rounding
-from opscope_engine.roles import Role
-from opscope_engine.rules.shapes import has_shape
-from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import INT8, INT16, INT32, INT48, INT64, UINT16, DType
+from opscope_engine.ir.findings import Finding, SetParameter, SetType
+from opscope_engine.ir.wording import counted
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.shapes import has_shape
+from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import counted
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives import Overflow, Rounding
+from opscope_engine.tape.roles import Role
 
 
 @tosa.operator("RESCALE", "Scales integers by multiplier / 2^shift, moving them to another zero point and type.")

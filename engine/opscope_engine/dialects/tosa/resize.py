@@ -9,19 +9,19 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import TosaOperator, tosa
 from opscope_engine.dialects.tosa.summation import is_judged_by_stored_bits
-from opscope_engine.dtypes import FLOAT32, FLOAT64, DType
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
-from opscope_engine.formulas.resize import Sampling, linear, nearest, neighbours
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.shapes import differing
-from opscope_engine.rules.values import within
-from opscope_engine.rules.windows import limits_picture
-from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, DType
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
+from opscope_engine.ir.wording import bracketed, counted, crossed
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.shapes import differing
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.rules.windows import limits_picture
+from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, counted, crossed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.resize import Sampling, linear, nearest, neighbours
 
 _LARGEST_SIDE = 16383
 _LARGEST_NUMERATOR = 2048

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, TosaOperator, tosa
-from opscope_engine.dtypes import BOOL, Array
-from opscope_engine.formulas.indexing import counting, gather, scatter
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.signature import Operand, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import BOOL, Array
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Operand, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.indexing import counting, gather, scatter
 
 
 class Indexed(TosaOperator):

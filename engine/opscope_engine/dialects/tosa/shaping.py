@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from math import prod
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.axis import axis_findings
 from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
 from opscope_engine.dialects.tosa.layout import HAS_AXES, MOVABLE, same_size, sizes
-from opscope_engine.dtypes import Shape
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.ports import Argument, Port
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.shapes import differing, has_shape, same_rank
-from opscope_engine.signature import Attribute, Operand, Operands, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import Shape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.ports import Argument, Port
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.shapes import differing, has_shape, same_rank
+from opscope_engine.opdef.signature import Attribute, Operand, Operands, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, counted
+from opscope_engine.tape import primitives as p
 
 
 @tosa.operator("RESHAPE", "Gives the same elements, in the same order, another shape.")

@@ -9,10 +9,10 @@ from math import prod
 
 import numpy as np
 
-from opscope_engine import primitives as p
-from opscope_engine.dtypes import BFLOAT16, BOOL, FLOAT32, Array
-from opscope_engine.operator import Operator
+from opscope_engine.ir.dtypes import BFLOAT16, BOOL, FLOAT32, Array
+from opscope_engine.opdef.operator import Operator
 from opscope_engine.tape import Value
+from opscope_engine.tape import primitives as p
 
 # Summing in order holds every term in memory at once, and takes a step for each term of a sum.
 _MOST_TERMS = 4096

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from opscope_engine.compare import EXACT, Anchored, Close, Tolerance, distance
-from opscope_engine.dialect import Judged
 from opscope_engine.dialects.tosa.allowances import Bound
 from opscope_engine.dialects.tosa.compliance import Compliance, called_for
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.error_bounds import ErrorBounds
-from opscope_engine.dtypes import BFLOAT16, Array
-from opscope_engine.errors import Unreadable
-from opscope_engine.operator import Operator
-from opscope_engine.precise import operand_values, precise_results
-from opscope_engine.signature import Versions
+from opscope_engine.ir.dtypes import BFLOAT16, Array
+from opscope_engine.ir.errors import Unreadable
+from opscope_engine.opdef.dialect import Judged
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.precise import operand_values, precise_results
+from opscope_engine.opdef.signature import Versions
+from opscope_engine.opdef.tolerance import EXACT, Anchored, Close, Tolerance, distance
 
 if TYPE_CHECKING:
-    from opscope_engine.lowering import Placed
+    from opscope_engine.execute.lowering import Placed
 
 _CLOSE = Close("|result - expected| <= 0.001 + 0.00001 * |expected|", absolute=1e-3, relative=1e-5)
 

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, tosa, zero_point_findings
 from opscope_engine.dialects.tosa.elementwise import FloatFunction, Unary
-from opscope_engine.dtypes import INT8, INT32, INT64
-from opscope_engine.findings import Finding
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Overflow
-from opscope_engine.roles import Role
-from opscope_engine.signature import Parameter, TypeTable
+from opscope_engine.ir.dtypes import INT8, INT32, INT64
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Parameter, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives import Overflow
+from opscope_engine.tape.roles import Role
 
 _POSITIVE = (0.125, 8)
 

@@ -7,9 +7,9 @@ Arm's tools write IDENTITY for both; these operators are the specification's nam
 from collections.abc import Sequence
 
 from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
-from opscope_engine.signature import Operand, Result, Results, Row, TypeTable
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.signature import Operand, Result, Results, Row, TypeTable
 from opscope_engine.tape import NotKnown, Tape, Value
-from opscope_engine.wording import bracketed
 
 _STORABLE = TypeTable("T", "INT8|FP16|FP32", Row("BOOL|INT16|INT32|BF16", until="0.80"))
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from opscope_engine.dialects.tosa.base import TosaOperator, zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
-from opscope_engine.dtypes import INT8, INT32, INT64
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetShape
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Overflow
-from opscope_engine.rules.declared import called
-from opscope_engine.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.ir.dtypes import INT8, INT32, INT64
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetShape
+from opscope_engine.ir.wording import counted
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Value
-from opscope_engine.wording import counted
+from opscope_engine.tape.primitives import Overflow
 
 
 class HasZeroPoints(TosaOperator):

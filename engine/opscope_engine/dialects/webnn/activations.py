@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import (
     ANY,
     FLOATS,
@@ -20,12 +19,13 @@ from opscope_engine.dialects.webnn.base import (
 from opscope_engine.dialects.webnn.elementwise import COARSE, Elementwise, Unary, define
 from opscope_engine.dialects.webnn.rules import axes_of
 from opscope_engine.dialects.webnn.tolerance import Budget
-from opscope_engine.dtypes import DType
-from opscope_engine.findings import Finding, SetParameter
-from opscope_engine.formulas import activations as f
-from opscope_engine.formulas.reduction import softmax
-from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.ir.dtypes import DType
+from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas import activations as f
+from opscope_engine.tape.formulas.reduction import softmax
 
 
 def _relu(x: Value) -> Value:

@@ -7,19 +7,19 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from msgspec import Meta
 
-from opscope_engine import dtypes as dt
-from opscope_engine.case import Graph
-from opscope_engine.dialect import Dialect
 from opscope_engine.dialects.webnn.rules import first, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget, Budgeted, tolerance
-from opscope_engine.dtypes import DType
-from opscope_engine.findings import Finding
-from opscope_engine.operator import Operator
-from opscope_engine.primitives import round_float
-from opscope_engine.rules.declared import called
-from opscope_engine.signature import Attribute, TypeTable
+from opscope_engine.ir import dtypes as dt
+from opscope_engine.ir.case import Graph
+from opscope_engine.ir.dtypes import DType
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import listed
+from opscope_engine.opdef.dialect import Dialect
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.signature import Attribute, TypeTable
 from opscope_engine.tape import Value
-from opscope_engine.wording import listed
+from opscope_engine.tape.primitives import round_float
 
 _TYPES = (dt.FLOAT32, dt.FLOAT16, dt.INT32, dt.UINT32, dt.INT64, dt.UINT64, dt.INT8, dt.UINT8, dt.INT4, dt.UINT4)
 

@@ -5,20 +5,20 @@ from math import prod
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, Ints, WebnnOperator, webnn
 from opscope_engine.dialects.webnn.rules import shaped, stretches_to, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
-from opscope_engine.dtypes import FLOAT64, DType
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.borders import positions
-from opscope_engine.formulas.quantization import dequantize, quantize
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Overflow, Rounding
-from opscope_engine.roles import Role
-from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.ir.dtypes import FLOAT64, DType
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.borders import positions
+from opscope_engine.tape.formulas.quantization import dequantize, quantize
+from opscope_engine.tape.primitives import Overflow, Rounding
+from opscope_engine.tape.roles import Role
 
 _TYPE_NAMES = " ".join(webnn.types)
 

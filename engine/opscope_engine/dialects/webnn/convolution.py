@@ -9,19 +9,19 @@ from opscope_engine.dialects.webnn.base import Int, Ints, webnn, wide
 from opscope_engine.dialects.webnn.rules import first, shaped, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.dialects.webnn.windows import Windowed
-from opscope_engine.dtypes import FLOAT64, DType
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter
-from opscope_engine.formulas.convolution import convolve, convolve_transposed
-from opscope_engine.formulas.layout import arranged
-from opscope_engine.ports import Port
-from opscope_engine.roles import Role
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.values import within
-from opscope_engine.rules.windows import fits_input, window_picture
-from opscope_engine.signature import Attribute, Operand, OptionalOperand
+from opscope_engine.ir.dtypes import FLOAT64, DType
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.window import WindowAxis
+from opscope_engine.ir.wording import bracketed, crossed
+from opscope_engine.opdef.ports import Port
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.rules.windows import fits_input, window_picture
+from opscope_engine.opdef.signature import Attribute, Operand, OptionalOperand
 from opscope_engine.tape import Tape, Value
-from opscope_engine.window import WindowAxis
-from opscope_engine.wording import bracketed, crossed
+from opscope_engine.tape.formulas.convolution import convolve, convolve_transposed
+from opscope_engine.tape.formulas.layout import arranged
+from opscope_engine.tape.roles import Role
 
 
 class Convolution(Windowed, Fusing):

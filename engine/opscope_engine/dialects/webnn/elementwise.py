@@ -8,18 +8,18 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, SIGNED, WebnnOperator, webnn, wide
 from opscope_engine.dialects.webnn.tolerance import Budget
-from opscope_engine.dtypes import BOOL, FLOAT16, UINT8, DType
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.reduction import extreme
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Combine
-from opscope_engine.rules.shapes import broadcastable
-from opscope_engine.signature import Operand, Result, TypeTable
+from opscope_engine.ir.dtypes import BOOL, FLOAT16, UINT8, DType
+from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.shapes import broadcastable
+from opscope_engine.opdef.signature import Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.reduction import extreme
+from opscope_engine.tape.primitives import Combine
 
 Formula = Callable[..., Value]
 # Absolute budgets in float32 and in float16.

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, Int, WebnnOperator, webnn
 from opscope_engine.dialects.webnn.rules import axes_of, rank_at_least, shaped, valid_shape
-from opscope_engine.dtypes import INT64
-from opscope_engine.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.formulas.borders import positions
-from opscope_engine.formulas.indexing import gather, scatter
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.shapes import same_rank
-from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.ir.dtypes import INT64
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.shapes import same_rank
+from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.borders import positions
+from opscope_engine.tape.formulas.indexing import gather, scatter
 
 
 def _inside(indices: Value, size: int) -> Value:

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, Double, Int, WebnnOperator, number_as, webnn, wide
 from opscope_engine.dialects.webnn.rules import rank_at_least, stretches_to
 from opscope_engine.dialects.webnn.tolerance import Budget
-from opscope_engine.dtypes import FLOAT64, DType
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.borders import positions
-from opscope_engine.formulas.convolution import matmul
-from opscope_engine.formulas.layout import arranged
-from opscope_engine.ports import Port
-from opscope_engine.roles import Role
-from opscope_engine.rules.shapes import broadcastable
-from opscope_engine.signature import Attribute, Operand, OptionalOperand, Result, TypeTable
+from opscope_engine.ir.dtypes import FLOAT64, DType
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import counted, listed
+from opscope_engine.opdef.ports import Port
+from opscope_engine.opdef.rules.shapes import broadcastable
+from opscope_engine.opdef.signature import Attribute, Operand, OptionalOperand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import counted, listed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.borders import positions
+from opscope_engine.tape.formulas.convolution import matmul
+from opscope_engine.tape.formulas.layout import arranged
+from opscope_engine.tape.roles import Role
 
 _AXES = {"a": ("M", "K"), "b": ("K", "N"), "output": ("M", "N")}
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, Axes, Int, Ints, Number, WebnnOperator, number_as, webnn
 from opscope_engine.dialects.webnn.rules import (
     MOST_TENSORS,
@@ -15,14 +14,15 @@ from opscope_engine.dialects.webnn.rules import (
     stretches_to,
     valid_shape,
 )
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter
-from opscope_engine.formulas import layout
-from opscope_engine.formulas.borders import Border, extend
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Attribute, Operand, Operands, Result, Results, TypeTable
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Attribute, Operand, Operands, Result, Results, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, counted
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas import layout
+from opscope_engine.tape.formulas.borders import Border, extend
 
 _BORDERS = {"edge": Border.EDGE, "reflection": Border.REFLECT, "symmetric": Border.SYMMETRIC}
 _Splits: Any = Int | Ints

@@ -5,20 +5,20 @@ from fractions import Fraction
 
 import numpy as np
 
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.activations import Fusing
 from opscope_engine.dialects.webnn.base import Axes, Double, Int, WebnnOperator, number_as, webnn, wide
 from opscope_engine.dialects.webnn.rules import axes_of, shaped
 from opscope_engine.dialects.webnn.tolerance import Budget
-from opscope_engine.dtypes import DType
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.reduction import standardized
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument, Port
-from opscope_engine.roles import Role
-from opscope_engine.signature import Attribute, Operand, OptionalOperand, Result
+from opscope_engine.ir.dtypes import DType
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument, Port
+from opscope_engine.opdef.signature import Attribute, Operand, OptionalOperand, Result
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.reduction import standardized
+from opscope_engine.tape.roles import Role
 
 
 class Normalization(WebnnOperator):

@@ -4,24 +4,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import floor, prod
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, Axes, Double, Ints, WebnnOperator, number_as, webnn, wide
 from opscope_engine.dialects.webnn.rules import axes_of, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.dialects.webnn.windows import Windowed
-from opscope_engine.dtypes import FLOAT32, FLOAT64, DType, Shape
-from opscope_engine.findings import Finding, SetParameter, WindowPicture
-from opscope_engine.formulas import resize
-from opscope_engine.formulas.layout import arranged
-from opscope_engine.formulas.pooling import average_pool, max_pool, sum_pool
-from opscope_engine.roles import Role
-from opscope_engine.rules.values import within
-from opscope_engine.rules.windows import fits_input
-from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, DType, Shape
+from opscope_engine.ir.findings import Finding, SetParameter, WindowPicture
+from opscope_engine.ir.window import Window
+from opscope_engine.ir.wording import bracketed, crossed
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.rules.windows import fits_input
+from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.window import Window
-from opscope_engine.wording import bracketed, crossed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas import resize
+from opscope_engine.tape.formulas.layout import arranged
+from opscope_engine.tape.formulas.pooling import average_pool, max_pool, sum_pool
+from opscope_engine.tape.roles import Role
 
 
 class Pool(Windowed):

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from opscope_engine import limits
 from opscope_engine.dialects.webnn.activations import BY_NAME
 from opscope_engine.dialects.webnn.base import Int, WebnnOperator, webnn, wide
 from opscope_engine.dialects.webnn.rules import names_results, shaped
-from opscope_engine.dtypes import FLOAT64
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.layout import split, stack
-from opscope_engine.formulas.recurrent import Gate, Lstm
-from opscope_engine.ports import Port
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Attribute, Operand, OptionalOperand, Result, Results
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import FLOAT64
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import bracketed, listed
+from opscope_engine.opdef.ports import Port
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Attribute, Operand, OptionalOperand, Result, Results
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import bracketed, listed
+from opscope_engine.tape.formulas.layout import split, stack
+from opscope_engine.tape.formulas.recurrent import Gate, Lstm
 
 _ACTIVATIONS = ("relu", "sigmoid", "tanh")
 # One direction's operands by slot, each cut into one part for each gate, by the gate's letter.

@@ -6,21 +6,21 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine import limits
-from opscope_engine import primitives as p
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, SUMMABLE, Axes, Int, WebnnOperator, webnn, wide
 from opscope_engine.dialects.webnn.rules import axes_of
 from opscope_engine.dialects.webnn.tolerance import Budget
-from opscope_engine.dtypes import DType
-from opscope_engine.findings import Finding
-from opscope_engine.formulas.layout import pad, reverse
-from opscope_engine.formulas.reduction import arg_extreme, log_sum_exp, mean, reduce
-from opscope_engine.operator import Range
-from opscope_engine.ports import Argument
-from opscope_engine.primitives import Combine
-from opscope_engine.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import DType
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import counted
+from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.wording import counted
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.layout import pad, reverse
+from opscope_engine.tape.formulas.reduction import arg_extreme, log_sum_exp, mean, reduce
+from opscope_engine.tape.primitives import Combine
 
 Formula = Callable[[Value, Sequence[int]], Value]
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import prod
 
-from opscope_engine import limits
-from opscope_engine.dtypes import INT32, Shape
-from opscope_engine.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
-from opscope_engine.ports import Argument, Output
-from opscope_engine.rules.declared import called
-from opscope_engine.rules.shapes import differing
-from opscope_engine.rules.values import within
-from opscope_engine.wording import bracketed, counted
+from opscope_engine.ir import limits
+from opscope_engine.ir.dtypes import INT32, Shape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
+from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.ports import Argument, Output
+from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.shapes import differing
+from opscope_engine.opdef.rules.values import within
 
 MOST_TENSORS = 8192
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opscope_engine.compare import EXACT, Close, Comparison, Tolerance, distance
-from opscope_engine.dialect import Judged
-from opscope_engine.dtypes import Array, DType
-from opscope_engine.operator import Operator
-from opscope_engine.wording import bracketed
+from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.dialect import Judged
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.tolerance import EXACT, Close, Comparison, Tolerance, distance
 
 
 class Budget(NamedTuple):

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from opscope_engine.dialects.webnn.base import Ints, WebnnOperator
-from opscope_engine.findings import Finding, Picture
-from opscope_engine.ports import Port
-from opscope_engine.rules.values import within
-from opscope_engine.signature import Attribute, Operand, Result
-from opscope_engine.window import Window, WindowAxis, window_of
+from opscope_engine.ir.findings import Finding, Picture
+from opscope_engine.ir.window import Window, WindowAxis, window_of
+from opscope_engine.opdef.ports import Port
+from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Attribute, Operand, Result
 
 _AXIS_NAMES = {
     "input": {"n": "N", "c": "IC", "h": "IH", "w": "IW"},

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from opscope_engine import run
-from opscope_engine.trace import trace
+from opscope_engine.explain.trace import trace
 from tests.building import computed, declared, given, single
 
 F32, I32 = "TENSOR_FLOAT32", "TENSOR_INT32"

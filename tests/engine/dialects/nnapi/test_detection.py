@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from opscope_engine import run
-from opscope_engine.trace import trace
+from opscope_engine.explain.trace import trace
 from tests.building import computed, rules
 from tests.engine.dialects.nnapi.shorthands import FLOATS, INTS, floats, ints, on_onnxruntime, operation
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from opscope_engine import run
-from opscope_engine.case import Expectation, Outcome
 from opscope_engine.dialects.nnapi.fingerprint import fingerprint64
-from opscope_engine.judging import Judge
+from opscope_engine.ir.case import Expectation, Outcome
+from opscope_engine.judge.judging import Judge
 from tests.building import computed, declared, rules
 from tests.engine.dialects.nnapi.shorthands import (
     FLOATS,

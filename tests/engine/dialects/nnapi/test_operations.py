@@ -5,7 +5,7 @@ import pytest
 
 from opscope_engine import run
 from opscope_engine.dialects.nnapi.base import nnapi
-from opscope_engine.lowering import lower
+from opscope_engine.execute.lowering import lower
 from tests.building import computed, declared, rules
 from tests.engine.dialects.nnapi.examples import BIAS, EXAMPLES, F32, ONES, SAME, floats, ints, operation
 

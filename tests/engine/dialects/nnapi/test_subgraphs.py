@@ -5,7 +5,7 @@ import pytest
 
 from opscope_engine import run
 from opscope_engine.dialects.nnapi.base import nnapi
-from opscope_engine.trace import trace
+from opscope_engine.explain.trace import trace
 from tests.building import declared, given, rules
 from tests.engine.dialects.nnapi.shorthands import F32, FLOATS, floats, on_onnxruntime, operation
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from opscope_engine import run
-from opscope_engine.case import Block, Case, Graph, Node, Tensor
 from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.ir.case import Block, Case, Graph, Node, Tensor
 from tests.building import computed, declared, given, rules, single
 
 

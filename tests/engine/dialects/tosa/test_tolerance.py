@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from opscope_converters import load
 from opscope_engine import run
-from opscope_engine.case import Expectation, Node, Outcome
 from opscope_engine.dialects.tosa.compliance import Compliance, called_for
 from opscope_engine.dialects.tosa.error_bounds import ErrorBounds
-from opscope_engine.judging import Judge
+from opscope_engine.ir.case import Expectation, Node, Outcome
+from opscope_engine.judge.judging import Judge
 from tests.building import declared, given, single
 from tests.shared import corpus
 

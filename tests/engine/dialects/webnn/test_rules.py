@@ -1,7 +1,7 @@
 import pytest
 
 from opscope_engine import run
-from opscope_engine.findings import SetParameter
+from opscope_engine.ir.findings import SetParameter
 from tests.building import declared, rules, single
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from opscope_engine import run
-from opscope_engine.case import Node, Tensor
-from opscope_engine.judging import Judge
+from opscope_engine.ir.case import Node, Tensor
+from opscope_engine.judge.judging import Judge
 from tests.building import declared, single
 
 

@@ -1,0 +1,54 @@
+"""Printing. Text from a file is never markup, and none of its control characters reaches the terminal."""
+
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+if TYPE_CHECKING:
+    from opscope_app.harness.walk import Progress
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {"pass": "green", "fail": "red", "unreadable": "red", "unsupported": "yellow", "missing": "yellow"}
+
+
+def visible(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str = "", *, status: str = "") -> None:
+    """`status` goes in a coloured column before the text."""
+    lead = status and click.style(f"{status:<12}", fg=_COLOURS.get(status), dim=status not in _COLOURS)
+    click.echo(lead + visible(text), sys.stdout)
+
+
+def say_totals(statuses: Counter[str]) -> None:
+    counts = ", ".join(f"{n:,} {status}" for status, n in statuses.most_common())
+    say(f"{statuses.total():,} case{'s' * (statuses.total() != 1)}: {counts}" if counts else "No cases")
+
+
+def emit(record: Mapping[str, Any]) -> None:
+    print(json.dumps(record, allow_nan=False), flush=True)
+
+
+def stop(message: str, status: int = 2) -> NoReturn:
+    print(f"opscope: {visible(message)}", file=sys.stderr)
+    sys.exit(status)
+
+
+@contextmanager
+def progress_bar(is_wanted: bool) -> Iterator["Progress"]:
+    if not (is_wanted and sys.stderr.isatty()):
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+    with Bar(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("Running")
+        yield lambda done, total: bar.update(task, completed=done, total=total)

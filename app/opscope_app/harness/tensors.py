@@ -1,0 +1,40 @@
+"""Tensor files that the user brings, read as the tensors that they stand for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from opscope_converters import Entry
+from opscope_converters.io.files import File
+from opscope_converters.io.tensor_files import read_tensor
+from opscope_engine import Case, Report, run
+from opscope_engine.ir.case import Outcome, Tensor
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.errors import Unreadable, Unsupported
+
+if TYPE_CHECKING:
+    from opscope_engine.transform.editing import Edit
+
+
+def read_inputs(case: Case, files: Mapping[str, File]) -> dict[str, Array]:
+    tensors = case.graph.entry.tensors
+    return {name: read_tensor(file, tensors.get(name, Tensor(name)).dtype, name) for name, file in files.items()}
+
+
+def run_with_files(
+    entry: Entry, inputs: Mapping[str, File], *, engine: str = "both", seed: int = 0, edits: Sequence["Edit"] = ()
+) -> Report:
+    case = entry.open()
+    if isinstance(case, Report):
+        return case
+    try:
+        own = read_inputs(case, inputs)
+        if edits:
+            from opscope_engine.transform.editing import edited  # a plain run need not load it
+
+            case, own = edited(replace(case, inputs={**case.inputs, **own}), edits, seed=seed), {}
+        return run(case, engine=engine, seed=seed, inputs=own)
+    except Unreadable as error:
+        return Report(case, Outcome.UNREADABLE, message=str(error))
+    except Unsupported as error:
+        return Report(case, Outcome.UNSUPPORTED, message=str(error))

@@ -1,0 +1,79 @@
+"""Output files: named safely, written whole or not at all, and never over an input."""
+
+import hashlib
+import io
+import os
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+
+from opscope_converters.io.files import on_disk
+from opscope_converters.tosa.descriptor import descriptor_beside
+from opscope_engine.ir.dtypes import Array
+
+_LONGEST_NAME = 160
+
+
+class Unwritable(Exception):
+    """An output cannot, or must not, be written. The message is for the user."""
+
+
+def file_name(text: str) -> str:
+    """One path component for any text. Different texts get different names."""
+    name = quote(text, safe=" ()+,=@[]", errors="surrogatepass")
+    if not name.strip("."):
+        return name.replace(".", "%2E") or "%"
+    if len(name) > _LONGEST_NAME:
+        return f"{name[: _LONGEST_NAME - 17]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return name
+
+
+def npy_bytes(values: Array) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, np.asarray(values, order="C"), allow_pickle=False)
+    return stream.getvalue()
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return stream.getvalue()
+
+
+def npy_archive(tensors: Mapping[str, Array]) -> bytes:
+    return zipped({f"{file_name(name)}.npy": npy_bytes(values) for name, values in tensors.items()})
+
+
+def files_of_test(graph: Path) -> list[Path]:
+    """The graph, and where it has a desc.json, that and whatever it names."""
+    descriptor = descriptor_beside(on_disk(str(graph))) if graph.is_file() else None
+    if descriptor is None:
+        return [graph]
+    named = [descriptor.tosa_file, *descriptor.ifm_file, *descriptor.ofm_file, *descriptor.expected_result_file]
+    names = ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
+    return [graph, *(graph.parent / name for name in names if name)]
+
+
+def refuse_overwrite(target: Path, inputs: Iterable[str | Path]) -> None:
+    if target.exists() and any(Path(path).exists() and target.samefile(path) for path in inputs):
+        raise Unwritable(f"{target} is one of the inputs, and is not overwritten; choose another place")
+
+
+def write_whole(target: Path, data: bytes) -> None:
+    unfinished = target.parent / f".opscope-{os.getpid()}.part"
+    if target.is_dir():
+        raise Unwritable(f"{target} is a folder; give a file's name")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            unfinished.write_bytes(data)
+            unfinished.replace(target)
+        finally:
+            unfinished.unlink(missing_ok=True)
+    except OSError as error:
+        raise Unwritable(f"{target} cannot be written: {error.strerror}") from error

@@ -1,0 +1,230 @@
+"""A Report's tensors and operators, gathered the way that a page or an exported report shows them."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opscope_engine import Report
+from opscope_engine.ir.case import Block, DeclaredShape, Node, Site, Tensor
+from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.operator import Operator
+from opscope_engine.opdef.ports import Port
+from opscope_engine.opdef.signature import Attribute, InputSlot, Parameter, Scalar
+from opscope_engine.tape import NotKnown
+
+_LONGEST_LIST = 12
+
+
+class Scope(NamedTuple):
+    """One run of a block. `prefix` starts the addresses of its tensors."""
+
+    block: str
+    prefix: str
+
+    def __str__(self) -> str:
+        return self.prefix.removesuffix("/") or self.block
+
+
+@dataclass(frozen=True)
+class TensorView:
+    address: str
+    scope: Scope
+    tensor: Tensor
+    kind: str
+    dtype: DType | None
+    shape: DeclaredShape | None
+    axes: tuple[str, ...]
+    slots: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        return f"{self.tensor.label} ({self.address})" if self.tensor.label else self.address
+
+    @property
+    def type_text(self) -> str:
+        shape = "" if self.shape is None else bracketed(self.shape)
+        return "omitted" if self.tensor.is_omitted else f"{self.dtype or ''} {shape}".strip()
+
+    @property
+    def quantization_text(self) -> str:
+        given = self.tensor.quantization
+        if given is None:
+            return ""
+        if given.axis is not None:
+            return f"{len(given.scales)} scales on axis {given.axis}"
+        return f"scale {given.scales[0]:.6g}, zero point {given.zero_point}"
+
+
+class Setting(NamedTuple):
+    """An attribute, or a scalar operand that stands for one."""
+
+    name: str
+    text: str
+    tensor: str | None = None
+
+
+@dataclass(frozen=True)
+class OperatorView:
+    site: Site
+    node: Node
+    summary: str
+    settings: tuple[Setting, ...]
+    ports: tuple[tuple[str, str], ...]
+    operator: Operator | None
+
+
+class Inspection:
+    def __init__(self, report: Report) -> None:
+        self.report, self.graph = report, report.case.graph
+        self._placed = report.lowering.tensors if report.lowering else {}
+        self._tensors: dict[Scope, dict[str, TensorView]] = {}
+
+    @cached_property
+    def scopes(self) -> dict[str, Scope]:
+        """The entry block, each run of another block, and the blocks that never ran."""
+        ran = dict.fromkeys(
+            [Scope(self.graph.entry.name, ""), *(Scope(p.block, p.scope) for p in self._placed.values())]
+        )
+        seen = {scope.block for scope in ran}
+        idle = [Scope(name, f"{name}/") for name in self.graph.blocks if name not in seen]
+        return {str(scope): scope for scope in (*ran, *idle)}
+
+    @property
+    def entry(self) -> Scope:
+        return next(iter(self.scopes.values()))
+
+    def scope_of(self, address: str) -> Scope | None:
+        placed = self._placed.get(address)
+        return None if placed is None else Scope(placed.block, placed.scope)
+
+    def first_run(self, block: str, within: str = "") -> Scope | None:
+        runs = [scope for scope in self.scopes.values() if scope.block == block]
+        return next((scope for scope in runs if scope.prefix.startswith(within)), runs[0] if runs else None)
+
+    def block(self, scope: Scope) -> Block:
+        return self.graph.blocks[scope.block]
+
+    def tensors(self, scope: Scope) -> dict[str, TensorView]:
+        """By address, in the order of the data's flow."""
+        if scope not in self._tensors:
+            self._tensors[scope] = self._tensor_views(scope)
+        return self._tensors[scope]
+
+    def tensor(self, address: str) -> TensorView | None:
+        return self.tensors(self.scope_of(address) or self.entry).get(address)
+
+    def labelled(self, text: str, scope: Scope) -> str:
+        """Puts the names that an NNAPI file's comments give its operands in place of their addresses."""
+        views = self.tensors(scope)
+        labels = Counter(view.tensor.label for view in views.values())
+
+        def label(address: re.Match[str]) -> str:
+            view = views.get(address[0])
+            return view.tensor.label if view and view.tensor.label and labels[view.tensor.label] == 1 else address[0]
+
+        return re.sub(rf"{re.escape(scope.prefix)}operand-\d+", label, text)
+
+    def has_values(self, view: TensorView) -> bool:
+        return view.address in self._placed and self._placed[view.address].value.is_known
+
+    def values(self, view: TensorView) -> Array | None:
+        return self.report.values(view.address)
+
+    def operator(self, scope: Scope, position: int) -> OperatorView:
+        site = Site(scope.block, position)
+        node, operator = self.graph.node(site), self._operator(scope, site)
+        known = self.report.lowering.dialect.operators.get(node.op) if self.report.lowering else None
+        if operator is None:
+            settings = [Setting(name, _text(value)) for name, value in node.attributes.items()]
+            ports = [
+                *(("", name) for name in node.inputs),
+                *node.named_inputs.items(),
+                *(("", n) for n in node.outputs),
+            ]
+        else:
+            settings = _settings(operator)
+            folded = {setting.name for setting in settings}
+            ports = [(port.slot, port.name) for port in operator.ports if port.slot not in folded]
+        return OperatorView(site, node, known.summary if known else "", tuple(settings), tuple(ports), operator)
+
+    def _operator(self, scope: Scope, site: Site) -> Operator | None:
+        checked = self.report.lowering.operator_at if self.report.lowering else {}
+        return self._ran.get((scope.prefix, site), checked.get(site))
+
+    @cached_property
+    def _ran(self) -> dict[tuple[str, Site], Operator]:
+        operators = self.report.lowering.operators if self.report.lowering else []
+        return {(operator.invocation.scope, operator.invocation.site): operator for operator in operators}
+
+    def _tensor_views(self, scope: Scope) -> dict[str, TensorView]:
+        block, uses = self.block(scope), dict[str, list[tuple[Operator, Port]]]()
+        for position in range(len(block.nodes)):
+            if operator := self._operator(scope, Site(block.name, position)):
+                for port in operator.ports:
+                    uses.setdefault(port.name, []).append((operator, port))
+        computed = {name for node in block.nodes if node.operands for name in node.outputs}
+        kinds = dict.fromkeys(block.outputs, "output") | dict.fromkeys(block.inputs, "input")
+        flow = (name for node in block.nodes if node.operands for name in (*node.operands, *node.outputs))
+        views: dict[str, TensorView] = {}
+        makers = {name: node for node in block.nodes for name in node.outputs}
+        for name in dict.fromkeys((*flow, *block.tensors)):
+            address, tensor = scope.prefix + name, block.tensors.get(name, Tensor(name))
+            value = self._placed[address].value if address in self._placed else None
+            dtype, shape = (tensor.dtype, tensor.shape) if value is None else value.type
+            kind = kinds.get(name, "intermediate" if name in computed else "constant")
+            if name not in block.tensors:
+                kind = "undeclared"
+            elif address in self.report.synthetic:
+                kind = "synthetic input"
+            slots = dict.fromkeys(port.slot for op, port in uses.get(name, ()) if name in op.node.operands)
+            operands = [views.get(scope.prefix + n) for n in makers[name].operands] if name in makers else []
+            # A result that keeps an operand's shape keeps its axes.
+            inherited = (view.axes for view in operands if view and view.shape == shape)
+            numbered = tuple(f"axis {number}" for number in range(len(shape or ())))
+            axes = _named_axes(uses.get(name, []), numbered) or next(inherited, numbered)
+            views[address] = TensorView(address, scope, tensor, kind, dtype, shape, axes, tuple(slots))
+        return views
+
+
+def _named_axes(uses: list[tuple[Operator, Port]], numbered: tuple[str, ...]) -> tuple[str, ...]:
+    for operator, port in uses:
+        with suppress(NotKnown):
+            if len(names := operator.axes(port)) == len(numbered):
+                return tuple(plain if name.isdecimal() else name for name, plain in zip(names, numbered, strict=True))
+    return ()
+
+
+def _settings(operator: Operator) -> list[Setting]:
+    settings = []
+    for name, slot in operator.slots(operator.version).items():
+        bound = operator.bound.get(name)
+        if bound is None:
+            continue
+        with suppress(NotKnown):
+            if isinstance(slot, Attribute):
+                settings.append(Setting(name, _text(bound)))
+            elif isinstance(slot, Parameter) and not slot.is_operand_in(operator.version):
+                settings.append(Setting(name, _text(bound.tape.evaluate(bound).tolist())))
+            elif (
+                isinstance(slot, InputSlot)
+                and slot.ranks == (0, 0)
+                and bound.tensor.data is not None
+                and bound.size == 1
+            ):
+                value = bound.tape.evaluate(bound).reshape(())[()]
+                meanings = slot.meanings if isinstance(slot, Scalar) else {}
+                settings.append(Setting(name, bound.tensor.subgraph or meanings.get(value, _text(value)), bound.name))
+    return settings
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        rest = [f"... {len(value):,} in all"] if len(value) > _LONGEST_LIST else []
+        return bracketed([*value[:_LONGEST_LIST], *rest])
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)

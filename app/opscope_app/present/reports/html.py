@@ -1,0 +1,89 @@
+"""One page that shows a case without opscope, a server or a network."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import htpy as h
+import plotly.io
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from opscope_app.installation import asset
+from opscope_app.present.figures.diagnosis import assessment_banner, assessment_card
+from opscope_app.present.figures.errors import mismatch_sums, worst
+from opscope_app.present.figures.graph import graph_svg
+from opscope_app.present.figures.panels import Shown
+from opscope_app.present.figures.slicing import Slicing
+from opscope_app.present.figures.statistics import statistics
+from opscope_app.present.figures.verdict import banner, finding_card, judgement_card
+from opscope_app.present.inspection import Inspection
+from opscope_engine import Assessment
+from opscope_engine.ir.wording import listed
+from opscope_engine.judge.sentence import verdict_sentence
+from opscope_engine.transform.editing import Edit
+
+_MOST_TENSORS, _MOST_BLOCKS, _MOST_FINDINGS = 24, 8, 100
+_SIZE = (1000, 420)
+_NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
+
+
+def html_report(
+    inspection: Inspection, file: str, assessment: Assessment | None = None, edits: Sequence[Edit] = ()
+) -> bytes:
+    report = inspection.report
+    scopes = [scope for name in report.case.graph.blocks if (scope := inspection.first_run(name))]
+    shown = _shown(inspection, assessment)
+    tensors = [_tensor_card(each, number) for number, each in enumerate(islice(shown, _MOST_TENSORS))]
+    head = h.head[
+        h.meta(charset="utf-8"),
+        h.meta(http_equiv="Content-Security-Policy", content=_NO_NETWORK),
+        h.title[f"opscope: {report.case.name}"],
+        h.style[Markup(asset("figures.css") + asset("report.css"))],
+        bool(tensors) and h.script[Markup(get_plotlyjs())],
+    ]
+    body = h.body(".opscope")[
+        h.h1[report.case.name],
+        assessment_banner(assessment) if assessment else banner(report, file),
+        h.p(".muted")[f"opscope's own run of {file}. {verdict_sentence(report)}."] if assessment else None,
+        h.p(".muted")[" ".join(report.notes), bool(edits) and f" The file's graph is edited: {listed(edits)}."],
+        assessment_card(assessment, "The backend") if assessment else None,
+        [finding_card(inspection, finding) for finding in report.findings[:_MOST_FINDINGS]],
+        [judgement_card(name, comparison) for name, comparison in report.comparisons.items() if not assessment],
+        [
+            [h.h2[f"Graph: {scope.block}"], h.div(".drawing")[graph_svg(inspection, scope)]]
+            for scope in scopes[:_MOST_BLOCKS]
+        ],
+        bool(tensors) and [h.h2["Tensors"], tensors],
+        next(shown, None) is not None and h.p(".muted")[f"Only the first {_MOST_TENSORS} tensors are shown."],
+    ]
+    return str(h.html(lang="en")[head, body]).encode(errors="replace")
+
+
+def _shown(inspection: Inspection, assessment: Assessment | None) -> Iterator[Shown]:
+    """Those that are compared come first."""
+    given, expected = assessment.comparisons if assessment else {}, inspection.report.comparisons
+    for address in dict.fromkeys((*given, *expected, *inspection.tensors(inspection.entry))):
+        view, comparison = inspection.tensor(address), given.get(address) or expected.get(address)
+        values = inspection.values(view) if view else None
+        if view and values is not None and values.size > (comparison is None):
+            shown = Shown(view, values, title=" ").against(comparison)
+            yield replace(shown, titles=("Reference", "The backend")) if address in given else shown
+
+
+def _tensor_card(shown: Shown, number: int) -> h.Element:
+    view, comparison = shown.view, shown.comparison
+    slicing = Slicing.natural(shown.values.shape, view.axes)
+    if comparison and comparison.mismatched:
+        slicing = replace(slicing, at=worst(comparison))
+    figure, _ = shown.figure(slicing, _SIZE)
+    place = listed(f"{view.axes[axis]} = {slicing.at[axis]}" for axis in slicing.sliced_axes(shown.budget))
+    plot = plotly.io.to_html(
+        figure, {"displayModeBar": False}, include_plotlyjs=False, full_html=False, validate=False, div_id=f"t{number}"
+    )
+    return h.section(".card")[
+        h.h4[view.title, h.span(".tag")[view.kind], h.span(".tag")[view.type_text]],
+        h.p(".muted")[view.quantization_text, place and f" The slice at {place}."],
+        Markup(plot),
+        mismatch_sums(comparison, view.axes) if comparison and comparison.mismatched else statistics(shown.values),
+    ]

@@ -1,0 +1,1 @@
+"""The samples, the lessons and the rule browser's examples."""

@@ -1,0 +1,191 @@
+"""For each TOSA rule, a tiny graph that breaks it and its repair, as samples/rules.toml describes them."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from opscope_app.installation import SAMPLES
+from opscope_converters.tosa.writer import case_files
+from opscope_engine import Report, run
+from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Tensor
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.dialect import dialect_named
+from opscope_engine.transform.editing import (
+    Edit,
+    SetAttribute,
+    SetInputs,
+    SetOutputs,
+    SetShape,
+    SetType,
+    SetValue,
+    edited,
+)
+from opscope_engine.transform.editing.tensors import with_block
+from opscope_engine.transform.repair import repair
+
+
+class _Tensor(Struct, array_like=True):
+    type_name: str
+    shape: tuple[int, ...]
+    values: tuple[int | float, ...] = ()
+
+    def built(self, name: str, *, is_variable: bool = False) -> Tensor:
+        """Too few values are repeated."""
+        dtype = dialect_named("tosa").types[self.type_name]
+        data = np.resize(np.array(self.values, dtype.storage), self.shape) if self.values else None
+        return Tensor(name, self.type_name, dtype, self.shape, data, is_variable=is_variable)
+
+
+class _Operator(Struct, array_like=True):
+    op: str
+    inputs: str
+    outputs: str
+    attributes: dict[str, Any] = {}
+
+    def built(self) -> Node:
+        called = tuple(value for name, value in self.attributes.items() if name.endswith("_graph"))
+        return Node(self.op, tuple(self.inputs.split()), tuple(self.outputs.split()), self.attributes, subgraphs=called)
+
+
+class _Block(Struct, forbid_unknown_fields=True):
+    """Its outputs are those of its last operator."""
+
+    operators: list[_Operator]
+    inputs: dict[str, _Tensor] = {}
+    constants: dict[str, _Tensor] = {}
+    variables: dict[str, _Tensor] = {}
+    results: dict[str, _Tensor] = {}
+
+    def built(self, name: str) -> Block:
+        declared = self.inputs | self.constants | self.variables | self.results
+        tensors = {key: tensor.built(key, is_variable=key in self.variables) for key, tensor in declared.items()}
+        tensors |= {key: replace(tensors[key], data=None) for key in self.inputs}
+        makers = [
+            Node("CONST_SHAPE" if tensor.type_name == "SHAPE" else "CONST", (), (key,))
+            for key, tensor in self.constants.items()
+        ]
+        nodes = (*makers, *(operator.built() for operator in self.operators))
+        return Block(name, tensors, nodes, tuple(self.inputs), nodes[-1].outputs)
+
+
+class _Graph(_Block):
+    version: str = "1.0"
+    blocks: dict[str, _Block] = {}
+
+    def case(self, name: str) -> Case:
+        blocks = {key: block.built(key) for key, block in {"main": self, **self.blocks}.items()}
+        inputs = {key: data for key, tensor in self.inputs.items() if (data := tensor.built(key).data) is not None}
+        return Case(name, Graph("tosa", self.version, blocks), inputs)
+
+
+class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
+    """`set`, `inputs` and `outputs` are of the last operator. A tensor in another block is `block/name`."""
+
+    types: dict[str, str] = {}
+    shapes: dict[str, tuple[int, ...]] = {}
+    values: dict[str, tuple[int, ...]] = {}
+    set: dict[str, Any] = {}
+    inputs: tuple[str, ...] | None = None
+    outputs: tuple[str, ...] | None = None
+    graph_outputs: tuple[str, ...] | None = None
+
+    def applied(self, case: Case) -> tuple[Case, tuple[str, ...]]:
+        """The changed case, and each step in words."""
+        edits = list(self._edits(len(case.graph.entry.nodes) - 1))
+        case, steps = edited(case, edits), tuple(map(str, edits))
+        if self.graph_outputs is None:
+            return case, steps
+        case = with_block(case, replace(case.graph.entry, outputs=self.graph_outputs))
+        return case, (*steps, f"give the graph the outputs {bracketed(self.graph_outputs)}")
+
+    def _edits(self, position: int) -> Iterator[Edit]:
+        yield from (SetType(*_place(address), type_name) for address, type_name in self.types.items())
+        yield from (SetShape(*_place(address), shape) for address, shape in self.shapes.items())
+        for address, first_values in self.values.items():
+            yield from (SetValue(*_place(address), (at,), value) for at, value in enumerate(first_values))
+        yield from (SetAttribute("main", position, name, value) for name, value in self.set.items())
+        if self.inputs is not None:
+            yield SetInputs("main", position, self.inputs)
+        if self.outputs is not None:
+            yield SetOutputs("main", position, self.outputs)
+
+
+class Rule(_Change):
+    """The change that makes a valid `graph` break the rule. Without a `mend`, opscope's own search repairs it."""
+
+    graph: str
+    why: str
+    mend: _Change | None = None
+
+
+class Family(Struct, forbid_unknown_fields=True):
+    title: str
+    rules: dict[str, Rule]
+
+
+class _Book(Struct, forbid_unknown_fields=True):
+    graphs: dict[str, _Graph]
+    families: list[Family]
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """`steps` lead from the broken graph to the mended one."""
+
+    name: str
+    why: str
+    broken: Report
+    steps: tuple[str, ...]
+    mended: Report
+
+    def broken_files(self) -> dict[str, bytes]:
+        """A test that expects to break the rule."""
+        return case_files(replace(self.broken.case, expected=Expectation(self.broken.outcome, self._named_rule)))
+
+    def mended_files(self) -> dict[str, bytes]:
+        return case_files(self.mended.case)
+
+    @property
+    def is_errorif(self) -> bool:
+        """The other rules are REQUIREs, which leave the result unpredictable."""
+        return self.broken.outcome == "error"
+
+    @property
+    def _named_rule(self) -> str | None:
+        return self.name if self.is_errorif else None
+
+
+def families() -> list[Family]:
+    return _book().families
+
+
+def rules() -> dict[str, Rule]:
+    return {name: rule for family in families() for name, rule in family.rules.items()}
+
+
+def example(name: str) -> Example:
+    rule = rules()[name]
+    broken, _ = rule.applied(_book().graphs[rule.graph].case(name))
+    if rule.mend:
+        mended, steps = rule.mend.applied(broken)
+    elif found := repair(broken):
+        mended, steps = found.case, tuple(map(str, found.edits))
+    else:
+        raise LookupError(f"the example of {name} has no repair")
+    return Example(name, rule.why, run(broken), steps, run(mended))
+
+
+@cache
+def _book() -> _Book:
+    return msgspec.convert(tomllib.loads((SAMPLES / "rules.toml").read_text(encoding="utf-8")), _Book)
+
+
+def _place(address: str) -> tuple[str, str]:
+    block, _, name = address.rpartition("/")
+    return block or "main", name

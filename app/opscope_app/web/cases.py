@@ -1,0 +1,57 @@
+"""The picker of a file's cases, with each one's verdict."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import streamlit as st
+
+from opscope_app.harness.lines import RunJob, status_of
+from opscope_app.harness.walk import Walk
+from opscope_app.present.variants import grouped_variants
+from opscope_app.web import runs, url
+from opscope_app.web.study import Study
+from opscope_converters.discovery import Collection
+
+_PENDING = "running"
+_MARKS = {
+    "unreadable": "!",
+    "fail": "\u2717",
+    "unsupported": "!",
+    _PENDING: "\u2026",
+    "unchecked": "\u25cb",
+    "pass": "\u2713",
+}
+
+
+def case_picker(study: Study) -> None:
+    entries, chosen = study.opened.entries(study.inner_path), study.entry.name
+    statuses = dict.fromkeys((entry.name for entry in entries), _PENDING)
+    statuses[chosen] = status_of(study.report.outcome, study.report.verdict)
+    if len(entries) > 1:
+        statuses |= _verdicts(study)
+    groups = grouped_variants(entries)
+    group = next(name for name, members in groups.items() if chosen in members)
+    if len(groups) > 1:
+
+        def summary(name: str) -> str:
+            counts = Counter(statuses[member] for member in groups[name])
+            worst = next(status for status in _MARKS if status in counts)
+            return f"{_MARKS[worst]} {name} ({counts[worst]} of {counts.total()} {worst})"
+
+        url.select("Example", list(groups), group, lambda name: url.go(case=next(iter(groups[name]))), summary)
+
+    def text(name: str) -> str:
+        return f"{_MARKS[statuses[name]]} {statuses[name]} \u00b7 {groups[group][name]}"
+
+    url.select("Case", list(groups[group]), chosen, lambda name: url.go(case=name), text)
+    url.steppers("case", [name for members in groups.values() for name in members], chosen)
+
+
+def _verdicts(study: Study) -> Mapping[str, str]:
+    """Those that are known so far."""
+    opened = study.opened
+    alone = Collection(opened.collection.path, (opened.files[study.inner_path],), is_lone=True)
+    run = runs.running("file", opened.file_key(study.inner_path), lambda: Walk(alone, RunJob()))
+    with st.container(key="watcher"):
+        runs.watch(run)
+    return {line.case: line.status for line in list(run.results)}

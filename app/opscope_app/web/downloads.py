@@ -1,0 +1,46 @@
+"""The menu of what a case can be saved as."""
+
+from functools import partial
+
+import streamlit as st
+
+from opscope_app.harness.writing import file_name, npy_archive, npy_bytes, zipped
+from opscope_app.present.reports.html import html_report
+from opscope_app.web import browser
+from opscope_app.web.study import Study
+from opscope_app.web.views.compare import assessment_of
+from opscope_converters.tosa.writer import case_files
+from opscope_engine.ir.errors import Unreadable, Unsupported
+
+_download = partial(st.download_button, on_click="ignore", width="stretch")
+
+
+def export_menu(study: Study) -> None:
+    if not (menu := browser.menu("Export", key="export", size="small")):
+        return
+    report, view, name = study.report, study.tensor, file_name(study.entry.name)
+    with menu, st.container(width=380):
+        page = partial(html_report, study.inspection, study.file_title, assessment_of(study), study.edits)
+        _download("A report to share (HTML, works offline)", page, f"{name}.html")
+        if view and (values := study.values(view)) is not None:
+            _download("The selected tensor (.npy)", partial(npy_bytes, values), f"{file_name(view.address)}.npy")
+        if report.outputs:
+            _download("The outputs (.npy, zipped)", partial(npy_archive, report.outputs), f"{name}-outputs.zip")
+        try:
+            if study.edits and report.case.graph.dialect == "tosa":
+                files = study.remembered(
+                    "written", partial(case_files, report.case), lambda f: sum(map(len, f.values()))
+                )
+                _download("The edited graph (test.json)", files["test.json"], "test.json")
+                _download("The edited test, with desc.json and inputs", partial(zipped, files), f"{name}.zip")
+            _onnx(study, name)
+        except (Unreadable, Unsupported) as error:
+            browser.remark(f"No more can be exported: {error}.")
+
+
+def _onnx(study: Study, name: str) -> None:
+    from opscope_engine.transform.onnx_export import exported  # onnx is slow to import
+
+    model, notes = study.remembered("onnx", partial(exported, study.report), lambda found: len(found[0]))
+    _download("The lowered model (ONNX)", model, f"{name}.onnx")
+    browser.remark(" ".join(notes))

@@ -1,0 +1,125 @@
+"""The case that the URL names, run as the visitor has set it up, and what is selected in it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypeVar, cast
+
+import streamlit as st
+
+from opscope_app.harness.actuals import Actual
+from opscope_app.harness.tensors import run_with_files
+from opscope_app.present.inspection import Inspection, OperatorView, Scope, TensorView
+from opscope_app.web import memory, url
+from opscope_app.web.opening import Opened
+from opscope_converters import Entry
+from opscope_converters.io.files import File
+from opscope_engine import Report
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.transform.editing import Edit, decoded, encoded
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Study:
+    opened: Opened
+    inner_path: str
+    entry: Entry
+    seed: int
+    edits: tuple[Edit, ...]
+
+    @staticmethod
+    def of(opened: Opened) -> "Study":
+        inner_path = url.get("file") if url.get("file") in opened.files else next(iter(opened.first_files), "")
+        entries = opened.entries(inner_path)
+        entry = next((entry for entry in entries if url.get("case") in (entry.name, entry.alias)), entries[0])
+        return Study(opened, inner_path, entry, url.number("seed") or 0, decoded(url.get("edits") or "[]"))
+
+    @cached_property
+    def case_key(self) -> Hashable:
+        """Names the case as its file has it."""
+        return self.opened.file_key(self.inner_path), self.entry.name
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Names this run of the case."""
+        return self.case_key, self.seed, tuple(self.own_inputs.items()), encoded(self.edits)
+
+    @cached_property
+    def inspection(self) -> Inspection:
+        run = partial(run_with_files, self.entry, self.own_inputs, seed=self.seed, edits=self.edits)
+        return memory.remembered(self.key, lambda: Inspection(run()), _bytes_held)
+
+    @property
+    def report(self) -> Report:
+        return self.inspection.report
+
+    @property
+    def file_title(self) -> str:
+        return f"{self.opened.title}: {self.inner_path}" if self.opened.is_suite else self.opened.title
+
+    @property
+    def own_inputs(self) -> dict[str, File]:
+        """The visitor's own input files, by name. Callers change the mapping."""
+        return cast(dict[str, File], st.session_state.setdefault("own-inputs", {}).setdefault(self.case_key, {}))
+
+    @property
+    def actuals(self) -> list[Actual]:
+        """The visitor's files of a backend's tensors. Callers change the list."""
+        return cast(list[Actual], st.session_state.setdefault("actuals", {}).setdefault(self.case_key, []))
+
+    def unedited(self) -> Report:
+        return replace(self, edits=()).report
+
+    def values(self, view: TensorView) -> Array | None:
+        return self.remembered(("values", view.address), partial(self.inspection.values, view))
+
+    def remembered(self, key: Hashable, compute: Callable[[], T], size: Callable[[T], int] = lambda value: 0) -> T:
+        return memory.remembered((self.key, key), compute, size)
+
+    @property
+    def scope(self) -> Scope:
+        inspection = self.inspection
+        chosen = inspection.scope_of(url.get("tensor")) or inspection.scopes.get(url.get("block"))
+        if chosen is None and not (url.get("tensor") or url.get("op")) and self.report.findings:
+            site = self.report.findings[0].site
+            chosen = site and inspection.first_run(site.block)
+        return chosen or inspection.entry
+
+    @property
+    def chosen_tensor(self) -> TensorView | None:
+        return self.inspection.tensors(self.scope).get(url.get("tensor"))
+
+    @property
+    def tensor(self) -> TensorView | None:
+        """The chosen tensor, or else the most telling one: a wrong output, an output, or any that has values."""
+        if chosen := self.chosen_tensor:
+            return chosen
+        views, comparisons = self.inspection.tensors(self.scope), self.report.comparisons
+        position, block = url.number("op"), self.inspection.block(self.scope)
+        results = block.nodes[position].outputs if position is not None and position < len(block.nodes) else ()
+        wrong = [name for name, comparison in comparisons.items() if not comparison.passed]
+        likely = [self.scope.prefix + name for name in (*results, *wrong, *comparisons, *block.outputs)]
+        candidates = [views[address] for address in (*likely, *views) if address in views]
+        return next((view for view in candidates if self.inspection.has_values(view)), next(iter(candidates), None))
+
+    @property
+    def operator(self) -> OperatorView | None:
+        """The chosen operator, or else the chosen tensor's maker, the one at fault, or the last."""
+        scope, position = self.scope, url.number("op")
+        nodes = self.inspection.block(scope).nodes
+        if position is None or position >= len(nodes):
+            tensor = self.chosen_tensor
+            makers = [at for at, node in enumerate(nodes) if tensor and tensor.tensor.name in node.outputs]
+            faulty = [f.site.position for f in self.report.findings if f.site and f.site.block == scope.block]
+            working = [at for at, node in enumerate(nodes) if node.operands]
+            position = next(iter([*makers, *faulty, *working[-1:], *range(len(nodes))]), None)
+        return None if position is None else self.inspection.operator(scope, position)
+
+
+def _bytes_held(inspection: Inspection) -> int:
+    report = inspection.report
+    computed = report.execution.values.values() if report.execution else ()
+    steps = len(report.lowering.tape.steps) if report.lowering else 0
+    return 3 * sum(array.nbytes for array in (*computed, *report.inputs.values())) + 2000 * steps

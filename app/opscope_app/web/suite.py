@@ -1,0 +1,85 @@
+"""Every case of what is open: run in the background, then searched, mapped and triaged."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import htpy as h
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from opscope_app.harness.background import Background
+from opscope_app.harness.filters import FACETS, choices, matching
+from opscope_app.harness.lines import Line, RunJob
+from opscope_app.harness.walk import Walk
+from opscope_app.present.figures.links import going
+from opscope_app.present.figures.suite import case_table, pass_map, tally
+from opscope_app.web import browser, memory, runs, triage, url
+from opscope_app.web.opening import Opened
+from opscope_engine.ir.wording import counted
+
+_PARTS = {"cases": "Cases", "map": "Map", "triage": "Triage"}
+_ROWS_ON_A_PAGE = 50
+
+
+def show(opened: Opened, toolbar: DeltaGenerator) -> None:
+    with toolbar:
+        browser.show(h.p(".muted.clipped", title=opened.title)[opened.title])
+    part = url.get("part") if url.get("part") in _PARTS else "cases"
+    heading = st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="medium")
+    with heading:
+        url.tabs("part", _PARTS, part)
+    if part == "triage":
+        triage.show(opened, heading)
+        return
+    run = runs.running("suite", opened.key, lambda: Walk(opened.collection, RunJob()))
+    with heading:
+        runs.progress("suite", run, lambda lines: tally((line.status for line in lines), is_filter=True))
+    chosen = {facet: url.get(facet) for facet in FACETS if url.get(facet)}
+    _filters(run, chosen)
+    runs.watch(run, partial(_results, opened, run, part, chosen))
+
+
+def _results(opened: Opened, run: Background[Line], part: str, chosen: Mapping[str, str]) -> None:
+    lines = matching(list(run.results), url.get("search"), chosen)
+    if not lines:
+        browser.remark("No case matches so far." if run.is_running else "No case matches.")
+    elif part == "map":
+        browser.remark("Cases that pass, of all. Orange has failures. Click a cell for its cases.")
+        browser.show(h.div(".scrolling")[pass_map(lines)])
+    else:
+        _table(opened, lines, is_whole=not run.is_running)
+
+
+def _filters(run: Background[Line], chosen: Mapping[str, str]) -> None:
+    lines = list(run.results)
+    options = memory.remembered(
+        ("choices", run, len(lines)), lambda: {facet: choices(lines, facet) for facet in FACETS}
+    )
+    with st.container(horizontal=True, wrap=False):
+        search = url.bound("search", url.get("search"), lambda text: url.go(search=text or None))
+        st.text_input("Search", placeholder="Search", icon=":material/search:", label_visibility="collapsed", **search)
+        for facet, values in options.items():
+            title, listed = "rule" if facet == "broken" else facet, [*dict.fromkeys(["", *values, url.get(facet)])]
+            text = partial(lambda title, value: value or f"Any {title}", title)
+            url.select(f"Filter by {title}", listed, url.get(facet), partial(_choose, facet), text)
+        cleared = dict.fromkeys((*FACETS, "search"))
+        st.button("Clear", disabled=not (chosen or url.get("search")), on_click=url.go, kwargs=cleared)
+
+
+def _choose(facet: str, value: str) -> None:
+    url.go(**{facet: value or None})
+
+
+def _table(opened: Opened, lines: Sequence[Line], *, is_whole: bool) -> None:
+    """Failures come first."""
+    lines = sorted(lines, key=lambda line: not line.exit_status)
+    start = min(url.number("start") or 0, (len(lines) - 1) // _ROWS_ON_A_PAGE * _ROWS_ON_A_PAGE)
+    end = min(start + _ROWS_ON_A_PAGE, len(lines))
+    browser.show(
+        h.div(".scrolling")[case_table(lines[start:end], lambda line: opened.link_to(line.file, line.case))],
+        h.p(".pager")[
+            h.span(".muted")[f"{start + 1:,} to {end:,} of {counted(len(lines), 'case')}", not is_whole and " so far"],
+            start > 0 and h.span(".link", going(start=max(start - _ROWS_ON_A_PAGE, 0) or None))["Previous"],
+            end < len(lines) and h.span(".link", going(start=end))["Next"],
+        ],
+    )

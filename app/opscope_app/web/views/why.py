@@ -1,0 +1,57 @@
+"""Why the verdict is what it is: the broken rules and their repair, or how the outputs were judged."""
+
+from functools import partial
+
+import htpy as h
+import streamlit as st
+
+from opscope_app.harness.writing import zipped
+from opscope_app.present.figures.diagnosis import assessment_card
+from opscope_app.present.figures.verdict import finding_card, judgement_card
+from opscope_app.web import browser, url
+from opscope_app.web.changes import mend_link
+from opscope_app.web.study import Study
+from opscope_converters.tosa.writer import case_files
+from opscope_engine.explain.diagnosis import assess_expected
+from opscope_engine.ir.case import Outcome
+from opscope_engine.ir.wording import listed
+from opscope_engine.transform.editing import encoded
+from opscope_engine.transform.repair import repair
+
+_MOST_FINDINGS = 40
+
+
+def show(study: Study) -> None:
+    report = study.report
+    if report.outcome is Outcome.ERROR and report.case.graph.dialect == "tosa":
+        _repair(study)
+    findings = report.findings[:_MOST_FINDINGS]
+    browser.show(
+        [finding_card(study.inspection, finding, mend_link(study, finding)) for finding in findings],
+        [judgement_card(name, comparison) for name, comparison in report.comparisons.items()],
+    )
+    if len(report.findings) > _MOST_FINDINGS:
+        browser.remark(f"And {len(report.findings) - _MOST_FINDINGS:,} more, which `opscope run` lists.")
+    if report.message:
+        browser.remark(f"{report.message}.", "problem")
+    elif not report.findings and not report.comparisons:
+        browser.remark("No rule is broken, and there are no expected values to judge the result by.")
+    elif not all(comparison.passed for comparison in report.comparisons.values()) and not report.synthetic:
+        assessment = study.remembered("expected", partial(assess_expected, report))
+        browser.show(assessment_card(assessment, "The file's expected values, taken for a backend's"))
+
+
+def _repair(study: Study) -> None:
+    found = study.remembered("repair", partial(repair, study.report.case))
+    if found is None:
+        browser.remark("opscope finds no small change that makes this graph valid.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="repair"):
+        browser.show(h.p[h.b["Repair: "], f"{listed(found.edits)}. Checked: the graph then runs."])
+        edits = encoded((*study.edits, *found.edits))
+        view = "what-if" if url.get("view") == "what-if" else "values"
+        st.button("Apply the repair", type="primary", on_click=partial(url.go, edits=edits, view=view))
+        with st.popover("Download", key="repaired"):
+            st.download_button("test.json", lambda: case_files(found.case)["test.json"], "test.json", on_click="ignore")
+            label = "With desc.json and inputs"
+            st.download_button(label, lambda: zipped(case_files(found.case)), "repaired.zip", on_click="ignore")

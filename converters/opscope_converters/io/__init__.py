@@ -1,0 +1,1 @@
+"""Files, archives, text and tensor files, whatever the test's format."""

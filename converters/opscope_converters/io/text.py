@@ -1,0 +1,53 @@
+"""Text as users save and paste it. Wrapping comes off in a way that keeps every line and column where it was."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from opscope_engine.ir.case import Excerpt
+from opscope_engine.ir.errors import Unreadable
+
+LFS_POINTER = b"version https://git-lfs"
+_TABLE_ROW = re.compile(r"^([^\S\n]*)\|(?:[ :|-]*|(.*))\|[^\S\n]*$", re.MULTILINE)
+_FILLED_LINE = re.compile(r"^.*\S", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Text:
+    """`removed` says what was taken off, for the user to see."""
+
+    body: str
+    removed: tuple[str, ...] = ()
+
+    def line_at(self, offset: int) -> int:
+        return self.body.count("\n", 0, offset) + 1
+
+    def error(self, offset: int, cause: str) -> Unreadable:
+        column = offset - self.body.rfind("\n", 0, offset)
+        return Unreadable(f"{cause} (line {self.line_at(offset)}, column {column})")
+
+    def excerpt(self, start: int, end: int, language: str) -> Excerpt:
+        first, last = self.body.rfind("\n", 0, start) + 1, self.body.find("\n", end)
+        return Excerpt(self.line_at(start), self.body[first : last if last >= 0 else None], language)
+
+
+def decode(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def unwrapped(data: bytes) -> Text:
+    body = decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    if "|" in body:
+        bare, rows = _TABLE_ROW.subn(r"\1 \2", body)
+        if 2 * rows > len(_FILLED_LINE.findall(body)):
+            return Text(bare, ("table bars around the lines",))
+    return Text(body)
+
+
+def refuse_lfs_pointer(data: bytes) -> None:
+    if data.startswith(LFS_POINTER):
+        raise Unreadable("this is a Git LFS pointer and not the file itself; run `git lfs pull`")
+
+
+def removal_notes(removed: tuple[str, ...]) -> tuple[str, ...]:
+    return (f"Taken off the file: {'; '.join(removed)}.",) if removed else ()

@@ -1,0 +1,172 @@
+"""Settings that are ignored, misread or read in another order."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis.catalogue.padding import WRONG_SIDE
+from opscope_engine.explain.diagnosis.catalogue.settings import Setting, settings_of
+from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, becoming
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Kind, Mistake
+from opscope_engine.ir.window import Window, WindowAxis
+from opscope_engine.opdef.signature import REQUIRED
+from opscope_engine.tape import Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.roles import Role
+
+_USUAL = COMMON + 0.25
+_SWAPPED = "height and width are swapped"
+
+
+class Misreading(NamedTuple):
+    cause: str
+    value: Any
+    doubt: float = _USUAL
+    kind: Kind = Kind.ATTRIBUTE
+
+
+def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    settings, windows = settings_of(suspect), suspect.players(Role.WINDOW)
+    for mistake in (*_misread(settings, suspect.tensors[0].rank), *_in_pairs(settings)):
+        yield mistake
+        for refit in (_keeping_positions, _keeping_spread) if windows and not _is_code(mistake, settings) else ():
+            roles = {Role.WINDOW: partial(refit, windows[0])}
+            yield replace(mistake, detail=f"{mistake.detail}, in the declared output size", roles=roles)
+    for low, high in dict.fromkeys(suspect.players(Role.CLAMP)):
+        for name, bounds in (("clamp", (None, None)), ("lower bound", (None, high)), ("upper bound", (low, None))):
+            if bounds != (low, high) and (name == "clamp" or None not in (low, high)):
+                yield Mistake(Kind.ATTRIBUTE, f"the {name} is ignored", "", PLAUSIBLE, {Role.CLAMP: becoming(bounds)})
+    for axis in (setting.value for setting in settings if setting.name == "axis" and _finds_index(suspect)):
+        first = suspect.tensors[0]
+        slots = suspect.on_data(partial(np.flip, axis=axis), [first])
+        result = partial(_counted_back, first.shape[axis])
+        yield Mistake(Kind.ATTRIBUTE, "the last of equal values wins", doubt=PLAUSIBLE, slots=slots, result=result)
+
+
+def _misread(settings: list[Setting], rank: int) -> Iterator[Mistake]:
+    for setting in settings:
+        seen = {(setting.value, kind) for kind in Kind}
+        for cause, value, doubt, kind in _misreadings(setting, rank):
+            if (value, kind) not in seen:
+                seen.add((value, kind))
+                detail = f"{setting.shown(value)} for {setting.shown(setting.value)}"
+                detail = detail if setting.name in cause else f"{setting.name} is {detail}"
+                yield Mistake(kind, cause, detail, doubt, slots=setting.set_to(value))
+
+
+def _misreadings(setting: Setting, rank: int) -> Iterator[Misreading]:
+    name, value = setting.name, setting.value
+    ignored = f"{name} is ignored"
+    if name in ("axis", "axes"):
+        yield from _other_axes(value, rank, as_list=name == "axes" or isinstance(value, tuple))
+    if setting.default is not REQUIRED:
+        yield Misreading(ignored, setting.default)
+    if isinstance(value, bool):
+        yield Misreading(ignored if value else f"{name} is taken as set", not value)
+    elif setting.choices:
+        for choice, meaning in setting.choices.items():
+            yield Misreading(ignored if meaning == "NONE" else f"{name} is taken for another", choice)
+    elif isinstance(value, int | float):
+        yield from (Misreading(ignored, type(value)(neutral), PLAUSIBLE) for neutral in (1, 0))
+        yield Misreading(f"{name} has the wrong sign", -value, RARE)
+    elif isinstance(value, tuple) and value:
+        yield from _other_lists(setting)
+
+
+def _other_axes(value: Any, rank: int, *, as_list: bool) -> Iterator[Misreading]:
+    cause, axes = "the wrong axis is used", range(rank)
+    if not as_list:
+        yield from (Misreading(cause, axis) for axis in axes if value is None or axis != value % rank)
+    elif rank:
+        given = tuple(axis % rank for axis in value or ())
+        moved = [tuple((axis + step) % rank for axis in given) for step in axes]
+        others = [*zip(axes), *moved, tuple(rank - 1 - axis for axis in given), tuple(axes)]
+        others += [tuple(axis for axis in axes if axis not in given)]
+        yield from (Misreading(cause, other) for other in others if other and set(other) != set(given))
+
+
+def _other_lists(setting: Setting) -> Iterator[Misreading]:
+    name, items, count = setting.name, setting.value, len(setting.value)
+    reordered, is_padding = f"{name} is read in another order", "pad" in name.lower()
+    if all(isinstance(item, int | float) for item in items):
+        yield from (Misreading(f"{name} is ignored", (neutral,) * count) for neutral in (1, 0))
+    if sorted(items) == list(range(count)):
+        yield Misreading(f"{name} is ignored", tuple(range(count)))
+        yield Misreading(f"{name} is applied in reverse", tuple(np.argsort(items).tolist()))
+    if count % 2 == 0 and count > 2:
+        pairs, half = list(zip(items[::2], items[1::2], strict=True)), count // 2
+        if is_padding:
+            yield Misreading(WRONG_SIDE, sum((pair[::-1] for pair in pairs), ()), kind=Kind.PADDING)
+        yield Misreading(reordered, items[::2] + items[1::2])
+        yield Misreading(reordered, sum(zip(items[:half], items[half:], strict=True), ()))
+        yield Misreading(reordered, sum(pairs[::-1], ()))
+    yield Misreading(reordered, items[::-1])
+    if (swapped := _height_for_width(setting)) is not None:
+        yield Misreading(_SWAPPED, swapped, COMMON if len(setting.slots) > 1 else PLAUSIBLE, Kind.LAYOUT)
+    yield from (Misreading(reordered, order, RARE) for order in (permutations(items) if count <= 4 else ()))
+    yield from (Misreading(f"one value of {name} serves for all", (item,) * count, PLAUSIBLE) for item in items[:4])
+    if is_padding and count % 2 == 0:
+        yield Misreading(f"{name} is taken as symmetric", tuple(np.repeat(items[::2], 2).tolist()), PLAUSIBLE)
+    for place in range(count) if setting.parts and not is_padding else ():
+        yield Misreading(f"{name} is ignored along one axis", (*items[:place], 1, *items[place + 1 :]), PLAUSIBLE)
+
+
+def _height_for_width(setting: Setting) -> tuple[Any, ...] | None:
+    items, last = setting.value, setting.parts[-1:]
+    if not isinstance(items, tuple) or last not in (("right",), ("w",), ("x",), ("width",)):
+        return None
+    width = 2 if last == ("right",) else 1
+    return items[: -2 * width] + items[-width:] + items[-2 * width : -width]
+
+
+def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
+    """Mistakes over more than one setting."""
+    swapped = [(s, other) for s in settings if (other := _height_for_width(s)) not in (None, s.value)]
+    if len(swapped) > 1:
+        slots = {slot: change for s, other in swapped for slot, change in s.set_to(other).items()}
+        yield Mistake(Kind.LAYOUT, _SWAPPED, "in every attribute", slots=slots)
+    for number, a in enumerate(settings):
+        for b in settings[number + 1 :]:
+            is_alike = type(a.value) is type(b.value) and np.shape(a.value) == np.shape(b.value)
+            if is_alike and a.value != b.value and isinstance(a.value, tuple | float | int) and len(settings) < 9:
+                slots, detail = a.set_to(b.value) | b.set_to(a.value), f"{a.name} and {b.name}"
+                if all("pad" in s.name.lower() for s in (a, b)):
+                    yield Mistake(Kind.PADDING, WRONG_SIDE, f"{detail} are exchanged", slots=slots)
+                elif {a.name, b.name} in ({"height", "width"}, {"height_scale", "width_scale"}):
+                    yield Mistake(Kind.LAYOUT, _SWAPPED, detail, slots=slots)
+                else:
+                    yield Mistake(Kind.ATTRIBUTE, "two attributes are swapped", detail, RARE, slots=slots)
+
+
+def _is_code(mistake: Mistake, settings: list[Setting]) -> bool:
+    """Whether it changes only flags and enumerations, and so no size of a window."""
+    return not any(isinstance(s.value, tuple) and s.slots[0] in mistake.slots for s in settings)
+
+
+def _keeping_positions(right: Window, window: Window) -> Window:
+    """A backend that loops over the declared output pads or crops the input's end to suit."""
+    return tuple(
+        replace(axis, after=axis.after - axis.travel + (model.positions - 1) * axis.stride)
+        for axis, model in zip(window, right, strict=True)
+    )
+
+
+def _keeping_spread(right: Window, window: Window) -> Window:
+    """The same, where the window steps through the output."""
+
+    def spread(axis: WindowAxis) -> int:
+        return (axis.size - 1) * axis.stride + axis.extent - axis.before - axis.after
+
+    return tuple(replace(a, after=a.after + spread(a) - spread(model)) for a, model in zip(window, right, strict=True))
+
+
+def _finds_index(suspect: Suspect) -> bool:
+    return suspect.result.dtype.is_integer and suspect.uses(lambda primitive: primitive is p.equal)
+
+
+def _counted_back(size: int, index: Value) -> Value:
+    return size - 1 - index

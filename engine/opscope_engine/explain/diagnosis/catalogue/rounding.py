@@ -1,0 +1,82 @@
+"""Results that are rounded another way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, becoming
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
+from opscope_engine.ir.dtypes import FLOAT64, INT64, Array
+from opscope_engine.tape import Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives import Rounding
+from opscope_engine.tape.roles import Role
+
+_CAUSES = {
+    Rounding.NEAREST_UP: "ties are rounded up",
+    Rounding.NEAREST_AWAY: "ties are rounded away from zero",
+    Rounding.NEAREST_EVEN: "ties are rounded to even",
+    Rounding.TOWARD_ZERO: "the result is truncated toward zero",
+    Rounding.DOWN: "the result is rounded down",
+}
+_CAUSES_IN_A_SHIFT = _CAUSES | {
+    Rounding.DOWN: "no rounding term is added before the shift",
+    Rounding.DOUBLE: "rounding is double where single is asked for",
+}
+
+
+def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    asked, shifts = suspect.players(Role.ROUNDING), suspect.uses(lambda primitive: isinstance(primitive, p.Rescale))
+    causes = _CAUSES_IN_A_SHIFT if shifts else _CAUSES
+    if Rounding.DOUBLE in asked:
+        causes = causes | {Rounding.NEAREST_UP: "rounding is single where double is asked for"}
+    for rounding, cause in causes.items():
+        if asked and set(asked) != {rounding}:
+            yield Mistake(Kind.ROUNDING, cause, roles={Role.ROUNDING: becoming(rounding)})
+    for rounding, cause in _CAUSES.items():
+        if shifts and suspect.players(Role.DIVISOR):
+            yield Mistake(Kind.ROUNDING, cause, "after a true division", rewrite=partial(_truly_divided, rounding))
+        if not asked and suspect.result.dtype.is_float and rounding is not Rounding.NEAREST_EVEN:
+            yield Mistake(Kind.ROUNDING, cause, rewrite=partial(_float_rounded, rounding))
+        if not asked and suspect.result.dtype.is_integer and suspect.uses(lambda primitive: primitive is p.divide):
+            yield Mistake(Kind.ROUNDING, cause, "in a division", rewrite=partial(_quotient_rounded, rounding))
+        for zero in suspect.values(Role.OUTPUT_ZERO_POINT)[:1] if asked else ():
+            if zero.any() and rounding not in (Rounding.DOWN, Rounding.NEAREST_UP):
+                doubt, rewrite = COMMON if rounding in asked else PLAUSIBLE, partial(_rounded_late, rounding, zero)
+                yield Mistake(
+                    Kind.ROUNDING, "the zero point is added before rounding", rounding, doubt, rewrite=rewrite
+                )
+
+
+def _float_rounded(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    is_narrowing = isinstance(primitive, p.Cast) and primitive.dtype.is_float
+    return replace(primitive, rounding=rounding)(*operands) if isinstance(primitive, p.Cast) and is_narrowing else None
+
+
+def _quotient_rounded(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    if primitive is not p.divide:
+        return None
+    return (operands[0].cast(FLOAT64) / operands[1].cast(FLOAT64)).cast(operands[0].dtype, rounding)
+
+
+def _truly_divided(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    """In place of a product with the divisor's fixed-point reciprocal."""
+    if not isinstance(primitive, p.Rescale):
+        return None
+    total, multiplier, shift = (operand.cast(FLOAT64) for operand in operands)
+    return (total / p.round_even(p.power(2, shift) / multiplier)).cast(INT64, rounding)
+
+
+def _rounded_late(rounding: Rounding, zero: Array, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    """Rounds with the zero point in, and takes it out again for the lowering to add."""
+    if isinstance(primitive, p.Rescale):
+        value, multiplier, shift = (operand.cast(FLOAT64) for operand in operands)
+        steps, dtype = value * multiplier / p.power(2, shift), INT64
+    elif isinstance(primitive, p.Cast) and operands[0].dtype.is_float and primitive.dtype.is_integer:
+        steps, dtype = operands[0].cast(FLOAT64), primitive.dtype
+    else:
+        return None
+    offset = steps.tape.constant(zero.astype(np.float64), FLOAT64)
+    return (steps + offset).cast(dtype, rounding, p.Overflow.SATURATE) - offset.cast(dtype)

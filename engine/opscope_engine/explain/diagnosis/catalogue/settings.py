@@ -1,0 +1,72 @@
+"""An operator's settings, whether its dialect gives them as attributes, scalar operands or short tensors."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, data_of, holding
+from opscope_engine.explain.diagnosis.mistake import Change
+from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import REQUIRED, Attribute, Scalar
+
+# Scalars whose names end like this make up one list, in this order.
+_LISTS = (("top", "bottom", "left", "right"), ("h", "w"))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A list is a tuple, whose items may each have a slot. `choices` names the values of an enumeration."""
+
+    name: str
+    slots: tuple[str, ...]
+    value: Any
+    default: Any = REQUIRED
+    parts: tuple[str, ...] = ()
+    choices: Mapping[Any, str] = field(default_factory=dict)
+
+    def set_to(self, value: Any) -> dict[str, Change]:
+        values = value if len(self.slots) > 1 else [value]
+        return {slot: partial(_rebound, slot, item) for slot, item in zip(self.slots, values, strict=True)}
+
+    def shown(self, value: Any) -> str:
+        if isinstance(value, tuple):
+            return bracketed(value)
+        return self.choices.get(value) or (str(value).lower() if isinstance(value, bool | None) else str(value))
+
+
+def settings_of(suspect: Suspect) -> list[Setting]:
+    found = {setting.name: setting for setting in _by_slot(suspect)}
+    for parts in _LISTS:
+        for stem in [name.removesuffix(f"_{parts[0]}") for name in found if name.endswith(f"_{parts[0]}")]:
+            names = tuple(f"{stem}_{part}" for part in parts)
+            if all(name in found for name in names):
+                found[stem] = Setting(stem, names, tuple(found.pop(name).value for name in names), parts=parts)
+    return list(found.values())
+
+
+def _by_slot(suspect: Suspect) -> Iterator[Setting]:
+    operator = suspect.operator
+    for slot in operator.slots(operator.version).values():
+        name, held = slot.name, operator.bound.get(slot.name)
+        if isinstance(slot, Attribute):
+            choices = {choice: choice for choice in slot.choices}
+            yield Setting(name, (name,), slot.default if held is None else held, slot.default, slot.parts, choices)
+        elif isinstance(slot, Scalar) and held is not None:
+            yield Setting(name, (name,), slot.kind(data_of(held).item()), slot.default, choices=slot.meanings)
+        elif (
+            isinstance(held, Argument)
+            and held not in suspect.tensors
+            and not name.endswith("_zp")
+            and suspect.is_list(held)
+        ):
+            yield Setting(name, (name,), tuple(data_of(held).ravel().tolist()))
+
+
+def _rebound(slot: str, value: Any, bound: Mapping[str, Any]) -> Any:
+    if not isinstance(old := bound.get(slot), Argument):
+        return value
+    return holding(old, np.reshape(value, old.shape if np.size(value) == old.size else -1))

@@ -1,0 +1,85 @@
+"""Zero points ignored, negated, swapped or extended with the wrong sign."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, integers
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, TELLING, Kind, Mistake
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.tape.roles import Role
+
+_ROLES = (Role.INPUT_ZERO_POINT, Role.WEIGHT_ZERO_POINT, Role.OUTPUT_ZERO_POINT)
+_ORDINALS = ("first", "second", "third", "fourth")
+
+
+class ZeroPoint(NamedTuple):
+    name: str
+    key: tuple[Role, int]
+    value: Array
+
+
+def _sign_extended(zero: Array) -> Array:
+    return np.select([zero >> 7 == 1, zero >> 15 == 1], [zero - (1 << 8), zero - (1 << 16)], zero)
+
+
+_CHANGES = (
+    ("ignored", np.zeros_like, COMMON),
+    ("negated", np.negative, COMMON),
+    ("sign-extended", _sign_extended, TELLING),
+    ("read as unsigned", lambda zero: np.where(zero < 0, zero & 0xFF, zero), COMMON),
+)
+
+
+class Misuse(NamedTuple):
+    """`values` has what takes each zero point's place."""
+
+    cause: str
+    values: dict[tuple[Role, int], Array]
+    doubt: float = COMMON
+    is_never_alone: bool = False
+
+
+def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    for cause, values, doubt, is_never_alone in _misuses(list(_zero_points(suspect))):
+        roles = {key: integers(value) for key, value in values.items()}
+        mistake = Mistake(Kind.ZERO_POINT, cause, doubt=doubt, roles=roles, is_never_alone=is_never_alone)
+        yield mistake
+        if suspect.players(Role.WEIGHT) and (fills := suspect.values(Role.PADDING_FILL)):
+            padded = {**mistake.roles, Role.PADDING_FILL: integers(fills[0])}
+            yield replace(mistake, detail="padding still holds the right one", doubt=PLAUSIBLE, roles=padded)
+        if (zero := values.get((Role.OUTPUT_ZERO_POINT, 0))) is not None and suspect.players(Role.CLAMP):
+            moved = partial(_moved, int(zero.flat[0]) - int(suspect.values(Role.OUTPUT_ZERO_POINT)[0].flat[0]))
+            yield replace(mistake, detail="in the activation's limits too", roles={**mistake.roles, Role.CLAMP: moved})
+
+
+def _moved(step: int, bounds: tuple[float | None, ...]) -> tuple[float | None, ...]:
+    return tuple(None if bound is None else bound + step for bound in bounds)
+
+
+def _zero_points(suspect: Suspect) -> Iterator[ZeroPoint]:
+    for role in _ROLES:
+        values = suspect.values(role) if all(x.dtype.is_integer for x in suspect.players(role)) else []
+        for turn, (ordinal, value) in enumerate(zip(_ORDINALS, values, strict=False)):
+            yield ZeroPoint(f"{ordinal} {role}" if len(values) > 1 else str(role), (role, turn), value.astype(np.int64))
+
+
+def _misuses(zero_points: list[ZeroPoint]) -> Iterator[Misuse]:
+    for verb, change, doubt in _CHANGES:
+        changed = [zero for zero in zero_points if (change(zero.value) != zero.value).any()]
+        for zero in changed:
+            yield Misuse(f"the {zero.name} is {verb}", {zero.key: change(zero.value)}, doubt)
+        if every := {zero.key: change(zero.value) for zero in changed}:
+            yield Misuse(f"every zero point is {verb}", every, doubt, is_never_alone=len(every) == 1)
+        of_operands = {key: value for key, value in every.items() if key[0] is not Role.OUTPUT_ZERO_POINT}
+        if 1 < len(of_operands) < len(every):
+            yield Misuse(f"each operand's zero point is {verb}", of_operands, doubt)
+    for a, b in combinations(zero_points, 2):
+        if not np.array_equal(a.value, b.value):
+            yield Misuse(f"the {a.name} and the {b.name} are swapped", {a.key: b.value, b.key: a.value})
+            for used, lost in ((a, b), (b, a)):
+                yield Misuse(f"the {used.name} also serves as the {lost.name}", {lost.key: used.value}, PLAUSIBLE)

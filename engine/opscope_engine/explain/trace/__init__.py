@@ -1,0 +1,94 @@
+"""How one element of a tensor was computed, and from which elements. It is written against primitives alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+
+from opscope_engine.execute.lowering import Lowering, Placed
+from opscope_engine.explain.trace.dependencies import mask_of, operand_addresses, reached, steering
+from opscope_engine.explain.trace.derivation import Narration
+from opscope_engine.explain.trace.elements import Cell, Cells
+from opscope_engine.explain.trace.formatting import element, number
+from opscope_engine.explain.trace.operator_steps import Workings
+from opscope_engine.ir.dtypes import Mask
+from opscope_engine.ir.errors import Unreadable
+from opscope_engine.ir.wording import bracketed, counted, listed
+from opscope_engine.judge.report import Report
+
+__all__ = ["Trace", "trace"]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """`op` is None for an input or a constant. `sources` has a mask over each operand that matters, by its address."""
+
+    value: bool | int | float
+    op: str | None
+    formula: str
+    steps: tuple[tuple[str, str], ...]
+    sources: Mapping[str, Mask]
+
+
+def trace(report: Report, address: str, index: Sequence[int]) -> Trace:
+    """Raises Unreadable if the report has no such element, or no value for it."""
+    lowering, placed = _placed(report, address)
+    result, operator = placed.value.index, placed.maker
+    place = np.array([_place(address, index, placed)])
+    workings = Workings(lowering.tape, operator.invocation if operator else None, report.execution)
+    value = workings.at(result, place)[0].item()
+    if operator is None or not operator.arguments:
+        return _given(report, lowering, address, int(place[0]), value)
+
+    addresses = operand_addresses(lowering, operator)
+    addresses.pop(result, None)
+    read = {
+        step: np.arange(workings.steps[step].types.result.size)
+        for step in steering(lowering, operator, workings, result)
+    }
+    found = reached(workings, {**read, result: place}, addresses)
+    sources = {step: found[step] for step in addresses if step in found}
+    narration = Narration(Cells(workings, operator, addresses), Cell(result, int(place[0])))
+    masks = {addresses[step]: mask_of(at, workings.steps[step].types.result.shape) for step, at in sources.items()}
+    return Trace(value, operator.name, narration.formula(), tuple(narration.lines(sources)), masks)
+
+
+def _placed(report: Report, address: str) -> tuple[Lowering, Placed]:
+    lowering = report.lowering
+    if lowering is None:
+        raise Unreadable(f"nothing can be traced, since {report.message or 'the case did not run'}")
+    if address not in lowering.tensors:
+        some = get_close_matches(address, lowering.tensors, 5) or list(lowering.tensors)[-5:]
+        raise Unreadable(f"there is no tensor {address!r} with values; among the tensors are {listed(some) or 'none'}")
+    if not lowering.tensors[address].value.is_known:
+        cause = report.findings[0].message if report.findings else report.message or "the file gives it none"
+        raise Unreadable(f"{address} has no values, since {cause}")
+    return lowering, lowering.tensors[address]
+
+
+def _place(address: str, index: Sequence[int], placed: Placed) -> int:
+    shape = placed.value.shape
+    if not shape and tuple(index) in ((), (0,)):
+        return 0
+    if len(index) != len(shape):
+        raise Unreadable(
+            f"{address} is {bracketed(shape)}, so an index has {counted(len(shape), 'number')}, not {len(index)}"
+        )
+    if not all(0 <= at < size for at, size in zip(index, shape, strict=True)):
+        raise Unreadable(f"the index {bracketed(index)} lies outside {address}, which is {bracketed(shape)}")
+    return int(np.ravel_multi_index(tuple(index), shape))
+
+
+def _given(report: Report, lowering: Lowering, address: str, place: int, value: float) -> Trace:
+    """An input of a called block is the tensor that was passed for it."""
+    placed = lowering.tensors[address]
+    shape, text = placed.value.shape, number(value)
+    first = next(name for name, other in lowering.tensors.items() if other.value.index == placed.value.index)
+    if first != address:
+        formula = f"copied from {element(first, place, shape)} = {text}"
+        return Trace(value, None, formula, (("passed in", formula),), {first: mask_of(np.array([place]), shape)})
+    kind = (
+        "a synthetic input" if address in report.synthetic else "an input" if address in report.inputs else "a constant"
+    )
+    return Trace(value, None, f"{element(address, place, shape)} = {text}", (("given", f"{address} is {kind}"),), {})

@@ -1,0 +1,128 @@
+"""From a Case to a Report."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from opscope_engine.execute.lowering import Lowering, lower
+from opscope_engine.execute.runtimes.execution import Engine, Execution
+from opscope_engine.execute.synthetic import synthesize
+from opscope_engine.ir.case import Case, Outcome
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.wording import bracketed, first_index, listed
+from opscope_engine.judge.judging import Judge, judged
+from opscope_engine.judge.report import Report
+
+
+def run(case: Case, *, engine: str = "both", seed: int = 0, inputs: Mapping[str, Array] | None = None) -> Report:
+    """Checks a case, runs it if it is valid, and judges the result. `inputs` supplies or replaces input tensors."""
+    chosen, given = Engine(engine), {**case.inputs, **(inputs or {})}
+    report = Report(case, Outcome.VALID, notes=case.notes, inputs=given)
+    try:
+        if strangers := [name for name in inputs or () if name not in case.graph.entry.inputs]:
+            known = listed(case.graph.entry.inputs) or "none"
+            raise Unreadable(f"{listed(strangers)} is no input of this graph, whose inputs are: {known}")
+        report = _checked(report, seed)
+        if report.outcome is Outcome.VALID and report.lowering:
+            report = _executed(report, report.lowering, chosen)
+        report = judged(report)
+        typed = {name: values for name in report.inputs if (values := report.values(name)) is not None}
+        return replace(report, inputs={**report.inputs, **typed})
+    except Unreadable as error:
+        return replace(report, outcome=Outcome.UNREADABLE, message=str(error))
+    except Unsupported as error:
+        return replace(report, outcome=Outcome.UNSUPPORTED, message=str(error))
+    except Exception as error:  # one case must not end a suite, or the app
+        message = f"opscope itself failed on this case ({type(error).__name__}: {error})"
+        return replace(report, outcome=Outcome.UNSUPPORTED, message=message)
+
+
+def _checked(report: Report, seed: int) -> Report:
+    """Rules are asked before any input is made up, so that a synthetic value never causes an error."""
+    case = report.case
+    lowering = lower(case.graph, report.inputs)
+    missing = tuple(name for name in case.graph.entry.inputs if name not in report.inputs)
+    notes = lowering.dialect.notes(case.graph, list(lowering.operator_at.values()))
+    report = _concluded(replace(report, synthetic=missing, notes=(*report.notes, *notes)), lowering)
+    if not missing:
+        return report
+    try:
+        inputs = {**synthesize(lowering, seed, case.input_ranges), **report.inputs}
+    except Unsupported as error:
+        return replace(report, outcome=Outcome.UNSUPPORTED, message=str(error)) if lowering.is_sound else report
+    filled = lower(case.graph, inputs)
+    if not lowering.is_sound:
+        return replace(report, inputs=inputs, lowering=filled)
+    report = _concluded(replace(report, inputs=inputs), filled)
+    if filled.findings:
+        message = f"the file lacks {listed(missing)}, and with synthetic values {filled.findings[0].message}"
+        return replace(report, outcome=Outcome.UNSUPPORTED, findings=(), message=message)
+    return report
+
+
+def _concluded(report: Report, lowering: Lowering) -> Report:
+    report = replace(report, lowering=lowering)
+    if lowering.findings:
+        return replace(report, outcome=Outcome.ERROR, findings=tuple(lowering.findings))
+    if lowering.unsupported:
+        return replace(report, outcome=Outcome.UNSUPPORTED, message="; ".join(dict.fromkeys(lowering.unsupported)))
+    if lowering.unreadable:
+        return replace(report, outcome=Outcome.UNREADABLE, message=lowering.unreadable[0])
+    return report
+
+
+def _executed(report: Report, lowering: Lowering, engine: Engine) -> Report:
+    tape, outputs = lowering.tape, lowering.graph.entry.outputs
+    if unknown := [n for n in outputs if n not in lowering.tensors or not lowering.tensors[n].value.is_known]:
+        message = f"{listed(unknown)} depends on a tensor whose shape or values the file leaves open"
+        return replace(report, outcome=Outcome.UNSUPPORTED, message=message)
+    wanted = [placed.value.index for placed in lowering.tensors.values()]
+    try:
+        execution = Execution(tape, [*wanted, *(requirement.condition.index for requirement in tape.requirements)])
+    except Unsupported as error:
+        return replace(report, outcome=Outcome.UNSUPPORTED, message=str(error))
+
+    if engine is Engine.NUMPY:
+        execution.run_on_numpy()
+        report = replace(report, engine="numpy")
+    else:
+        execution.run_on_onnxruntime()
+        report = replace(
+            report, engine="mixed" if execution.fallbacks else "onnxruntime", fallbacks=execution.fallbacks
+        )
+    if engine is Engine.BOTH:
+        disagreements = tuple(
+            Judge(lowering, report.inputs, report.case.judging).disagreements(execution.cross_check())
+        )
+        agree = False if disagreements else None if execution.fallbacks else True
+        report = replace(report, disagreements=disagreements, engines_agree=agree)
+        if disagreements:
+            execution.run_on_numpy()
+            report = replace(report, engine="numpy")
+
+    findings = tuple(_failed_requirements(lowering, execution))
+    outcome = Outcome.UNPREDICTABLE if findings else Outcome.VALID
+    return replace(report, outcome=outcome, findings=findings, execution=execution)
+
+
+def _failed_requirements(lowering: Lowering, execution: Execution) -> Iterator[Finding]:
+    """Only the first that fails: whatever follows it works on unpredictable values."""
+    for condition, rule, message, needs, here, quoted, owner in lowering.tape.requirements:
+        if owner and condition.is_known and not (holds := execution.value(condition.index)).all():
+            index = first_index(~holds)
+            values = {name: np.broadcast_to(v.tape.evaluate(v), holds.shape)[index] for name, v in quoted.items()}
+            place = f"at {bracketed(index)}, " if holds.size > 1 else ""
+            yield Finding(
+                rule,
+                place + message.format(**values),
+                needs,
+                here.format(**values),
+                tensors=lowering.graph.node(owner.site).outputs,
+                element=index,
+                op=owner.op,
+                site=owner.site,
+            )
+            return

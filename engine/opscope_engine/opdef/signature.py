@@ -1,0 +1,172 @@
+"""The words in which an operator declares its operands, results, attributes and types.
+
+Each slot is a descriptor: on a bound operator, `self.input` is the Argument and `self.stride` the attribute's value.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar, cast
+
+from opscope_engine.opdef.ports import Argument, Output
+
+T = TypeVar("T")
+REQUIRED: Any = object()
+
+
+@cache
+def version_key(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split(".") if part)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """Both ends are included."""
+
+    since: str | None = None
+    until: str | None = None
+
+    def __contains__(self, version: str) -> bool:
+        return version_key(self.since or version) <= version_key(version) <= version_key(self.until or version)
+
+
+class Slot(Generic[T]):
+    name: str
+    default: Any = REQUIRED
+
+    def __init__(self, *, since: str | None = None, until: str | None = None, aliases: str = "") -> None:
+        self.versions = Versions(since, until)
+        self.aliases = tuple(aliases.split())
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, operator: Any, owner: type) -> T:
+        return cast(T, operator.bound.get(self.name, None if self.default is REQUIRED else self.default))
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return (self.name, *self.aliases)
+
+
+class TensorSlot(Slot[T]):
+    """`axes` names the axes and so fixes the rank; equal names must have equal sizes, and a number is that size.
+
+    `rank` is one rank or the lowest and highest, for a slot without named axes. `type` is a column of the operator's
+    type table, or the dialect's type names joined by "|", or None for any type.
+    """
+
+    is_variadic = False
+
+    def __init__(
+        self, axes: str = "", type: str | None = "T", *, rank: int | tuple[int, int] | None = None, **marks: Any
+    ) -> None:
+        super().__init__(**marks)
+        self.axes, self.type = tuple(axes.split()), type
+        rank = len(self.axes) if self.axes else rank
+        self.ranks = (rank, rank) if isinstance(rank, int) else rank
+
+
+class InputSlot(TensorSlot[T]):
+    def is_operand_in(self, version: str) -> bool:
+        return True
+
+
+class Operand(InputSlot[Argument]):
+    pass
+
+
+class OptionalOperand(InputSlot[Argument | None]):
+    """May be left off the end of the list, marked as omitted, or given by name."""
+
+    default = None
+
+
+class Operands(InputSlot[tuple[Argument, ...]]):
+    """Takes however many operands the other slots leave."""
+
+    is_variadic = True
+
+
+class Parameter(Operand):
+    """An operand that versions up to `attribute_until` give as an attribute, which then arrives as an int32."""
+
+    def __init__(
+        self, axes: str = "", type: str | None = "T", *, attribute_until: str, absent: Any = 0, **marks: Any
+    ) -> None:
+        super().__init__(axes, type, **marks)
+        self.attribute_versions, self.absent = Versions(until=attribute_until), absent
+
+    def is_operand_in(self, version: str) -> bool:
+        return version not in self.attribute_versions
+
+
+class Scalar(InputSlot[T]):
+    """An operand that is read as a plain number. `meanings` gives the names of a code's values."""
+
+    def __init__(
+        self, kind: type[T], type: str, *, default: T = REQUIRED, meanings: Mapping[Any, str] | None = None
+    ) -> None:
+        super().__init__(type=type, rank=0)
+        self.kind: Any = kind
+        self.default, self.meanings = default, meanings or {}
+
+    def __get__(self, operator: Any, owner: type) -> T:
+        argument = operator.bound.get(self.name)
+        return cast(T, self.default if argument is None else self.kind(argument.read().item()))
+
+
+class OutputSlot(TensorSlot[T]):
+    pass
+
+
+class Result(OutputSlot[Output]):
+    pass
+
+
+class OptionalResult(OutputSlot[Output | None]):
+    default = None
+
+
+class Results(OutputSlot[tuple[Output, ...]]):
+    is_variadic = True
+
+
+class Attribute(Slot[T]):
+    """`kind` is a type that msgspec can convert to, such as int or tuple[int, ...].
+
+    `parts` names a list's items and so fixes its length. `type` makes the value a column of the type table.
+    """
+
+    def __init__(
+        self,
+        kind: type[T],
+        default: T = REQUIRED,
+        *,
+        parts: str = "",
+        choices: str = "",
+        type: str | None = None,
+        **marks: Any,
+    ) -> None:
+        super().__init__(**marks)
+        self.kind, self.default, self.type = kind, default, type
+        self.parts, self.choices = tuple(parts.split()), tuple(choices.split())
+
+
+class Row:
+    """One allowed combination of types, in the dialect's own names. "A|B" allows either."""
+
+    def __init__(self, names: str, *, since: str | None = None, until: str | None = None) -> None:
+        self.cells = tuple(tuple(cell.split("|")) for cell in names.split())
+        self.versions = Versions(since, until)
+
+
+class TypeTable:
+    """Slots that name the same column have the same type."""
+
+    def __init__(self, columns: str, *rows: Row | str) -> None:
+        self.columns = tuple(columns.split())
+        self.rows = tuple(Row(row) if isinstance(row, str) else row for row in rows)
+
+    def rows_in(self, version: str) -> list[dict[str, tuple[str, ...]]]:
+        return [dict(zip(self.columns, row.cells, strict=True)) for row in self.rows if version in row.versions]

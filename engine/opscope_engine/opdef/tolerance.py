@@ -1,0 +1,139 @@
+"""Judging one tensor against another. Each dialect picks the tolerance that its suite uses."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from opscope_engine.ir.data import reshaped
+from opscope_engine.ir.dtypes import Array, Mask
+from opscope_engine.ir.wording import bracketed, first_index
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`error` and `allowed` are in `unit`. `problem` is a fault of the whole tensor, such as its shape."""
+
+    rule: str
+    reference: Array
+    actual: Array
+    error: Array
+    allowed: Array
+    unit: str = ""
+    problem: str | None = None
+
+    @cached_property
+    def mismatches(self) -> Mask:
+        return np.asarray(~(self.error <= self.allowed))
+
+    @cached_property
+    def mismatched(self) -> int:
+        return int(np.count_nonzero(self.mismatches))
+
+    @property
+    def total(self) -> int:
+        return self.error.size
+
+    @property
+    def passed(self) -> bool:
+        return self.problem is None and self.mismatched == 0
+
+    @property
+    def first_mismatch(self) -> tuple[int, ...]:
+        return first_index(self.mismatches)
+
+
+class Tolerance(ABC):
+    """`rule` quotes how the suite judges, with this case's numbers."""
+
+    rule: str
+    unit = ""
+
+    @abstractmethod
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
+        """Each element's error, and the error that is allowed. Both arrays have the same shape."""
+
+    def compare(self, reference: Array, actual: Array) -> Comparison:
+        """Whether `actual` is a right result, given opscope's own as the `reference`."""
+        return self.compare_around(reference, actual)
+
+    def confirm(self, expected: Array, computed: Array) -> Comparison:
+        """Whether opscope's result and the one that a test file stores bear each other out."""
+        return self.compare_around(expected, computed)
+
+    def unplaced(self) -> "Tolerance":
+        """For a mistaken backend's result, whose elements come from other operands than the right ones do."""
+        return self
+
+    def compare_around(self, reference: Array, actual: Array) -> Comparison:
+        """Centres the allowance on `reference`, which may be what a mistaken backend would compute.
+
+        Shapes may differ by axes of size 1, and either side may be a flat list.
+        """
+        if (shaped := reshaped(reference, actual.shape) if reference.ndim < 2 <= actual.ndim else None) is not None:
+            reference = shaped
+        if (shaped := reshaped(actual, reference.shape)) is None:
+            problem = f"the shape is {bracketed(actual.shape)} where {bracketed(reference.shape)} is expected"
+            wrong = np.broadcast_to(np.inf, reference.shape)
+            return Comparison(self.rule, reference, actual, wrong, np.zeros(()), self.unit, problem)
+        with np.errstate(all="ignore"):
+            error, allowed = self.measure(reference, shaped)
+        return Comparison(self.rule, reference, shaped, np.asarray(error), np.asarray(allowed), self.unit)
+
+
+class Anchored(Tolerance):
+    """Measures every result from an `anchor` of its own, such as the operator's value in float64."""
+
+    anchor: Array
+
+    def overall_problem(self, actual: Array) -> str | None:
+        """A fault of the errors taken together, where each alone is allowed."""
+        return None
+
+    def compare(self, reference: Array, actual: Array) -> Comparison:
+        comparison = self.compare_around(self.anchor, actual)
+        if comparison.passed:
+            comparison = replace(comparison, problem=self.overall_problem(comparison.actual))
+        shown = reshaped(reference, comparison.reference.shape)
+        return comparison if shown is None else replace(comparison, reference=shown)
+
+    def confirm(self, expected: Array, computed: Array) -> Comparison:
+        """Both must lie within the allowance. Each element shows the worse of the two."""
+        if reshaped(expected, computed.shape) is None:
+            return self.compare_around(expected, computed)
+        ours, stored = self.compare(expected, computed), self.compare(expected, expected)
+        shows_stored = stored.mismatches | (~ours.mismatches & (stored.error > ours.error))
+        return replace(
+            ours,
+            error=np.where(shows_stored, stored.error, ours.error),
+            allowed=np.where(shows_stored, stored.allowed, ours.allowed),
+            problem=ours.problem or (stored.problem and f"for the file's own result {stored.problem}"),
+        )
+
+
+def distance(reference: Array, actual: Array) -> Array:
+    """|actual - reference|: zero where both are NaN or the same infinity, and never zero for unequal integers."""
+    same = (reference == actual) | ((reference != reference) & (actual != actual))
+    if same.all():
+        return np.broadcast_to(0.0, same.shape)
+    gap = np.abs(actual.astype(np.float64) - reference.astype(np.float64))
+    return np.where(same, 0, np.where(np.isnan(gap), np.inf, np.where(gap == 0, 1, gap)))
+
+
+@dataclass(frozen=True)
+class Close(Tolerance):
+    """|actual - reference| <= absolute + relative * |reference|"""
+
+    rule: str
+    absolute: float = 0
+    relative: float = 0
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
+        if not self.relative:
+            return distance(reference, actual), self.absolute
+        magnitude = np.nan_to_num(np.abs(reference, dtype=np.float64), nan=0, posinf=0)
+        return distance(reference, actual), self.absolute + self.relative * magnitude
+
+
+EXACT = Close("every value must be equal")

@@ -1,0 +1,1 @@
+"""Other cases and models made from a given case."""

@@ -1,0 +1,117 @@
+"""The smallest change that makes a broken TOSA graph valid: a best-first search over edits."""
+
+import heapq
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+
+from opscope_engine.dialects.tosa.notes import beyond_level
+from opscope_engine.execute.lowering import Lowering, lower
+from opscope_engine.ir.case import Case, Outcome
+from opscope_engine.ir.edits import TensorEdit
+from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.judge.running import run
+from opscope_engine.transform.editing import Edit, Redraw, SetAttribute, SetShape, SetType, edited
+from opscope_engine.transform.repair.fault import Change
+from opscope_engine.transform.repair.proposals import for_findings, for_requirement
+
+__all__ = ["Repair", "repair"]
+
+# The search is bounded by work and not by time, so that it gives the same answer on every machine.
+_MOST_CHECKS = 300
+_MOST_RUNS = 12
+# An edit costs 1. One that touches a tensor with values costs a little more, since the test loses some of them.
+_COST_OF_VALUES = 0.25
+_COST_OF_A_ROUND = 0.1
+# How many more edits a graph is taken to need for each finding. More than 1, so that the search goes deep.
+_COST_OF_A_FINDING = 1.2
+_MOST_COUNTED_FINDINGS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """`case` is what the edits make of the broken one. It has been checked and run."""
+
+    edits: tuple[Edit, ...]
+    case: Case
+
+
+@dataclass(order=True)
+class _Candidate:
+    """It is first queued at its cost, and once it is checked again with an estimate of the cost to come."""
+
+    priority: float
+    number: int
+    edits: Change = field(compare=False)
+    rounds: int = field(compare=False)
+    checked: tuple[Case, Lowering] | None = field(default=None, compare=False)
+
+
+def repair(case: Case) -> Repair | None:
+    """None if the graph is not TOSA, breaks no rule, or is beyond the search. No name or expectation is looked at."""
+    if case.graph.dialect != "tosa" or not (checked := _checked(case, ())) or not checked[1].findings:
+        return None
+    return _Search(case).best()
+
+
+class _Search:
+    def __init__(self, broken: Case) -> None:
+        self.broken, self.numbers = broken, count()
+        self.queue = [_Candidate(0, next(self.numbers), (), 0)]
+        self.seen: set[frozenset[Edit]] = set()
+
+    def best(self) -> Repair | None:
+        checks = runs = 0
+        while self.queue and runs < _MOST_RUNS:
+            candidate = heapq.heappop(self.queue)
+            if candidate.checked is None:
+                if (checks := checks + 1) <= _MOST_CHECKS:
+                    self._check(candidate)
+                continue
+            case, lowering = candidate.checked
+            if not lowering.is_sound:
+                self._extend(candidate, for_findings(case, lowering) if checks < _MOST_CHECKS else ())
+                continue
+            if case.graph.version == "1.0" and any(beyond_level(case.graph, lowering.operators)):
+                continue  # Arm's model would refuse it
+            report, runs = run(case, engine="numpy"), runs + 1
+            if report.outcome is Outcome.VALID:
+                return Repair(candidate.edits, case)
+            self._extend(candidate, for_requirement(case, report.findings))
+        return None
+
+    def _check(self, candidate: _Candidate) -> None:
+        candidate.checked = _checked(self.broken, candidate.edits)
+        if candidate.checked:
+            candidate.priority += _COST_OF_A_FINDING * min(len(candidate.checked[1].findings), _MOST_COUNTED_FINDINGS)
+            heapq.heappush(self.queue, candidate)
+
+    def _extend(self, candidate: _Candidate, changes: Iterable[Change]) -> None:
+        for change in filter(None, changes):
+            replaced = set(map(_target, change))
+            edits = (*(edit for edit in candidate.edits if _target(edit) not in replaced), *change)
+            if frozenset(edits) not in self.seen:
+                self.seen.add(frozenset(edits))
+                cost = sum(map(self._cost, edits)) + _COST_OF_A_ROUND * candidate.rounds
+                heapq.heappush(self.queue, _Candidate(cost, next(self.numbers), edits, candidate.rounds + 1))
+
+    def _cost(self, edit: Edit) -> float:
+        if not isinstance(edit, SetShape | SetType | Redraw):
+            return 1
+        block = self.broken.graph.blocks[edit.block]
+        tensor = block.tensors.get(edit.tensor)
+        return 1 + _COST_OF_VALUES * (edit.tensor in block.inputs or tensor is None or tensor.data is not None)
+
+
+def _target(edit: Edit) -> tuple[object, ...]:
+    """A later edit of the same target takes an earlier one's place."""
+    place = edit.tensor if isinstance(edit, TensorEdit) else edit.position
+    return type(edit), edit.block, place, edit.name if isinstance(edit, SetAttribute) else None
+
+
+def _checked(broken: Case, edits: Change) -> tuple[Case, Lowering] | None:
+    try:
+        case = edited(broken, edits)
+        return case, lower(case.graph, case.inputs)
+    except (Unreadable, Unsupported):
+        return None
