@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from opscope_converters import load
-from opscope_converters.tosa.writer import case_files
+from opscope_converters.formats import write_test
 from opscope_engine import Case
 from opscope_engine.execute.lowering import lower
 from opscope_engine.transform.repair import repair
@@ -24,11 +24,11 @@ from opscope_engine.transform.repair import repair
 
 def refusal(case: Case, tools: Path, schema: Path) -> str | None:
     commands = [[tools / "flatc", "--binary", schema, "test.json"]]
-    if case.graph.version == "1.0":
+    if case.graph.version >= "1.0":
         model = [tools / "tosa_reference_model", "--tosa_level", "EIGHTK", "--operator_fbs", schema]
         commands.append([*model, "--test_desc", "./desc.json"])
     with tempfile.TemporaryDirectory() as folder:
-        for name, data in case_files(case).items():
+        for name, data in write_test(case).items():
             Path(folder, name).write_bytes(data)
         for command in commands:
             # With gdb on the PATH, the model starts it at an error.

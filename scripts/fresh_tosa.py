@@ -23,11 +23,11 @@ import numpy as np
 
 from opscope_converters import load
 from opscope_engine import Report, run
+from opscope_engine.dialects import dialect_named
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.dtypes import FLOAT8_E5M2, Array, DType
 from opscope_engine.judge.report import Verdict
 from opscope_engine.judge.sentence import verdict_sentence
-from opscope_engine.opdef.dialect import dialect_named
 
 OUTCOMES = {0: Outcome.VALID, 1: Outcome.UNPREDICTABLE, 2: Outcome.ERROR}
 WITHOUT_CASES = {"CONST_SHAPE", "CUSTOM", "VARIABLE", "VARIABLE_READ", "VARIABLE_WRITE"}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from opscope_app.teaching import rulebook
-from opscope_engine.opdef.dialect import dialect_named
+from opscope_engine.dialects import dialect_named
 
 DOCS = Path(__file__).parent.parent / "docs"
 _VERSIONS = {"tosa": ("0.40", "0.60", "0.80", "1.0"), "nnapi": (), "webnn": ("2024", "2025")}

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from opscope_engine import run
+from opscope_engine.dialects import dialect_named
 from opscope_engine.ir.case import Block, Case, Graph, Node, Quantization, Tensor
-from opscope_engine.opdef.dialect import dialect_named
-from opscope_engine.opdef.precise import precise_results
+from opscope_engine.ir.versions import Version
+from opscope_engine.opdef.rerun import precise_results
 
 
 def given(type_name, values, *, scale=None, zero_point=0, axis=None):
@@ -35,7 +36,7 @@ def single(dialect, version, op, inputs, outputs, /, **attributes):
     plain = {key: value for key, value in attributes.items() if key not in named}
     node = Node(op, tuple(operands), tuple(results), plain, {name: name for name in named})
     fed = {name: tensor for name, tensor in (operands | named).items() if not tensor.is_omitted}
-    graph = Graph(dialect, version, {"main": Block("main", tensors, (node,), tuple(fed), tuple(results))})
+    graph = Graph(dialect, Version(version), {"main": Block("main", tensors, (node,), tuple(fed), tuple(results))})
     return Case(op, graph, {name: tensor.data for name, tensor in fed.items() if tensor.data is not None})
 
 

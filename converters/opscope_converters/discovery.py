@@ -3,21 +3,16 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NoReturn
 
 from opscope_converters.entry import Entry, uniquely_named
+from opscope_converters.formats import FORMATS
 from opscope_converters.io.archives import is_archive, unpacked
 from opscope_converters.io.files import DiskFile, File, holding, in_folder, on_disk
-from opscope_converters.io.relaxed_json import Document
 from opscope_converters.io.tensor_files import NPY_MAGIC
-from opscope_converters.io.text import LFS_POINTER, refuse_lfs_pointer, unwrapped
-from opscope_converters.nnapi import reader as nnapi
-from opscope_converters.tosa import reader as tosa
-from opscope_converters.webnn import reader as webnn
+from opscope_converters.io.text import LFS_POINTER, Content, refuse_lfs_pointer
 from opscope_engine.ir.errors import Unreadable, Unsupported
-
-_TEXT_READERS = {"nnapi": nnapi, "tosa": tosa, "webnn": webnn}
 
 
 def load(path: str | os.PathLike[str]) -> Iterator[Entry]:
@@ -70,15 +65,27 @@ class Collection:
         if not self.is_lone and file.name.endswith(".npy"):  # most of a suite's bytes, which need not be read twice
             return []
         try:
-            data = file.read()
-            if not self.is_lone and _has_json_twin(file, data):
-                return []
-            found = _entries(file, data)
-            if not found and (self.is_lone or _stands_for_a_test(file, data)):
-                _refuse(data)
-            return found
+            content = Content(file.read())
+            found = self._entries(file, content)
+            if found is None and (self.is_lone or _stands_for_a_test(file, content)):
+                _refuse(content)
+            return found or []
         except (Unreadable, Unsupported) as error:
             return [Entry.failing(file.path, file.name, error)]
+
+    def _entries(self, file: File, content: Content) -> list[Entry] | None:
+        """None for a file in which no format finds a case."""
+        if content.data.startswith(NPY_MAGIC) or is_archive(content.data):
+            return None
+        format = next((format for format in FORMATS if format.recognises(content)), None)
+        if format is None:
+            return None
+        if not self.is_lone and format.is_twin(file):
+            return []
+        try:
+            return list(uniquely_named(format.entries(file, content))) or None
+        except (Unreadable, Unsupported) as error:
+            return [Entry.failing(file.path, file.name, error, format.dialect)]
 
     def nothing(self) -> Entry:
         """Stands for a collection in which no case was found."""
@@ -89,41 +96,17 @@ class Collection:
         return file.name if self.is_lone else file.path.removeprefix(self.path).replace(os.sep, "/").lstrip("/")
 
 
-def _entries(file: File, data: bytes) -> list[Entry]:
-    if tosa.is_binary(data):
-        return [tosa.binary_entry(file, data)]
-    if data.startswith(NPY_MAGIC) or is_archive(data):
-        return []
-    text = unwrapped(data)
-    for format, reader in _TEXT_READERS.items():
-        if reader.recognises(text):
-            try:
-                return list(uniquely_named(reader.entries(file, text)))
-            except (Unreadable, Unsupported) as error:
-                return [Entry.failing(file.path, file.name, error, format)]
-    return []
-
-
-def _has_json_twin(file: File, data: bytes) -> bool:
-    twin = file.beside(f"{PurePosixPath(file.name).stem}.json") if tosa.is_binary(data) else None
-    return twin is not None and twin.name != file.name and tosa.recognises(unwrapped(twin.read()))
-
-
-def _stands_for_a_test(file: File, data: bytes) -> bool:
+def _stands_for_a_test(file: File, content: Content) -> bool:
     """To pass over a graph that is empty, or a file that was never fetched, would lose a test in silence."""
-    if file.name in ("test.json", "test.tosa"):
-        return file.beside("desc.json") is not None
-    return data.startswith(LFS_POINTER) and file.name.endswith((".cpp", ".js", ".tosa"))
+    is_unfetched = content.data.startswith(LFS_POINTER) and file.name.endswith((".cpp", ".js", ".tosa"))
+    return is_unfetched or any(format.claims(file) for format in FORMATS)
 
 
-def _refuse(data: bytes) -> NoReturn:
-    refuse_lfs_pointer(data)
-    text = unwrapped(data)
-    start = text.body.lstrip()
-    if not start:
+def _refuse(content: Content) -> NoReturn:
+    refuse_lfs_pointer(content.data)
+    if not content.text.body.strip():
         raise Unreadable("the file is empty")
-    if data.startswith(NPY_MAGIC):
+    if content.data.startswith(NPY_MAGIC):
         raise Unreadable("this is a NumPy tensor and not a test; open the graph file that it belongs to")
-    if start.startswith("{") and "tosa_file" in Document(text).value:
-        raise Unreadable("this is a TOSA test's descriptor; open its folder, or the graph file beside it")
-    raise Unreadable("this is no TOSA graph, NNAPI generated test or WebNN test file")
+    refusal = next(filter(None, (format.refusal(content) for format in FORMATS)), None)
+    raise Unreadable(refusal or "this is no TOSA graph, NNAPI generated test or WebNN test file")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from opscope_engine.ir.case import Block, Case, Graph, Outcome
 from opscope_engine.ir.dtypes import Array
-from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
+from opscope_engine.ir.versions import Version
 from opscope_engine.judge.report import Report
 from opscope_engine.judge.running import run
 
@@ -40,8 +41,8 @@ class Entry:
         except (Unreadable, Unsupported) as error:
             outcome, message = Outcome.UNREADABLE if isinstance(error, Unreadable) else Outcome.UNSUPPORTED, str(error)
         except Exception as error:  # one file must not end a suite, or the app
-            outcome, message = Outcome.UNREADABLE, f"opscope's reader failed on it ({type(error).__name__}: {error})"
-        nothing = Graph(self.format or "", "", {"main": Block("main", {}, (), (), ())})
+            outcome, message = Outcome.UNREADABLE, f"opscope's reader failed on it ({internal_failure(error)})"
+        nothing = Graph(self.format or "", Version(""), {"main": Block("main", {}, (), (), ())})
         return Report(Case(self.name, nothing), outcome, message=message)
 
     def run(self, *, engine: str = "both", seed: int = 0, inputs: Mapping[str, Array] | None = None) -> Report:

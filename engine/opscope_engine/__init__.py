@@ -1,8 +1,9 @@
 """Checks, runs and judges operator tests. It knows no file format and no user interface."""
 
-from opscope_engine.explain.diagnosis import Assessment, assess
+from opscope_engine.explain.assess import assess
 from opscope_engine.ir.case import Case
 from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.judge.assessment import Assessment
 from opscope_engine.judge.report import Report
 from opscope_engine.judge.running import run
 

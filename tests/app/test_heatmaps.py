@@ -17,7 +17,7 @@ SIZE = (800, 400)
 def shown(values, names=None, tensor=None, **options):
     axes = tuple(names.split()) if names else tuple(f"axis {number}" for number in range(values.ndim))
     return Shown(
-        TensorView("x", Scope("main", ""), tensor or Tensor("x"), "input", None, values.shape, axes, ()),
+        TensorView("x", Scope("main", ""), tensor or Tensor("x"), "input", None, values.shape, axes, (), bool(tensor)),
         values,
         **options,
     )

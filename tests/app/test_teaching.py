@@ -27,7 +27,7 @@ def test_a_lesson_passes_and_its_links_lead_somewhere(lesson):
 def test_an_example_breaks_its_rule_and_its_repair_runs(name):
     example = rulebook.example(name)
     assert name in [finding.rule for finding in example.broken.findings]
-    assert (example.mended.outcome, bool(example.steps)) == ("valid", True)
+    assert (example.fixed.outcome, bool(example.steps)) == ("valid", True)
 
 
 def test_every_rule_that_the_tosa_dialect_names_has_an_example():

@@ -8,9 +8,10 @@ import pytest
 
 from opscope_converters import load
 from opscope_engine import run
+from opscope_engine.dialects import dialect_named
 from opscope_engine.ir.case import Block, Case, Graph, Node, Tensor
 from opscope_engine.ir.dtypes import FLOAT32
-from opscope_engine.opdef.dialect import dialect_named
+from opscope_engine.ir.versions import Version
 from tests.building import declared, given, single
 from tests.shared import corpus, index
 
@@ -40,7 +41,7 @@ def reports_of(dialect, op):
 
 def results_of(report, op):
     tensors = report.lowering.tensors
-    return [address for address, x in tensors.items() if x.maker and x.maker.name == op and x.value.size]
+    return [address for address, x in tensors.items() if x.producer and x.producer.name == op and x.value.size]
 
 
 def _public(dialect, op):
@@ -82,5 +83,5 @@ def _built(op):
         Node("VARIABLE_WRITE", ("x",), ("v",)),
         Node("ADD", ("old", "v"), ("y",)),
     )
-    graph = Graph("tosa", "1.0", {"main": Block("main", tensors, nodes, ("x",), ("y",))})
+    graph = Graph("tosa", Version("1.0"), {"main": Block("main", tensors, nodes, ("x",), ("y",))})
     return [Case(op, graph, {"x": np.array([1, 2])})]

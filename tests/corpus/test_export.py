@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from opscope_converters import load
 from opscope_engine import run
 from opscope_engine.ir.errors import Unsupported
-from opscope_engine.transform.onnx_export import exported
+from opscope_engine.transform.onnx_export import export_model
 from tests.building import declared, given, single
 from tests.corpus.every_operator import OPERATORS, reports_of
 from tests.shared import SAMPLES, seed
@@ -38,14 +38,14 @@ def test_every_operator(dialect, op):
     for report in reports_of(dialect, op):
         if report.fallbacks:
             with pytest.raises(Unsupported, match="runs in NumPy alone"):
-                exported(report)
+                export_model(report)
         else:
-            assert_gives_the_same(exported(report)[0], report)
+            assert_gives_the_same(export_model(report)[0], report)
 
 
 def test_names_and_types_are_the_files_and_other_inputs_work():
     case = single("tosa", "1.0", "CAST", [given("BF16", [1.5, 300, -2.5])], [declared("INT8", [3])])
-    model, notes = exported(run(case))
+    model, notes = export_model(run(case))
     graph = onnx.load_from_string(model).graph
     assert [(port.name, onnx.helper.printable_type(port.type)) for port in (*graph.input, *graph.output)] == [
         ("in0", "FLOAT, 3"),
@@ -59,7 +59,7 @@ def test_names_and_types_are_the_files_and_other_inputs_work():
 def test_an_input_that_decides_a_shape_is_frozen():
     inputs = [given("INT8", [1, 2]), given("SHAPE", [2])]
     report = run(single("tosa", "1.0", "TILE", inputs, [declared("INT8", [4])]))
-    model, notes = exported(report)
+    model, notes = export_model(report)
     assert [port.name for port in onnx.load_from_string(model).graph.input] == ["in0"]
     assert [note.split(" at ")[0] for note in notes] == ["in1 is frozen into the model"]
     assert_gives_the_same(model, report)
@@ -67,7 +67,7 @@ def test_an_input_that_decides_a_shape_is_frozen():
 
 def test_a_loop_is_unrolled_and_its_nodes_name_their_iteration():
     (entry,) = load(SAMPLES / "tosa/doubling-loop")
-    model, notes = exported(report := entry.run())
+    model, notes = export_model(report := entry.run())
     assert any("frozen" in note for note in notes)
     assert any("/1/" in node.name for node in onnx.load_from_string(model).graph.node)
     assert_gives_the_same(model, report)
@@ -77,7 +77,7 @@ def test_only_a_model_that_needs_the_latest_opset_has_it():
     x = given("int32", [1, 2])
     plain = webnn("add", x, x)
     shifting = single("tosa", "1.0", "LOGICAL_LEFT_SHIFT", [given("INT32", [1])] * 2, [declared("INT32", [1])])
-    (old, no_notes), (new, notes) = exported(run(plain)), exported(run(shifting))
+    (old, no_notes), (new, notes) = export_model(run(plain)), export_model(run(shifting))
     assert [onnx.load_from_string(model).opset_import[0].version for model in (old, new)] == [21, 28]
     assert no_notes == ()
     assert "opset 28" in notes[0]
@@ -85,10 +85,10 @@ def test_only_a_model_that_needs_the_latest_opset_has_it():
 
 def test_the_default_optimiser_does_not_spoil_a_sum_along_the_first_axis():
     report = run(webnn("reduceSum", given("float32", np.arange(10).reshape(5, 2)), axes=[0]))
-    assert plainly(exported(report)[0], report.values)["out0"].tolist() == [20, 25]
+    assert plainly(export_model(report)[0], report.values)["out0"].tolist() == [20, 25]
 
 
 def test_a_broken_graph_has_no_model():
     (entry,) = load(seed(2))
     with pytest.raises(Unsupported, match=r"does not run: .*declared"):
-        exported(entry.run())
+        export_model(entry.run())

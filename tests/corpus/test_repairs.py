@@ -4,7 +4,7 @@ import pytest
 
 from opscope_converters import load
 from opscope_engine import run
-from opscope_engine.transform.editing import SetAttribute, SetShape
+from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.transform.repair import repair
 from tests.commanding import opscope
 from tests.shared import corpus, index, seed

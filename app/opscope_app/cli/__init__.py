@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from opscope_app.cli.terminal import visible
+from opscope_app.present.visible import visible
 
 _COMMANDS = ("view", "run", "compare", "triage", "trace", "repair", "export")
 
@@ -35,7 +35,7 @@ def main() -> None:
     # NumPy reads this as it loads. Its threads spin on tensors this small, and --jobs uses the cores better.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from opscope_app.harness.writing import Unwritable
-    from opscope_engine.ir.errors import Unreadable, Unsupported
+    from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -45,5 +45,5 @@ def main() -> None:
         print(f"opscope: {visible(str(error))}", file=sys.stderr)
         sys.exit(1 if isinstance(error, Unsupported) else 2)
     except Exception as error:  # the terminal never shows a traceback
-        print(f"opscope itself failed ({type(error).__name__}: {visible(str(error))})", file=sys.stderr)
+        print(f"opscope itself failed ({visible(internal_failure(error))})", file=sys.stderr)
         sys.exit(2)

@@ -1,24 +1,17 @@
 """Printing. Text from a file is never markup, and none of its control characters reaches the terminal."""
 
 import json
-import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
-if TYPE_CHECKING:
-    from opscope_app.harness.walk import Progress
+from opscope_app.present.visible import visible
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"pass": "green", "fail": "red", "unreadable": "red", "unsupported": "yellow", "missing": "yellow"}
-
-
-def visible(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(text: str = "", *, status: str = "") -> None:
@@ -42,7 +35,7 @@ def stop(message: str, status: int = 2) -> NoReturn:
 
 
 @contextmanager
-def progress_bar(is_wanted: bool) -> Iterator["Progress"]:
+def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None]]:
     if not (is_wanted and sys.stderr.isatty()):
         yield lambda done, total: None
         return

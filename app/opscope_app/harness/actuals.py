@@ -35,4 +35,4 @@ def _addresses(report: Report, file: File, keys: Sequence[str]) -> Iterator[tupl
         yield from ((key if key in tensors else unquote(key), key) for key in keys)
         return
     names = (spelt for name in (*keys, PurePosixPath(file.name).stem) for spelt in (name, unquote(name)))
-    yield next((name for name in names if name in tensors and tensors[name].maker), None) or only_output(report), ""
+    yield next((name for name in names if name in tensors and tensors[name].producer), None) or only_output(report), ""

@@ -4,6 +4,7 @@ import threading
 from contextlib import closing
 from typing import Generic, TypeVar
 
+from opscope_app.harness.scheduling import results_of
 from opscope_app.harness.walk import Walk
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ class Background(Generic[T]):
         self.is_stopped = self.is_running
 
     def _collect(self, walk: Walk[T]) -> None:
-        with closing(walk.results(progress=self._note_progress)) as results:
+        with closing(results_of(walk, progress=self._note_progress)) as results:
             for result in results:
                 self.results.append(result)
                 if self.is_stopped:

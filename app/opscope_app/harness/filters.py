@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from opscope_app.harness.lines import Line
+from opscope_converters.formats import format_of
 
 # A line has any number of values under each facet.
 FACETS: Mapping[str, Callable[[Line], Sequence[str]]] = {
     "verdict": lambda line: [line.status],
-    "format": lambda line: [
-        f"{line.format} {line.version}" if line.format == "tosa" and line.version else line.format or ""
-    ],
+    "format": lambda line: [each.label(line.version or "") if (each := format_of(line.format)) else ""],
     "operator": lambda line: line.operators,
     "type": lambda line: [line.data_type],
     "outcome": lambda line: [str(line.outcome)],

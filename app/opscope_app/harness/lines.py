@@ -49,7 +49,7 @@ class Line:
             entry.file,
             entry.name,
             entry.format,
-            graph.version or None,
+            str(graph.version) or None,
             report.outcome,
             report.verdict,
             verdict_sentence(report),

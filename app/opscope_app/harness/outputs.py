@@ -13,8 +13,8 @@ from opscope_app.harness.walk import Place
 from opscope_app.harness.writing import file_name
 from opscope_converters import Entry
 from opscope_converters.discovery import Collection
+from opscope_converters.formats import format_of
 from opscope_converters.io.files import File, on_disk
-from opscope_converters.tosa.descriptor import descriptor_beside
 from opscope_engine import Case
 from opscope_engine.ir.errors import Unreadable
 
@@ -71,8 +71,8 @@ class Outputs:
         block = case.graph.entry
         computed = [name for node in block.nodes if node.operands for name in node.outputs]
         stems = {name: [name] for name in (*computed, *block.outputs)}
-        if entry.format == "tosa" and (desc := descriptor_beside(self._tests[entry.file])):
-            for name, file in zip(desc.ofm_name, desc.ofm_file, strict=False):
+        if format := format_of(entry.format):
+            for name, file in format.output_files(self._tests[entry.file]).items():
                 stems.get(name, []).append(PurePosixPath(file).stem)
         return stems
 

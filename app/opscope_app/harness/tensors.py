@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from opscope_converters import Entry
 from opscope_converters.io.files import File
@@ -10,10 +9,8 @@ from opscope_converters.io.tensor_files import read_tensor
 from opscope_engine import Case, Report, run
 from opscope_engine.ir.case import Outcome, Tensor
 from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.errors import Unreadable, Unsupported
-
-if TYPE_CHECKING:
-    from opscope_engine.transform.editing import Edit
 
 
 def read_inputs(case: Case, files: Mapping[str, File]) -> dict[str, Array]:
@@ -22,7 +19,7 @@ def read_inputs(case: Case, files: Mapping[str, File]) -> dict[str, Array]:
 
 
 def run_with_files(
-    entry: Entry, inputs: Mapping[str, File], *, engine: str = "both", seed: int = 0, edits: Sequence["Edit"] = ()
+    entry: Entry, inputs: Mapping[str, File], *, engine: str = "both", seed: int = 0, edits: Sequence[Edit] = ()
 ) -> Report:
     case = entry.open()
     if isinstance(case, Report):
@@ -30,9 +27,9 @@ def run_with_files(
     try:
         own = read_inputs(case, inputs)
         if edits:
-            from opscope_engine.transform.editing import edited  # a plain run need not load it
+            from opscope_engine.transform.editing import apply_edits  # a plain run need not load it
 
-            case, own = edited(replace(case, inputs={**case.inputs, **own}), edits, seed=seed), {}
+            case, own = apply_edits(replace(case, inputs={**case.inputs, **own}), edits, seed=seed), {}
         return run(case, engine=engine, seed=seed, inputs=own)
     except Unreadable as error:
         return Report(case, Outcome.UNREADABLE, message=str(error))

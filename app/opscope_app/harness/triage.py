@@ -13,10 +13,10 @@ from opscope_converters import Entry
 from opscope_converters.io.files import File
 from opscope_converters.io.text import decode
 from opscope_engine import Report, assess
-from opscope_engine.explain.diagnosis import Diagnosis
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.ir.wording import listed
+from opscope_engine.judge.assessment import Diagnosis
 from opscope_engine.judge.sentence import verdict_sentence
 
 ACCEPTED, REJECTED, UNEXPLAINED = "accepted", "rejected", "unexplained"

@@ -1,8 +1,7 @@
-"""Does one job on every case of a collection, in a stable order, in this process or in workers."""
+"""One job for every case of a collection, in a stable order."""
 
-import os
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Generic, NamedTuple, TypeVar
@@ -11,12 +10,6 @@ from opscope_converters import Entry
 from opscope_converters.discovery import Collection
 
 T = TypeVar("T")
-Progress = Callable[[int, int], None]
-
-DEFAULT_TIMEOUT = 120.0
-# Starting workers takes about as long as this much work does.
-_FILES_WORTH_WORKERS = 100
-_MOST_DEFAULT_WORKERS = 8
 
 
 class Place(NamedTuple):
@@ -41,32 +34,12 @@ WHOLE = Shard()
 
 @dataclass(frozen=True)
 class Walk(Generic[T]):
-    """`job` must be fit to pickle."""
+    """A job and the cases that it is to be done on. `job` must be fit to pickle."""
 
     collection: Collection
     job: Callable[[Entry, Place], T]
     case: str | None = None
     shard: Shard = WHOLE
-
-    def results(
-        self, jobs: int | None = None, timeout: float | None = None, progress: Progress = lambda done, total: None
-    ) -> Generator[T, None, None]:
-        """With one job and no timeout, no worker is started."""
-        total, is_empty = len(self.collection.files), True
-        if jobs is None:
-            jobs = min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS) if total > _FILES_WORTH_WORKERS else 1
-        if jobs == 1 and timeout is None:
-            batches: Iterator[Batch[T]] = (self.lazily(number) for number in range(total))
-        else:
-            from opscope_app.harness.workers import in_workers
-
-            batches = in_workers(self, jobs, timeout or DEFAULT_TIMEOUT)
-        for batch in batches:
-            is_empty &= not batch.has_cases
-            yield from batch.results
-            progress(batch.files_done, total)
-        if is_empty and self.shard.number == 1:
-            yield self.job(self.collection.nothing(), Place(PurePosixPath(), False))
 
     def lazily(self, number: int) -> "Batch[T]":
         entries = self.collection.entries(self.collection.files[number])

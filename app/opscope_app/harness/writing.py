@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import numpy as np
 
+from opscope_converters.formats import FORMATS
 from opscope_converters.io.files import on_disk
-from opscope_converters.tosa.descriptor import descriptor_beside
 from opscope_engine.ir.dtypes import Array
 
 _LONGEST_NAME = 160
@@ -50,13 +50,9 @@ def npy_archive(tensors: Mapping[str, Array]) -> bytes:
 
 
 def files_of_test(graph: Path) -> list[Path]:
-    """The graph, and where it has a desc.json, that and whatever it names."""
-    descriptor = descriptor_beside(on_disk(str(graph))) if graph.is_file() else None
-    if descriptor is None:
-        return [graph]
-    named = [descriptor.tosa_file, *descriptor.ifm_file, *descriptor.ofm_file, *descriptor.expected_result_file]
-    names = ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
-    return [graph, *(graph.parent / name for name in names if name)]
+    """The graph, and the files that belong to it."""
+    names = {name for format in FORMATS for name in format.companions(on_disk(str(graph)))} if graph.is_file() else ()
+    return [graph, *(graph.parent / name for name in sorted(names))]
 
 
 def refuse_overwrite(target: Path, inputs: Iterable[str | Path]) -> None:

@@ -11,10 +11,10 @@ import pyjson5
 
 from opscope_app.present.inspection import OperatorView, TensorView
 from opscope_engine import Report
+from opscope_engine.ir.edits import Edit, SetAttribute, SetShape, SetType, SetValue
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.opdef.signature import Attribute, Parameter, Scalar
 from opscope_engine.tape import NotKnown
-from opscope_engine.transform.editing import Edit, SetAttribute, SetShape, SetType, SetValue
 
 _LONGEST_LIST = 32
 

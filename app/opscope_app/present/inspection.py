@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opscope_engine import Report
+from opscope_engine.dialects import dialect_named
 from opscope_engine.ir.case import Block, DeclaredShape, Node, Site, Tensor
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.wording import bracketed
@@ -41,6 +42,7 @@ class TensorView:
     shape: DeclaredShape | None
     axes: tuple[str, ...]
     slots: tuple[str, ...]
+    is_quantized: bool = False
 
     @property
     def title(self) -> str:
@@ -82,14 +84,14 @@ class OperatorView:
 class Inspection:
     def __init__(self, report: Report) -> None:
         self.report, self.graph = report, report.case.graph
-        self._placed = report.lowering.tensors if report.lowering else {}
+        self._bound_values = report.lowering.tensors if report.lowering else {}
         self._tensors: dict[Scope, dict[str, TensorView]] = {}
 
     @cached_property
     def scopes(self) -> dict[str, Scope]:
         """The entry block, each run of another block, and the blocks that never ran."""
         ran = dict.fromkeys(
-            [Scope(self.graph.entry.name, ""), *(Scope(p.block, p.scope) for p in self._placed.values())]
+            [Scope(self.graph.entry.name, ""), *(Scope(p.block, p.scope) for p in self._bound_values.values())]
         )
         seen = {scope.block for scope in ran}
         idle = [Scope(name, f"{name}/") for name in self.graph.blocks if name not in seen]
@@ -100,8 +102,8 @@ class Inspection:
         return next(iter(self.scopes.values()))
 
     def scope_of(self, address: str) -> Scope | None:
-        placed = self._placed.get(address)
-        return None if placed is None else Scope(placed.block, placed.scope)
+        bound_value = self._bound_values.get(address)
+        return None if bound_value is None else Scope(bound_value.block, bound_value.scope)
 
     def first_run(self, block: str, within: str = "") -> Scope | None:
         runs = [scope for scope in self.scopes.values() if scope.block == block]
@@ -120,18 +122,16 @@ class Inspection:
         return self.tensors(self.scope_of(address) or self.entry).get(address)
 
     def labelled(self, text: str, scope: Scope) -> str:
-        """Puts the names that an NNAPI file's comments give its operands in place of their addresses."""
-        views = self.tensors(scope)
-        labels = Counter(view.tensor.label for view in views.values())
-
-        def label(address: re.Match[str]) -> str:
-            view = views.get(address[0])
-            return view.tensor.label if view and view.tensor.label and labels[view.tensor.label] == 1 else address[0]
-
-        return re.sub(rf"{re.escape(scope.prefix)}operand-\d+", label, text)
+        """Puts the labels that a file gives its tensors in place of their addresses, where they tell them apart."""
+        views = self.tensors(scope).values()
+        uses = Counter(view.tensor.label for view in views)
+        labels = {
+            view.address: view.tensor.label for view in views if view.tensor.label and uses[view.tensor.label] == 1
+        }
+        return re.sub(r"[\w/-]+", lambda word: labels.get(word[0], word[0]), text)
 
     def has_values(self, view: TensorView) -> bool:
-        return view.address in self._placed and self._placed[view.address].value.is_known
+        return view.address in self._bound_values and self._bound_values[view.address].value.is_known
 
     def values(self, view: TensorView) -> Array | None:
         return self.report.values(view.address)
@@ -172,10 +172,10 @@ class Inspection:
         kinds = dict.fromkeys(block.outputs, "output") | dict.fromkeys(block.inputs, "input")
         flow = (name for node in block.nodes if node.operands for name in (*node.operands, *node.outputs))
         views: dict[str, TensorView] = {}
-        makers = {name: node for node in block.nodes for name in node.outputs}
+        producers = {name: node for node in block.nodes for name in node.outputs}
         for name in dict.fromkeys((*flow, *block.tensors)):
             address, tensor = scope.prefix + name, block.tensors.get(name, Tensor(name))
-            value = self._placed[address].value if address in self._placed else None
+            value = self._bound_values[address].value if address in self._bound_values else None
             dtype, shape = (tensor.dtype, tensor.shape) if value is None else value.type
             kind = kinds.get(name, "intermediate" if name in computed else "constant")
             if name not in block.tensors:
@@ -183,12 +183,13 @@ class Inspection:
             elif address in self.report.synthetic:
                 kind = "synthetic input"
             slots = dict.fromkeys(port.slot for op, port in uses.get(name, ()) if name in op.node.operands)
-            operands = [views.get(scope.prefix + n) for n in makers[name].operands] if name in makers else []
+            operands = [views.get(scope.prefix + n) for n in producers[name].operands] if name in producers else []
             # A result that keeps an operand's shape keeps its axes.
             inherited = (view.axes for view in operands if view and view.shape == shape)
             numbered = tuple(f"axis {number}" for number in range(len(shape or ())))
             axes = _named_axes(uses.get(name, []), numbered) or next(inherited, numbered)
-            views[address] = TensorView(address, scope, tensor, kind, dtype, shape, axes, tuple(slots))
+            is_quantized = tensor.type_name in dialect_named(self.graph.dialect).quantized_types
+            views[address] = TensorView(address, scope, tensor, kind, dtype, shape, axes, tuple(slots), is_quantized)
         return views
 
 

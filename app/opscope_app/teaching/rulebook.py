@@ -11,21 +11,14 @@ import numpy as np
 from msgspec import Struct
 
 from opscope_app.installation import SAMPLES
-from opscope_converters.tosa.writer import case_files
+from opscope_converters.formats import write_test
 from opscope_engine import Report, run
+from opscope_engine.dialects import dialect_named
 from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Tensor
+from opscope_engine.ir.edits import Edit, SetAttribute, SetInputs, SetOutputs, SetShape, SetType, SetValue
+from opscope_engine.ir.versions import Version
 from opscope_engine.ir.wording import bracketed
-from opscope_engine.opdef.dialect import dialect_named
-from opscope_engine.transform.editing import (
-    Edit,
-    SetAttribute,
-    SetInputs,
-    SetOutputs,
-    SetShape,
-    SetType,
-    SetValue,
-    edited,
-)
+from opscope_engine.transform.editing import apply_edits
 from opscope_engine.transform.editing.tensors import with_block
 from opscope_engine.transform.repair import repair
 
@@ -66,11 +59,11 @@ class _Block(Struct, forbid_unknown_fields=True):
         declared = self.inputs | self.constants | self.variables | self.results
         tensors = {key: tensor.built(key, is_variable=key in self.variables) for key, tensor in declared.items()}
         tensors |= {key: replace(tensors[key], data=None) for key in self.inputs}
-        makers = [
+        producers = [
             Node("CONST_SHAPE" if tensor.type_name == "SHAPE" else "CONST", (), (key,))
             for key, tensor in self.constants.items()
         ]
-        nodes = (*makers, *(operator.built() for operator in self.operators))
+        nodes = (*producers, *(operator.built() for operator in self.operators))
         return Block(name, tensors, nodes, tuple(self.inputs), nodes[-1].outputs)
 
 
@@ -81,7 +74,7 @@ class _Graph(_Block):
     def case(self, name: str) -> Case:
         blocks = {key: block.built(key) for key, block in {"main": self, **self.blocks}.items()}
         inputs = {key: data for key, tensor in self.inputs.items() if (data := tensor.built(key).data) is not None}
-        return Case(name, Graph("tosa", self.version, blocks), inputs)
+        return Case(name, Graph("tosa", Version(self.version), blocks), inputs)
 
 
 class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -98,7 +91,7 @@ class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
     def applied(self, case: Case) -> tuple[Case, tuple[str, ...]]:
         """The changed case, and each step in words."""
         edits = list(self._edits(len(case.graph.entry.nodes) - 1))
-        case, steps = edited(case, edits), tuple(map(str, edits))
+        case, steps = apply_edits(case, edits), tuple(map(str, edits))
         if self.graph_outputs is None:
             return case, steps
         case = with_block(case, replace(case.graph.entry, outputs=self.graph_outputs))
@@ -117,11 +110,11 @@ class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class Rule(_Change):
-    """The change that makes a valid `graph` break the rule. Without a `mend`, opscope's own search repairs it."""
+    """The change that makes a valid `graph` break the rule. Without a `fix`, opscope's own search repairs it."""
 
     graph: str
     why: str
-    mend: _Change | None = None
+    fix: _Change | None = None
 
 
 class Family(Struct, forbid_unknown_fields=True):
@@ -136,20 +129,20 @@ class _Book(Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """`steps` lead from the broken graph to the mended one."""
+    """`steps` lead from the broken graph to the fixed one."""
 
     name: str
     why: str
     broken: Report
     steps: tuple[str, ...]
-    mended: Report
+    fixed: Report
 
     def broken_files(self) -> dict[str, bytes]:
         """A test that expects to break the rule."""
-        return case_files(replace(self.broken.case, expected=Expectation(self.broken.outcome, self._named_rule)))
+        return write_test(replace(self.broken.case, expected=Expectation(self.broken.outcome, self._named_rule)))
 
-    def mended_files(self) -> dict[str, bytes]:
-        return case_files(self.mended.case)
+    def fixed_files(self) -> dict[str, bytes]:
+        return write_test(self.fixed.case)
 
     @property
     def is_errorif(self) -> bool:
@@ -172,13 +165,13 @@ def rules() -> dict[str, Rule]:
 def example(name: str) -> Example:
     rule = rules()[name]
     broken, _ = rule.applied(_book().graphs[rule.graph].case(name))
-    if rule.mend:
-        mended, steps = rule.mend.applied(broken)
+    if rule.fix:
+        fixed, steps = rule.fix.applied(broken)
     elif found := repair(broken):
-        mended, steps = found.case, tuple(map(str, found.edits))
+        fixed, steps = found.case, tuple(map(str, found.edits))
     else:
         raise LookupError(f"the example of {name} has no repair")
-    return Example(name, rule.why, run(broken), steps, run(mended))
+    return Example(name, rule.why, run(broken), steps, run(fixed))
 
 
 @cache

@@ -7,17 +7,18 @@ import htpy as h
 from opscope_app.present.figures.links import going
 from opscope_app.web import browser
 from opscope_app.web.study import Study
+from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.findings import Finding
-from opscope_engine.transform.editing import Edit, encoded, mends
+from opscope_engine.transform.editing import encode_edits
 
 
 def applying(edits: Sequence[Edit], text: str, **others: object) -> h.Element:
     """A link to the file's case with just these edits."""
-    return h.span(".link", going(edits=encoded(edits) if edits else None, **others))[text]
+    return h.span(".link", going(edits=encode_edits(edits) if edits else None, **others))[text]
 
 
-def mend_link(study: Study, finding: Finding) -> h.Node:
-    edits = mends(study.report.case, finding)
+def fix_link(study: Study, finding: Finding) -> h.Node:
+    edits = finding.fix
     return bool(edits) and applying((*study.edits, *edits), "Apply")
 
 

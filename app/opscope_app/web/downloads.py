@@ -9,7 +9,7 @@ from opscope_app.present.reports.html import html_report
 from opscope_app.web import browser
 from opscope_app.web.study import Study
 from opscope_app.web.views.compare import assessment_of
-from opscope_converters.tosa.writer import case_files
+from opscope_converters.formats import write_test, writers_of
 from opscope_engine.ir.errors import Unreadable, Unsupported
 
 _download = partial(st.download_button, on_click="ignore", width="stretch")
@@ -27,11 +27,12 @@ def export_menu(study: Study) -> None:
         if report.outputs:
             _download("The outputs (.npy, zipped)", partial(npy_archive, report.outputs), f"{name}-outputs.zip")
         try:
-            if study.edits and report.case.graph.dialect == "tosa":
+            if study.edits and writers_of(report.case):
                 files = study.remembered(
-                    "written", partial(case_files, report.case), lambda f: sum(map(len, f.values()))
+                    "written", partial(write_test, report.case), lambda f: sum(map(len, f.values()))
                 )
-                _download("The edited graph (test.json)", files["test.json"], "test.json")
+                graph_file = next(iter(files))
+                _download(f"The edited graph ({graph_file})", files[graph_file], graph_file)
                 _download("The edited test, with desc.json and inputs", partial(zipped, files), f"{name}.zip")
             _onnx(study, name)
         except (Unreadable, Unsupported) as error:
@@ -39,8 +40,8 @@ def export_menu(study: Study) -> None:
 
 
 def _onnx(study: Study, name: str) -> None:
-    from opscope_engine.transform.onnx_export import exported  # onnx is slow to import
+    from opscope_engine.transform.onnx_export import export_model  # onnx is slow to import
 
-    model, notes = study.remembered("onnx", partial(exported, study.report), lambda found: len(found[0]))
+    model, notes = study.remembered("onnx", partial(export_model, study.report), lambda found: len(found[0]))
     _download("The lowered model (ONNX)", model, f"{name}.onnx")
     browser.remark(" ".join(notes))

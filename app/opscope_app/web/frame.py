@@ -1,13 +1,11 @@
 """The toolbar, and the page below it."""
 
-import logging
-
 import htpy as h
 import streamlit as st
 
 from opscope_app.web import browser, inspector, lessons, rules, suite, url
 from opscope_app.web.opening import open_menu, opened
-from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 
 _PAGES = {
     "inspect": ("Inspect", inspector.show),
@@ -33,5 +31,4 @@ def show() -> None:
     except (Unreadable, Unsupported) as error:
         browser.remark(f"This cannot be shown: {error}.", "problem")
     except Exception as error:  # the page never shows a traceback
-        logging.getLogger("opscope").debug("the page failed", exc_info=True)
-        browser.remark(f"opscope itself failed on this view ({type(error).__name__}: {error}).", "problem")
+        browser.remark(f"opscope itself failed on this view ({internal_failure(error)}).", "problem")

@@ -40,7 +40,7 @@ def _family(family: rulebook.Family) -> h.Element:
 def _example(example: rulebook.Example) -> None:
     kind = "ERROR_IF: a backend must reject the graph" if example.is_errorif else "REQUIRE: the result is unpredictable"
     browser.show(h.p[h.b(".rule-title")[example.name], h.span(".tag")[kind]], h.p[example.why])
-    specimens = {"Broken": (example.broken, example.broken_files), "Repaired": (example.mended, example.mended_files)}
+    specimens = {"Broken": (example.broken, example.broken_files), "Repaired": (example.fixed, example.fixed_files)}
     for column, (title, (report, files)) in zip(st.columns(2), specimens.items(), strict=True):
         with column, st.container(key=f"specimen-{title}"):
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):

@@ -16,7 +16,8 @@ from opscope_converters import Entry
 from opscope_converters.io.files import File
 from opscope_engine import Report
 from opscope_engine.ir.dtypes import Array
-from opscope_engine.transform.editing import Edit, decoded, encoded
+from opscope_engine.ir.edits import Edit
+from opscope_engine.transform.editing import decode_edits, encode_edits
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ class Study:
         inner_path = url.get("file") if url.get("file") in opened.files else next(iter(opened.first_files), "")
         entries = opened.entries(inner_path)
         entry = next((entry for entry in entries if url.get("case") in (entry.name, entry.alias)), entries[0])
-        return Study(opened, inner_path, entry, url.number("seed") or 0, decoded(url.get("edits") or "[]"))
+        return Study(opened, inner_path, entry, url.number("seed") or 0, decode_edits(url.get("edits") or "[]"))
 
     @cached_property
     def case_key(self) -> Hashable:
@@ -44,7 +45,7 @@ class Study:
     @cached_property
     def key(self) -> Hashable:
         """Names this run of the case."""
-        return self.case_key, self.seed, tuple(self.own_inputs.items()), encoded(self.edits)
+        return self.case_key, self.seed, tuple(self.own_inputs.items()), encode_edits(self.edits)
 
     @cached_property
     def inspection(self) -> Inspection:
@@ -106,15 +107,15 @@ class Study:
 
     @property
     def operator(self) -> OperatorView | None:
-        """The chosen operator, or else the chosen tensor's maker, the one at fault, or the last."""
+        """The chosen operator, or else the chosen tensor's producer, the one at fault, or the last."""
         scope, position = self.scope, url.number("op")
         nodes = self.inspection.block(scope).nodes
         if position is None or position >= len(nodes):
             tensor = self.chosen_tensor
-            makers = [at for at, node in enumerate(nodes) if tensor and tensor.tensor.name in node.outputs]
+            producers = [at for at, node in enumerate(nodes) if tensor and tensor.tensor.name in node.outputs]
             faulty = [f.site.position for f in self.report.findings if f.site and f.site.block == scope.block]
             working = [at for at, node in enumerate(nodes) if node.operands]
-            position = next(iter([*makers, *faulty, *working[-1:], *range(len(nodes))]), None)
+            position = next(iter([*producers, *faulty, *working[-1:], *range(len(nodes))]), None)
         return None if position is None else self.inspection.operator(scope, position)
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from opscope_engine.ir.case import Excerpt
 from opscope_engine.ir.errors import Unreadable
@@ -14,7 +15,7 @@ _FILLED_LINE = re.compile(r"^.*\S", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Text:
-    """`removed` says what was taken off, for the user to see."""
+    """A file's text without its wrapping. `removed` says what was taken off, for the user to see."""
 
     body: str
     removed: tuple[str, ...] = ()
@@ -29,6 +30,17 @@ class Text:
     def excerpt(self, start: int, end: int, language: str) -> Excerpt:
         first, last = self.body.rfind("\n", 0, start) + 1, self.body.find("\n", end)
         return Excerpt(self.line_at(start), self.body[first : last if last >= 0 else None], language)
+
+
+@dataclass(frozen=True)
+class Content:
+    """A file's bytes, which are only decoded if someone asks for the text."""
+
+    data: bytes
+
+    @cached_property
+    def text(self) -> Text:
+        return unwrapped(self.data)
 
 
 def decode(data: bytes) -> str:

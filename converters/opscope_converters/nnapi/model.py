@@ -10,9 +10,10 @@ from opscope_converters.nnapi.initializer import Fields
 from opscope_converters.nnapi.records import ChannelQuant, Model, Operand, Operation, Subgraph, members, typed
 from opscope_engine.dialects.nnapi.base import nnapi
 from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Outcome, Quantization, Source, Tensor
-from opscope_engine.ir.data import reshaped
+from opscope_engine.ir.data import try_reshape
 from opscope_engine.ir.dtypes import FLOAT32, Array
 from opscope_engine.ir.errors import Unreadable
+from opscope_engine.ir.versions import Version
 from opscope_engine.tape.primitives import round_float
 
 _CONSTANT = ("CONSTANT_COPY", "CONSTANT_REFERENCE", "SUBGRAPH")
@@ -26,7 +27,7 @@ def case_of(text: Text, name: str, fields: Fields) -> Case:
     others = [_SubgraphReader(text, *named, names) for named in zip(names, referenced, strict=True)]
     # The first generated files, of August 2019, are flat and cannot mark a failure.
     version = "" if fields.keys() & {"main", "expectFailure"} else "2019"
-    graph = Graph("nnapi", version, {reader.name: reader.block() for reader in (main, *others)})
+    graph = Graph("nnapi", Version(version), {reader.name: reader.block() for reader in (main, *others)})
 
     outputs = main.values(graph.entry.outputs)
     ignored = frozenset(name for name, operand in main.operands.items() if operand.is_ignored and name in main.outputs)
@@ -123,7 +124,7 @@ class _SubgraphReader:
             # The literals are float32 even where the operand is float16.
             data = round_float(round_float(data, FLOAT32), dtype).astype(dtype.storage)
         is_unranked = not operand.dimensions and operand.type.startswith("TENSOR_")
-        shaped = None if is_unranked else reshaped(data, tuple(operand.dimensions))
+        shaped = None if is_unranked else try_reshape(data, tuple(operand.dimensions))
         return data if shaped is None else shaped
 
     def _callee(self, name: str) -> str:

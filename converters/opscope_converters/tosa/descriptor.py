@@ -14,7 +14,7 @@ from opscope_converters.io.tensor_files import read_tensor
 from opscope_converters.io.text import unwrapped
 from opscope_converters.tosa.recipes import lazy_note, recipes_in
 from opscope_engine.ir.case import Case, Expectation, Outcome, Tensor
-from opscope_engine.ir.data import reshaped
+from opscope_engine.ir.data import try_reshape
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable
 
@@ -105,6 +105,6 @@ def _tensors(graph: File, tensors: Mapping[str, Tensor], names: list[str], files
         if file := graph.beside(file_name) or graph.beside(f"{file_name.removesuffix('.npy')}.json"):
             tensor = tensors.get(name, Tensor(name))
             data = read_tensor(file, tensor.dtype, name)
-            shaped = reshaped(data, tensor.shape)
+            shaped = try_reshape(data, tensor.shape)
             found[name] = data if shaped is None else shaped
     return found

@@ -94,7 +94,7 @@ _ATTRIBUTES_1 = {
 
 def numbering(version: str) -> Numbering:
     enums = {"resize": "UNKNOWN NEAREST BILINEAR"}
-    if version == "1.0":
+    if version >= "1.0":
         enums |= {
             "op": f"{_OPERATORS_1} {_OPERATORS_1_1}",
             "type": f"UNKNOWN BOOL INT4 INT8 INT16 INT32 INT48 FP32 FP16 BF16 SHAPE FP8E4M3 FP8E5M2 {TYPES_1_1}",
@@ -107,7 +107,7 @@ def numbering(version: str) -> Numbering:
             "op": _OPERATORS_0,
             "type": f"UNKNOWN BOOL UINT8 INT4 INT8 INT16 INT32 INT48 {single} UINT16 FP16 BF16 SHAPE",
         }
-    attributes = _ATTRIBUTES_1 if version == "1.0" else _attributes_0(version)
+    attributes = _ATTRIBUTES_1 if version >= "1.0" else _attributes_0(version)
     tensor = "name:s shape:I type:type data:B"
     tensor += {"0.80": " variable:b is_unranked:b", "1.0": " variable:b is_unranked:b - - - scale_type:type"}.get(
         version, ""

@@ -19,7 +19,7 @@ from opscope_converters.tosa.constants import unpack, unpack_number
 from opscope_converters.tosa.descriptor import described, descriptor_beside, named_expectation
 from opscope_converters.tosa.numbering import TYPES_1_1
 from opscope_converters.tosa.records import BlockRecord, GraphRecord, OperatorRecord, TensorRecord
-from opscope_converters.tosa.versions import refuse_additions, version_of
+from opscope_converters.tosa.versions import version_of
 from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.ir.case import Block, Case, Graph, Node, Source, Tensor
 from opscope_engine.ir.dtypes import FLOAT32
@@ -98,7 +98,6 @@ class _GraphReader:
         stated = record.version
         default_minor = 0 if stated.major else 60 if record.regions else 40
         self.version, self.notes = version_of(stated.major, default_minor if stated.minor is None else stated.minor)
-        self.is_1_1 = (stated.major, stated.minor) == (1, 1)
 
     def graph(self) -> Graph:
         placed: list[tuple[str, BlockRecord, KeyPath]] = [
@@ -106,7 +105,7 @@ class _GraphReader:
         ]
         for r, region in enumerate(self.record.regions):
             # From 1.0, control flow names regions, each of which has one block.
-            by_region = self.version == "1.0" and len(region.blocks) == 1
+            by_region = self.version >= "1.0" and len(region.blocks) == 1
             for b, block in enumerate(region.blocks):
                 placed.append((region.name if by_region else block.name, block, ("regions", r, "blocks", b)))
         if not placed:
@@ -116,10 +115,7 @@ class _GraphReader:
             if name in blocks:
                 raise self.error(path, f"a second block is called {name}")
             blocks[name] = self.block(name, block, path)
-        graph = Graph("tosa", self.version, blocks)
-        if self.is_1_1:
-            refuse_additions(graph)
-        return graph
+        return Graph("tosa", self.version, blocks)
 
     def block(self, name: str, block: BlockRecord, path: KeyPath) -> Block:
         # Arm's generator writes one stray value into a shape that has none.
@@ -134,13 +130,13 @@ class _GraphReader:
             self.node(record, tensors, (*path, "operators", number)) for number, record in enumerate(block.operators)
         )
         inferred = [name for node in nodes if node.op == "RESHAPE" for name in node.outputs if name in tensors]
-        for open_name in tensors if self.is_1_1 else inferred if self.version == "0.80" else ():
+        for open_name in tensors if self.version >= "1.1" else inferred if self.version == "0.80" else ():
             tensors[open_name] = _with_open_sizes(tensors[open_name])
         return Block(name, tensors, nodes, tuple(block.inputs), tuple(block.outputs))
 
     def tensor(self, record: TensorRecord, path: KeyPath) -> Tensor:
         type_name = str(record.type)
-        dtype = tosa.types.get(tosa.synonyms.get(type_name, type_name))
+        dtype = tosa.dtype_named(type_name)
         if dtype is None:
             cause = f"{record.name} has the type {type_name}, which TOSA {self.version} does not have"
             is_later = self.notes or type_name in TYPES_1_1.split()

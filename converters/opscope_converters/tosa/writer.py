@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from opscope_converters.tosa.numbering import numbering
+from opscope_engine.dialects import dialect_named
 from opscope_engine.execute.lowering import lower
 from opscope_engine.execute.synthetic import synthesize
 from opscope_engine.ir.case import Block, Case, Graph, Node, Outcome, Tensor
-from opscope_engine.ir.data import fitted
+from opscope_engine.ir.data import fit_data
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT8_E5M2, FLOAT32, INT4, INT48, INT64, Array, DType
 from opscope_engine.ir.errors import Unsupported
-from opscope_engine.opdef.dialect import dialect_named
 from opscope_engine.opdef.signature import REQUIRED
 
 _VERSIONS = {"0.40": (0, 40, 0, False), "0.60": (0, 60, 0, False), "0.80": (0, 80, 1, False), "1.0": (1, 0, 2, True)}
@@ -71,12 +71,12 @@ def _graph(graph: Graph) -> dict[str, Any]:
     blocks = [_block(block, graph.version) for block in graph.blocks.values()]
     if graph.version == "0.40":
         return {"version": version, "blocks": blocks}
-    regions = [[block] for block in blocks] if graph.version == "1.0" else [blocks]
+    regions = [[block] for block in blocks] if graph.version >= "1.0" else [blocks]
     return {"version": version, "regions": [{"name": region[0]["name"], "blocks": region} for region in regions]}
 
 
 def _block(block: Block, version: str) -> dict[str, Any]:
-    shapes = [tensor for tensor in block.tensors.values() if tensor.type_name == "SHAPE" and version == "1.0"]
+    shapes = [tensor for tensor in block.tensors.values() if tensor.type_name == "SHAPE" and version >= "1.0"]
     record = {
         "name": block.name,
         "operators": [_operator(node, block, version) for node in block.nodes],
@@ -85,7 +85,7 @@ def _block(block: Block, version: str) -> dict[str, Any]:
         "outputs": block.outputs,
     }
     listed = [{"name": x.name, "rank": (x.shape or (0,))[0], "data": _data(x, version)} for x in shapes]
-    return record | {"shapes": listed} if version == "1.0" else record
+    return record | {"shapes": listed} if version >= "1.0" else record
 
 
 def _tensor(tensor: Tensor, version: str) -> dict[str, Any]:
@@ -103,10 +103,10 @@ def _operator(node: Node, block: Block, version: str) -> dict[str, Any]:
     fields = dict(field.split(":") for field in numbering(version).attributes.get(node.op, "").split())
     if node.op == "CAST":  # its one field came after 1.0
         fields = {}
-    tables = _TABLES if version == "1.0" else _TABLES_BEFORE_1_0
+    tables = _TABLES if version >= "1.0" else _TABLES_BEFORE_1_0
     table = tables.get(node.op, "".join(word.capitalize() for word in node.op.split("_")))
     record: dict[str, Any] = {"op": node.op}
-    if fields or version == "1.0":
+    if fields or version >= "1.0":
         record["attribute_type"] = f"{'Axis' if version != '1.0' and 'axis' in fields else table}Attribute"
         record["attribute"] = {name: _attribute(node, block, version, name, kind) for name, kind in fields.items()}
     return record | {"inputs": node.inputs, "outputs": node.outputs}
@@ -122,8 +122,8 @@ def _attribute(node: Node, block: Block, version: str, field: str, kind: str) ->
     if kind == "B" and not isinstance(value, list | tuple):
         dtypes = (block.tensors[name].dtype for name in (*node.inputs, *node.outputs) if name in block.tensors)
         dtype = (None if field.endswith("_fp") else next(dtypes, None)) or FLOAT32
-        number = fitted(np.array(float(value) if isinstance(value, str) else value), Tensor(field, dtype=dtype))
-        return list(_packed(number, dtype, version).ljust(8 if version == "1.0" else 0, b"\0"))
+        number = fit_data(np.array(float(value) if isinstance(value, str) else value), Tensor(field, dtype=dtype))
+        return list(_packed(number, dtype, version).ljust(8 if version >= "1.0" else 0, b"\0"))
     # JSON has no infinity, and flatc reads a number from a string.
     return str(value) if isinstance(value, float) and not np.isfinite(value) else value
 
@@ -146,8 +146,8 @@ def _packed(values: Array, dtype: DType, version: str) -> bytes:
 def _npy(values: Array, tensor: Tensor, version: str) -> bytes:
     """Each version has its own ways with the types that NumPy lacks, and the early ones with narrow integers."""
     if dtype := tensor.dtype:
-        values = values.astype(dtype.storage) if np.shape(values) != tensor.shape else fitted(values, tensor)
-        if version == "1.0" and dtype.is_float:
+        values = values.astype(dtype.storage) if np.shape(values) != tensor.shape else fit_data(values, tensor)
+        if version >= "1.0" and dtype.is_float:
             values = values.astype(dtype.float_format)
             values = values.view(np.uint8) if dtype is FLOAT8_E5M2 else values
         elif version in ("0.40", "0.60") and dtype.is_integer and dtype.bits < 32:

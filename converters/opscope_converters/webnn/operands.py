@@ -8,13 +8,14 @@ import numpy as np
 from msgspec import Struct
 
 from opscope_converters.io.number_lists import number, numbers
+from opscope_engine.dialects import dialect_named
 from opscope_engine.dialects.webnn.base import webnn
 from opscope_engine.ir import limits
 from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Outcome, Source, Tensor
-from opscope_engine.ir.data import reshaped
+from opscope_engine.ir.data import try_reshape
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.errors import Unreadable, Unsupported
-from opscope_engine.opdef.dialect import dialect_named
+from opscope_engine.ir.versions import Version
 from opscope_engine.opdef.signature import InputSlot
 from opscope_engine.tape.primitives import round_float
 
@@ -66,7 +67,7 @@ class CaseBuilder:
     def case(self, name: str, nodes: Sequence[Node], outputs: Sequence[str], notes: tuple[str, ...]) -> Case:
         block = Block("main", self.tensors, tuple(nodes), tuple(self._input_names), tuple(outputs))
         expected = Expectation(Outcome.VALID, outputs=self._expected, output_types=self._expected_types)
-        graph = Graph("webnn", self.version, {"main": block})
+        graph = Graph("webnn", Version(self.version), {"main": block})
         return Case(name, graph, self._inputs, expected, notes=(*notes, *self._notes))
 
     def takes_operand(self, op: str, option: str) -> bool:
@@ -123,7 +124,7 @@ def _laid_out(values: Array, record: OperandRecord) -> Array:
     shape = record.shape or ()
     if isinstance(record.data, list | np.ndarray) or min(shape, default=0) < 0:
         flat = np.broadcast_to(values, record.data.shape) if isinstance(record.data, np.ndarray) else values
-        shaped = reshaped(flat, shape)
+        shaped = try_reshape(flat, shape)
         return flat if shaped is None else shaped
     limits.NESTING.enforce(len(shape), "a tensor's rank")
     if prod(max(size, 1) for size in shape) >= 2**56:

@@ -22,11 +22,11 @@ def synthesize(lowering: Lowering, seed: int, ranges: Mapping[str, Range]) -> di
     lowering.tape.enforce_limits(range(len(lowering.tape.steps)))
     inputs = {}
     for number, name in enumerate(lowering.graph.entry.inputs):
-        placed = lowering.tensors.get(name)
-        if placed and not placed.value.is_known and min(placed.value.shape, default=0) >= 0:
-            limits.NESTING.enforce(placed.value.rank, f"the rank of {name}")
+        bound_value = lowering.tensors.get(name)
+        if bound_value and not bound_value.value.is_known and min(bound_value.value.shape, default=0) >= 0:
+            limits.NESTING.enforce(bound_value.value.rank, f"the rank of {name}")
             random = np.random.default_rng([seed, number])
-            inputs[name] = _made_up(lowering, placed.value, ranges.get(name), random)
+            inputs[name] = _made_up(lowering, bound_value.value, ranges.get(name), random)
     return inputs
 
 

@@ -1,11 +1,13 @@
 """A test as its file states it. Nothing here is validated: holding a wrong graph faithfully is the point."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.versions import Version
 
 DeclaredShape = tuple[int | None, ...]
 
@@ -39,7 +41,10 @@ class Site(NamedTuple):
 
 @dataclass(frozen=True)
 class Quantization:
-    """real = scale * (stored - zero_point), with one scale for each index of `axis` if there is one."""
+    """How stored integers stand for real numbers.
+
+    real = scale * (stored - zero_point), with one scale for each index of `axis` if there is one.
+    """
 
     scales: tuple[float, ...]
     zero_point: int = 0
@@ -82,11 +87,22 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    """Operators and their tensors: the whole graph, or a branch or a loop's body."""
+
     name: str
     tensors: Mapping[str, Tensor]
     nodes: tuple[Node, ...]
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
+
+    @cached_property
+    def producers(self) -> Mapping[str, Sequence[int]]:
+        """The positions of the nodes that write each tensor. In a valid graph only a variable has several."""
+        positions: dict[str, list[int]] = {}
+        for position, node in enumerate(self.nodes):
+            for name in node.outputs:
+                positions.setdefault(name, []).append(position)
+        return positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +110,7 @@ class Graph:
     """Blocks by name. The first is the entry, and the others are its branches and loop bodies."""
 
     dialect: str
-    version: str
+    version: Version
     blocks: Mapping[str, Block]
 
     @property
@@ -129,11 +145,15 @@ class Expectation:
     output_types: Mapping[str, DType] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()
     is_outdated: bool = False  # the file expects something, but of the case as it was before an edit
+    is_computed: bool = False  # opscope wrote the outputs, so agreeing with them proves nothing
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`input_ranges` bounds the inputs that have to be made up; `judging` holds the file's tolerance settings."""
+    """One test: a graph, its inputs and what should come of them.
+
+    `input_ranges` bounds the inputs that have to be made up; `judging` holds the file's tolerance settings.
+    """
 
     name: str
     graph: Graph

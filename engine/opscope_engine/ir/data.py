@@ -1,19 +1,32 @@
 """Fits the numbers that a file or a user gives to a tensor's declaration."""
 
+from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from opscope_engine.ir.case import DeclaredShape, Tensor
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.errors import Unreadable
+from opscope_engine.ir.rounding import round_float
 from opscope_engine.ir.wording import bracketed, counted, first_index
-from opscope_engine.tape.primitives import round_float
 
 
-def fitted(data: Array, tensor: Tensor) -> Array:
+@dataclass(frozen=True, eq=False)
+class Printed:
+    """Floats that were read from text. Each may be `uncertainty` away from the value that was printed."""
+
+    values: Array
+    uncertainty: Array
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.values, dtype)
+
+
+def fit_data(data: Array, tensor: Tensor) -> Array:
     """The data in the tensor's shape and storage type. Integers are taken by value, and floats are rounded."""
-    shaped = reshaped(data, tensor.shape)
+    shaped = try_reshape(data, tensor.shape)
     if shaped is None:
         held = counted(data.size, "value") if data.ndim < 2 else f"values of shape {bracketed(data.shape)}"
         raise Unreadable(f"{tensor.name} is declared {bracketed(tensor.shape or ())} but its data holds {held}")
@@ -24,7 +37,7 @@ def fitted(data: Array, tensor: Tensor) -> Array:
     return np.broadcast_to(_converted(np.asarray(distinct), tensor.dtype, tensor.name), shaped.shape)
 
 
-def reshaped(data: Array, shape: DeclaredShape | None) -> Array | None:
+def try_reshape(data: Array, shape: DeclaredShape | None) -> Array | None:
     """Accepts the same shape, give or take axes of size 1, or a flat list of the right length."""
     if shape is None:
         return data

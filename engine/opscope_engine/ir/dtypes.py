@@ -1,13 +1,9 @@
 """Element types, and how their values are held."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
-
-# Read when NumPy loads, and this is the first module to load it. Idle BLAS threads then sleep instead of spinning.
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 import ml_dtypes
 import numpy as np

@@ -1,18 +1,25 @@
-"""The kinds of edit. Links hold them as JSON arrays that start with the tag, so tags and field order stay."""
+"""The kinds of edit. Links hold them as JSON arrays that start with the tag, so tags and field order stay.
+
+A rule does not know where its operator stands. It proposes an edit with `here`, and the checker places that.
+"""
 
 from math import isfinite
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from opscope_engine.ir.case import DeclaredShape, Site
+from opscope_engine.ir.dtypes import Shape
 from opscope_engine.ir.wording import bracketed
 
 
 class _InBlock(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     block: str
+
+    def at(self, site: Site) -> Self:
+        return replace(self, block=site.block)
 
 
 class OperatorEdit(_InBlock, frozen=True):
@@ -21,6 +28,9 @@ class OperatorEdit(_InBlock, frozen=True):
     @property
     def site(self) -> Site:
         return Site(self.block, self.position)
+
+    def at(self, site: Site) -> Self:
+        return replace(self, block=site.block, position=site.position)
 
 
 class TensorEdit(_InBlock, frozen=True):
@@ -36,6 +46,10 @@ class SetAttribute(OperatorEdit, frozen=True, tag="a"):
 
     name: str
     value: Any
+
+    @classmethod
+    def here(cls, name: str, value: Any) -> Self:
+        return cls("", 0, name, value)
 
     def __post_init__(self) -> None:
         force_setattr(self, "value", _plain(self.value))
@@ -61,12 +75,20 @@ class SetOutputs(OperatorEdit, frozen=True, tag="o"):
 class SetShape(TensorEdit, frozen=True, tag="s"):
     shape: DeclaredShape
 
+    @classmethod
+    def here(cls, tensor: str, shape: Shape) -> Self:
+        return cls("", tensor, tuple(map(int, shape)))
+
     def __str__(self) -> str:
         return f"declare {self.subject} as {bracketed(self.shape)}"
 
 
 class SetType(TensorEdit, frozen=True, tag="t"):
     type_name: str
+
+    @classmethod
+    def here(cls, tensor: str, type_name: str) -> Self:
+        return cls("", tensor, type_name)
 
     def __str__(self) -> str:
         return f"declare {self.subject} as {self.type_name}"

@@ -1,44 +1,10 @@
 """A broken rule, explained."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from opscope_engine.ir.case import Site
-from opscope_engine.ir.dtypes import Shape
+from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.window import WindowAxis
-from opscope_engine.ir.wording import bracketed
-
-
-@dataclass(frozen=True)
-class SetShape:
-    tensor: str
-    shape: Shape
-
-    def __str__(self) -> str:
-        return f"declare {self.tensor} as {bracketed(self.shape)}"
-
-
-@dataclass(frozen=True)
-class SetType:
-    tensor: str
-    type_name: str
-
-    def __str__(self) -> str:
-        return f"declare {self.tensor} as {self.type_name}"
-
-
-@dataclass(frozen=True)
-class SetParameter:
-    """Changes an attribute, or the values of the operand that stands for it."""
-
-    name: str
-    value: Any
-
-    def __str__(self) -> str:
-        return f"set {self.name} to {bracketed(self.value) if isinstance(self.value, tuple) else self.value}"
-
-
-Edit = SetShape | SetType | SetParameter
 
 
 @dataclass(frozen=True)
@@ -51,7 +17,7 @@ class WindowPicture:
 
 @dataclass(frozen=True)
 class LineupRow:
-    """`cells` are sizes, types or list items; `wrong` holds the positions of those at fault."""
+    """A row of sizes, types or list items. `wrong` holds the positions of those at fault."""
 
     label: str
     cells: tuple[object, ...]
@@ -72,8 +38,9 @@ Picture = WindowPicture | LineupPicture
 
 @dataclass(frozen=True)
 class Finding:
-    """`message` completes "Rejected: ..."; `needs` is the requirement, and `here` the same with the case's numbers.
+    """A rule that a graph breaks.
 
+    `message` completes "Rejected: ..."; `needs` is the requirement, and `here` the same with the case's numbers.
     A rule leaves `op` and `site` to the checker. `element` is set where one element breaks a REQUIRE.
     """
 
@@ -83,11 +50,14 @@ class Finding:
     here: str
     tensors: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
-    mend: tuple[Edit, ...] = ()
+    fix: tuple[Edit, ...] = ()
     picture: Picture | None = None
     element: tuple[int, ...] | None = None
     op: str = ""
     site: Site | None = None
+
+    def at(self, op: str, site: Site) -> "Finding":
+        return replace(self, op=op, site=site, fix=tuple(edit.at(site) for edit in self.fix))
 
 
 class Broken(Exception):

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 from numpy.typing import ArrayLike
 
-from opscope_engine.execute.lowering import Lowering, Placed
+from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.ir.errors import Unreadable, Unsupported
@@ -16,30 +16,28 @@ from opscope_engine.judge.assessment import Assessment
 from opscope_engine.judge.judging import Judge
 from opscope_engine.judge.report import Report
 from opscope_engine.judge.sentence import verdict_sentence
+from opscope_engine.opdef.dialect import BoundValue
 from opscope_engine.opdef.tolerance import EXACT, Comparison
 from opscope_engine.tape.primitives import round_float
 
 
-def assess(report: Report, actual: Mapping[str, ArrayLike] | ArrayLike, *, diagnose: bool = True) -> Assessment:
-    """Judges a backend's tensors, given by their addresses. A bare array stands for the graph's only output.
-
-    Raises Unreadable or Unsupported where there is nothing to judge them by.
-    """
+def judge_backend(report: Report, actual: Mapping[str, ArrayLike] | ArrayLike) -> Assessment:
+    """The verdict on a backend's tensors, without its explanation."""
     lowering = judgeable(report)
     given = actual if isinstance(actual, Mapping) else {only_output(report): actual}
     if not given:
         raise Unreadable("no tensor is given to compare")
     ordered = sorted(given, key=lambda address: tensor_at(report, address).value.index)
-    judge = Judge(lowering, report.inputs, report.case.judging)
+    judge = Judge(report)
     comparisons = {
         address: _compared(report, judge, address, _taken(given[address], address, lowering.tensors[address]))
         for address in ordered
         if address not in report.case.expected.ignored
     }
-    return _explained(report, judge, comparisons, diagnose)
+    return _assessment(lowering, comparisons)
 
 
-def assess_expected(report: Report) -> Assessment:
+def judge_expected(report: Report) -> Assessment:
     """Takes the values that the file expects for a backend's, to say how they differ from opscope's."""
     lowering = judgeable(report)
     names = [name for name in lowering.tensors if name in report.comparisons]
@@ -47,11 +45,11 @@ def assess_expected(report: Report) -> Assessment:
         raise Unreadable("the file has no expected values for these inputs")
     comparisons = {}
     for name in names:
-        c, placed = report.comparisons[name], lowering.tensors[name]
-        comparisons[name] = replace(c, reference=c.actual, actual=_taken(c.reference, name, placed))
+        c, bound_value = report.comparisons[name], lowering.tensors[name]
+        comparisons[name] = replace(c, reference=c.actual, actual=_taken(c.reference, name, bound_value))
         if c.actual.shape != c.reference.shape:
             comparisons[name] = _misshapen(c.rule, c.actual, c.reference)
-    return _explained(report, Judge(lowering, report.inputs, report.case.judging), comparisons, diagnose=True)
+    return _assessment(lowering, comparisons)
 
 
 def judgeable(report: Report) -> Lowering:
@@ -76,8 +74,8 @@ def only_output(report: Report) -> str:
     return outputs[0]
 
 
-def tensor_at(report: Report, address: str) -> Placed:
-    known = {name: placed for name, placed in judgeable(report).tensors.items() if placed.value.is_known}
+def tensor_at(report: Report, address: str) -> BoundValue:
+    known = {name: bound_value for name, bound_value in judgeable(report).tensors.items() if bound_value.value.is_known}
     if address not in known:
         some = get_close_matches(str(address), known, 5) or report.case.graph.entry.outputs[:5]
         raise Unreadable(f"the graph has no tensor called {address!r}; try {listed(some, 'or')}")
@@ -92,9 +90,9 @@ def in_shape(values: Array, address: str, shape: Shape) -> Array:
     return values.reshape(shape)
 
 
-def _taken(given: ArrayLike, address: str, placed: Placed) -> Array:
+def _taken(given: ArrayLike, address: str, bound_value: BoundValue) -> Array:
     """Integers are taken by value. A float64 is taken for a decimal that stands for the nearest value of the type."""
-    dtype = placed.value.dtype
+    dtype = bound_value.value.dtype
     try:
         values = np.asarray(given)
         values = values.astype(np.float32) if values.dtype.kind == "V" else values  # as ml_dtypes' types are
@@ -103,10 +101,15 @@ def _taken(given: ArrayLike, address: str, placed: Placed) -> Array:
     if values.dtype.kind not in "biuf":
         raise Unreadable(f"the values for {address} are {values.dtype} and not numbers")
     if isinstance(given, Sequence) and values.ndim == 1:
-        values = in_shape(values, address, placed.value.shape)
+        values = in_shape(values, address, bound_value.value.shape)
     if dtype.is_float and (values.dtype.kind != "f" or values.itemsize > 4):
         return round_float(values, dtype).astype(dtype.storage)
-    if placed.maker and placed.maker.bound.get("output_unsigned") and dtype.is_signed and values.dtype.kind in "iu":
+    if (
+        bound_value.producer
+        and bound_value.producer.bound.get("output_unsigned")
+        and dtype.is_signed
+        and values.dtype.kind in "iu"
+    ):
         wide = values.astype(np.int64)  # the tensor holds the same bits under a signed type
         return np.where((dtype.max < wide) & (wide < 1 << dtype.bits), wide - (1 << dtype.bits), wide)
     return values
@@ -114,23 +117,23 @@ def _taken(given: ArrayLike, address: str, placed: Placed) -> Array:
 
 def _compared(report: Report, judge: Judge, address: str, actual: Array) -> Comparison:
     """The suite measures from the values that its file expects, where it has them."""
-    placed, reference = judge.lowering.tensors[address], report.values(address)
+    bound_value, reference = judge.lowering.tensors[address], report.values(address)
     assert reference is not None
     if (stored := report.comparisons.get(address)) and stored.reference.shape == reference.shape:
-        reference = _taken(stored.reference, address, placed)
-    tolerance = judge.tolerance(address) if placed.maker else EXACT
-    if actual.shape != reference.shape and not _is_flattened(actual, placed):
+        reference = _taken(stored.reference, address, bound_value)
+    tolerance = judge.tolerance(address) if bound_value.producer else EXACT
+    if actual.shape != reference.shape and not _is_flattened(actual, bound_value):
         return _misshapen(tolerance.rule, reference, actual)
     return tolerance.compare(reference, actual.reshape(reference.shape))
 
 
-def _is_flattened(actual: Array, placed: Placed) -> bool:
+def _is_flattened(actual: Array, bound_value: BoundValue) -> bool:
     """A reduction that has lost the axes that it should keep only looks flattened."""
-    keeps = placed.maker and any(
-        name.startswith("keep") and value is True for name, value in placed.maker.bound.items()
+    keeps = bound_value.producer and any(
+        name.startswith("keep") and value is True for name, value in bound_value.producer.bound.items()
     )
-    is_squeezed = actual.shape == tuple(size for size in placed.value.shape if size != 1)
-    return actual.ndim <= 1 and actual.size == placed.value.size and not (keeps and is_squeezed)
+    is_squeezed = actual.shape == tuple(size for size in bound_value.value.shape if size != 1)
+    return actual.ndim <= 1 and actual.size == bound_value.value.size and not (keeps and is_squeezed)
 
 
 def _misshapen(rule: str, reference: Array, actual: Array) -> Comparison:
@@ -138,18 +141,6 @@ def _misshapen(rule: str, reference: Array, actual: Array) -> Comparison:
     return Comparison(rule, reference, actual, np.broadcast_to(np.inf, reference.shape), np.zeros(()), problem=problem)
 
 
-def _explained(report: Report, judge: Judge, comparisons: Mapping[str, Comparison], diagnose: bool) -> Assessment:
-    assessment = Assessment(comparisons, is_diagnosed=diagnose)
-    if assessment.first_wrong is None:
-        return assessment
-    # Most runs never need these.
-    from opscope_engine.explain.diagnosis.pattern import pattern_of
-    from opscope_engine.explain.diagnosis.search import Search
-
-    placed = judge.lowering.tensors[assessment.first_wrong]
-    makers = (judge.lowering.tensors[address].maker for address, c in comparisons.items() if not c.passed)
-    with np.errstate(all="ignore"):
-        pattern = tuple(pattern_of(comparisons[assessment.first_wrong], placed))
-        diagnoses, remarks = Search(report, judge, comparisons).run() if diagnose and placed.maker else ((), ())
-    first_divergence = next((maker.name for maker in makers if maker), None)
-    return replace(assessment, first_divergence=first_divergence, diagnoses=diagnoses, pattern=pattern + remarks)
+def _assessment(lowering: Lowering, comparisons: Mapping[str, Comparison]) -> Assessment:
+    producers = (lowering.tensors[address].producer for address, each in comparisons.items() if not each.passed)
+    return Assessment(comparisons, first_divergence=next((producer.name for producer in producers if producer), None))

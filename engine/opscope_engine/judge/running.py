@@ -10,10 +10,10 @@ from opscope_engine.execute.runtimes.execution import Engine, Execution
 from opscope_engine.execute.synthetic import synthesize
 from opscope_engine.ir.case import Case, Outcome
 from opscope_engine.ir.dtypes import Array
-from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import bracketed, first_index, listed
-from opscope_engine.judge.judging import Judge, judged
+from opscope_engine.judge.judging import Judge
 from opscope_engine.judge.report import Report
 
 
@@ -25,10 +25,10 @@ def run(case: Case, *, engine: str = "both", seed: int = 0, inputs: Mapping[str,
         if strangers := [name for name in inputs or () if name not in case.graph.entry.inputs]:
             known = listed(case.graph.entry.inputs) or "none"
             raise Unreadable(f"{listed(strangers)} is no input of this graph, whose inputs are: {known}")
-        report = _checked(report, seed)
+        report = _check(report, seed)
         if report.outcome is Outcome.VALID and report.lowering:
-            report = _executed(report, report.lowering, chosen)
-        report = judged(report)
+            report = _execute(report, report.lowering, chosen)
+        report = Judge(report).with_verdict()
         typed = {name: values for name in report.inputs if (values := report.values(name)) is not None}
         return replace(report, inputs={**report.inputs, **typed})
     except Unreadable as error:
@@ -36,17 +36,17 @@ def run(case: Case, *, engine: str = "both", seed: int = 0, inputs: Mapping[str,
     except Unsupported as error:
         return replace(report, outcome=Outcome.UNSUPPORTED, message=str(error))
     except Exception as error:  # one case must not end a suite, or the app
-        message = f"opscope itself failed on this case ({type(error).__name__}: {error})"
+        message = f"opscope itself failed on this case ({internal_failure(error)})"
         return replace(report, outcome=Outcome.UNSUPPORTED, message=message)
 
 
-def _checked(report: Report, seed: int) -> Report:
+def _check(report: Report, seed: int) -> Report:
     """Rules are asked before any input is made up, so that a synthetic value never causes an error."""
     case = report.case
     lowering = lower(case.graph, report.inputs)
     missing = tuple(name for name in case.graph.entry.inputs if name not in report.inputs)
     notes = lowering.dialect.notes(case.graph, list(lowering.operator_at.values()))
-    report = _concluded(replace(report, synthetic=missing, notes=(*report.notes, *notes)), lowering)
+    report = _with_outcome(replace(report, synthetic=missing, notes=(*report.notes, *notes)), lowering)
     if not missing:
         return report
     try:
@@ -56,14 +56,14 @@ def _checked(report: Report, seed: int) -> Report:
     filled = lower(case.graph, inputs)
     if not lowering.is_sound:
         return replace(report, inputs=inputs, lowering=filled)
-    report = _concluded(replace(report, inputs=inputs), filled)
+    report = _with_outcome(replace(report, inputs=inputs), filled)
     if filled.findings:
         message = f"the file lacks {listed(missing)}, and with synthetic values {filled.findings[0].message}"
         return replace(report, outcome=Outcome.UNSUPPORTED, findings=(), message=message)
     return report
 
 
-def _concluded(report: Report, lowering: Lowering) -> Report:
+def _with_outcome(report: Report, lowering: Lowering) -> Report:
     report = replace(report, lowering=lowering)
     if lowering.findings:
         return replace(report, outcome=Outcome.ERROR, findings=tuple(lowering.findings))
@@ -74,12 +74,12 @@ def _concluded(report: Report, lowering: Lowering) -> Report:
     return report
 
 
-def _executed(report: Report, lowering: Lowering, engine: Engine) -> Report:
+def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
     tape, outputs = lowering.tape, lowering.graph.entry.outputs
     if unknown := [n for n in outputs if n not in lowering.tensors or not lowering.tensors[n].value.is_known]:
         message = f"{listed(unknown)} depends on a tensor whose shape or values the file leaves open"
         return replace(report, outcome=Outcome.UNSUPPORTED, message=message)
-    wanted = [placed.value.index for placed in lowering.tensors.values()]
+    wanted = [bound_value.value.index for bound_value in lowering.tensors.values()]
     try:
         execution = Execution(tape, [*wanted, *(requirement.condition.index for requirement in tape.requirements)])
     except Unsupported as error:
@@ -94,9 +94,7 @@ def _executed(report: Report, lowering: Lowering, engine: Engine) -> Report:
             report, engine="mixed" if execution.fallbacks else "onnxruntime", fallbacks=execution.fallbacks
         )
     if engine is Engine.BOTH:
-        disagreements = tuple(
-            Judge(lowering, report.inputs, report.case.judging).disagreements(execution.cross_check())
-        )
+        disagreements = tuple(Judge(report).disagreements(execution.cross_check()))
         agree = False if disagreements else None if execution.fallbacks else True
         report = replace(report, disagreements=disagreements, engines_agree=agree)
         if disagreements:

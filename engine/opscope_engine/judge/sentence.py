@@ -58,6 +58,8 @@ def _accepted(report: Report) -> str:
         return "Passes: it runs, and this test asks for no more"
     if report.synthetic:
         return "Runs on synthetic inputs, so there are no expected values to check against"
+    if report.case.expected.is_computed:
+        return "Runs, and its expected values are opscope's own, so they check nothing here"
     if report.case.expected.is_outdated:
         return "Runs with your changes, to which the file's expected values do not apply"
     if report.case.expected.outputs:

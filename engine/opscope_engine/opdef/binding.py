@@ -11,7 +11,6 @@ from opscope_engine.ir.case import Block, Tensor
 from opscope_engine.ir.dtypes import INT32
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import bracketed, counted, listed
-from opscope_engine.opdef.dialect import Dialect
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument, Output
 from opscope_engine.opdef.signature import REQUIRED, Attribute, InputSlot, OutputSlot, Parameter, TensorSlot
@@ -23,18 +22,18 @@ class Form(NamedTuple):
 
     slots: tuple[TensorSlot[Any], ...]
 
-    def spread(self, count: int) -> list[TensorSlot[Any]] | None:
+    def slots_for(self, count: int) -> list[TensorSlot[Any]] | None:
         """The slot of each of `count` tensors, if that many fit."""
-        rest = count - sum(not slot.is_variadic for slot in self.slots)
-        spread = [slot for slot in self.slots for _ in range(rest if slot.is_variadic else 1)]
-        return spread if len(spread) == count and rest >= 0 else None
+        variadic = count - sum(not slot.is_variadic for slot in self.slots)
+        slots = [slot for slot in self.slots for _ in range(variadic if slot.is_variadic else 1)]
+        return slots if len(slots) == count and variadic >= 0 else None
 
 
 def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], tape: Tape) -> list[Finding]:
-    """Raises NotKnown if an operand's very type is unknown, since the operator that makes it was not lowered."""
+    """Fills the slots. Raises NotKnown if even an operand's type is unknown, because its producer was not lowered."""
     node = operator.node
-    input_slots = _fitting_slots(operator, InputSlot, node.inputs, block)
-    output_slots = _fitting_slots(operator, OutputSlot, node.outputs, block)
+    input_slots = _best_slots(operator, InputSlot, node.inputs, block)
+    output_slots = _best_slots(operator, OutputSlot, node.outputs, block)
     findings = [
         *_list_findings(operator, InputSlot, input_slots, node.inputs, block),
         *_list_findings(operator, OutputSlot, output_slots, node.outputs, block),
@@ -53,11 +52,11 @@ def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], t
         tensor = block.tensors[name]
         if tensor.is_omitted:
             if slot.default is REQUIRED:
-                findings.append(_omitted(operator, slot, name))
+                findings.append(_omission_finding(operator, slot, name))
         elif (value := values.get(name)) is None:
             raise NotKnown
         else:
-            # An operator with a departure may give another type than the declared one, which its users must get.
+            # An operator with a quirk may give another type than the declared one, which its users must get.
             if tensor.dtype and not (tape.precise and tensor.dtype.is_float):
                 value = value.cast(tensor.dtype)
             operator.arguments.append(Argument(value, slot.name, tensor))
@@ -75,12 +74,13 @@ def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], t
 
 
 def _forms_of(operator: Operator, kind: type[TensorSlot[Any]]) -> list[Form]:
-    return _forms(operator.dialect, operator.name, operator.version, kind is InputSlot)
+    definition: Any = type(operator)
+    return _forms(definition, operator.version, kind is InputSlot)
 
 
 @cache
-def _forms(dialect: Dialect, op: str, version: str, of_inputs: bool) -> list[Form]:
-    cls = dialect.operators[op]
+def _forms(cls: type[Operator], version: str, of_inputs: bool) -> list[Form]:
+    """Every list of input slots, or of output slots, that the operator accepts: from the shortest to the longest."""
     slots = {
         name: slot
         for name, slot in cls.slots(version).items()
@@ -96,20 +96,20 @@ def _forms(dialect: Dialect, op: str, version: str, of_inputs: bool) -> list[For
     return [Form(ordered[:count]) for count in range(fewest, len(ordered) + 1)]
 
 
-def _fitting_slots(
+def _best_slots(
     operator: Operator, kind: type[TensorSlot[Any]], names: Sequence[str], block: Block
 ) -> list[TensorSlot[Any]] | None:
     """Of the forms that take this many tensors, the one whose fixed types fit best."""
 
-    def misfits(slots: list[TensorSlot[Any]]) -> int:
+    def wrong_types(slots: list[TensorSlot[Any]]) -> int:
         declared = [block.tensors[name].type_name if name in block.tensors else None for name in names]
         return sum(
             slot.type not in (None, *operator.types.columns) and type_name not in str(slot.type).split("|")
             for slot, type_name in zip(slots, declared, strict=True)
         )
 
-    spreads = [form.spread(len(names)) for form in _forms_of(operator, kind)]
-    return min((slots for slots in spreads if slots is not None), key=misfits, default=None)
+    candidates = [form.slots_for(len(names)) for form in _forms_of(operator, kind)]
+    return min((slots for slots in candidates if slots is not None), key=wrong_types, default=None)
 
 
 def _list_findings(
@@ -132,17 +132,18 @@ def _list_findings(
     elif slots is None:
         forms = _forms_of(operator, kind)
         counts = sorted({sum(not slot.is_variadic for slot in form.slots) for form in forms})
+        slot_names = [f"{slot.name}..." if slot.is_variadic else slot.name for slot in forms[-1].slots]
         or_more = " or more" if any(slot.is_variadic for slot in forms[-1].slots) else ""
         yield Finding(
             rule,
             f"{operator.name} has {counted(len(names), noun)} but needs {listed(counts, 'or')}{or_more}",
-            needs=f"{noun}s = {bracketed(slot.name + '...' * slot.is_variadic for slot in forms[-1].slots)}",
+            needs=f"{noun}s = {bracketed(slot_names)}",
             here=f"{noun}s = {bracketed(names)}",
             tensors=tuple(names),
         )
 
 
-def _omitted(operator: Operator, slot: TensorSlot[Any], name: str) -> Finding:
+def _omission_finding(operator: Operator, slot: TensorSlot[Any], name: str) -> Finding:
     return Finding(
         "WrongInputList",
         f"{slot.name} is omitted, but {operator.name} needs it",
@@ -152,13 +153,13 @@ def _omitted(operator: Operator, slot: TensorSlot[Any], name: str) -> Finding:
     )
 
 
-def _given(operator: Operator, slot: Attribute[Any] | Parameter, absent: Any) -> Any:
+def _attribute_value(operator: Operator, slot: Attribute[Any] | Parameter, absent: Any) -> Any:
     attributes = operator.node.attributes
     return next((attributes[name] for name in slot.spellings if attributes.get(name) is not None), absent)
 
 
 def _bind_attribute(operator: Operator, slot: Attribute[Any]) -> Iterator[Finding]:
-    given = _given(operator, slot, REQUIRED)
+    given = _attribute_value(operator, slot, REQUIRED)
     if given is REQUIRED:
         if slot.default is REQUIRED:
             yield _wrong_attribute(slot.name, "is missing", "is given", None)
@@ -177,7 +178,7 @@ def _bind_attribute(operator: Operator, slot: Attribute[Any]) -> Iterator[Findin
 
 
 def _bind_parameter(operator: Operator, slot: Parameter, tape: Tape) -> Iterator[Finding]:
-    given = _given(operator, slot, slot.absent)
+    given = _attribute_value(operator, slot, slot.absent)
     items = given if isinstance(given, list | tuple) else [given]
     if slot.axes == ("1",) and len(items) != 1:
         yield _wrong_attribute(slot.name, f"has {counted(len(items), 'value')} but needs 1", "is one number", given)

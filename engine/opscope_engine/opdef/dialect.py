@@ -1,52 +1,77 @@
-"""An operator set: its types, its operators and its way of judging a result."""
+"""An operator set: its types, its operators, its suite's quirks and its way of judging a result."""
 
-import importlib
-import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from opscope_engine.ir.case import Graph, Tensor
-from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.dtypes import DType
+from opscope_engine.ir.versions import Versions
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.signature import Versions
-
-if TYPE_CHECKING:
-    from opscope_engine.execute.lowering import Placed
-    from opscope_engine.opdef.tolerance import Tolerance
+from opscope_engine.opdef.tolerance import Tolerance
+from opscope_engine.opdef.type_system import TypeSystem
+from opscope_engine.tape import Value
+from opscope_engine.tape.deviation import Deviation
 
 OperatorClass = TypeVar("OperatorClass", bound=type[Operator])
+# Gives None for an operator that it leaves alone.
+Deviate = Callable[[Any], Deviation | None]
+
+
+class BoundValue(NamedTuple):
+    """A tensor of the file, bound to its value on the tape. `scope` + its name is its address."""
+
+    tensor: Tensor
+    value: Value
+    block: str
+    scope: str
+    producer: Operator | None
 
 
 @dataclass(frozen=True)
-class Judged:
-    """The tensor whose tolerance is asked for. `operators` are those whose errors it may hold, its maker last."""
+class JudgedTensor:
+    """A tensor whose tolerance is asked for. `operators` are those whose errors it may hold, its producer last.
+
+    `settings` are the file's. Those that were made for its own data apply only if the run `has_own_inputs`.
+    """
 
     address: str
     tensor: Tensor
     dtype: DType
     operators: Sequence[Operator]
     graph: Graph
-    inputs: Mapping[str, Array]
     settings: Mapping[str, Any]
-    tensors: Mapping[str, "Placed"] = field(default_factory=dict)
-    has_own_inputs: bool = True
+    tensors: Mapping[str, BoundValue]
+    has_own_inputs: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Quirk:
+    """Something that a suite's reference does against the specification, and so its expected values too.
+
+    `description` follows an operator's name, as in "ADD truncates its result".
+    """
+
+    name: str
+    description: str
+    deviate: Deviate
 
 
 @dataclass(eq=False)
-class Dialect:
-    """`types` maps the dialect's names to element types, and `synonyms` maps older names to those.
+class Dialect(TypeSystem):
+    """An operator set.
 
-    `notes` gives remarks on a graph that are no faults.
+    `notes` gives remarks on a graph that are no faults. `excesses` says where a valid graph goes past what the
+    dialect's own tools accept. `has_repairs` says that the search for a repair knows this dialect's faults.
     """
 
     title: str
-    types: Mapping[str, DType]
-    tolerance: Callable[[Judged], "Tolerance"]
-    synonyms: Mapping[str, str] = field(default_factory=dict)
+    tolerance: Callable[[JudgedTensor], Tolerance]
     notes: Callable[[Graph, Sequence[Operator]], Sequence[str]] = lambda graph, operators: ()
+    excesses: Callable[[Graph, Sequence[Operator]], Iterable[str]] = lambda graph, operators: ()
+    has_repairs: bool = False
     operators: dict[str, type[Operator]] = field(default_factory=dict)
+    quirks: list[Quirk] = field(default_factory=list)
 
     def operator(
         self, name: str, summary: str, *, since: str | None = None, until: str | None = None
@@ -60,18 +85,14 @@ class Dialect:
 
         return register
 
-    def type_name(self, tensor: Tensor, dtype: DType | None = None) -> str | None:
-        """The present name of a tensor's declared type, or else of the type that it turned out to have."""
-        if tensor.type_name is not None:
-            return self.synonyms.get(tensor.type_name, tensor.type_name)
-        return next((name for name, known in self.types.items() if known is dtype), None)
+    def quirk(self, name: str, description: str) -> Callable[[Deviate], Deviate]:
+        """Registers a function that gives the quirk's deviation for a bound operator."""
 
+        def register(deviate: Deviate) -> Deviate:
+            self.quirks.append(Quirk(name, description, deviate))
+            return deviate
 
-@cache
-def dialect_named(name: str) -> Dialect:
-    """Imports every module of the dialect's package, each of which registers its operators."""
-    package = importlib.import_module(f"opscope_engine.dialects.{name}")
-    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        importlib.import_module(module.name)
-    dialect: Dialect = getattr(importlib.import_module(f"{package.__name__}.base"), name)
-    return dialect
+        return register
+
+    def quirks_of(self, operator: Operator) -> dict[Quirk, Deviation]:
+        return {quirk: deviation for quirk in self.quirks if (deviation := quirk.deviate(operator))}

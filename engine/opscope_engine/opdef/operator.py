@@ -1,20 +1,21 @@
 """An operator is written once: a signature, its rules and its lowering."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from opscope_engine.ir.case import Block, Graph, Node
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.findings import Finding
+from opscope_engine.ir.versions import Versions
 from opscope_engine.opdef.ports import Argument, Output, Port
-from opscope_engine.opdef.signature import Slot, TypeTable, Versions, version_key
+from opscope_engine.opdef.signature import Slot, TypeTable
+from opscope_engine.opdef.type_system import TypeSystem
 from opscope_engine.tape import Invocation, Tape, Value
-
-if TYPE_CHECKING:
-    from opscope_engine.opdef.dialect import Dialect
+from opscope_engine.tape.deviation import Deviation
 
 Range = tuple[float, float]
 
@@ -33,12 +34,15 @@ class Context(Protocol):
 
 
 class Operator:
-    """An instance is one node of a graph, bound to its operands. Slots come in the order of their declaration."""
+    """An operator's definition. An instance is one node of a graph, bound to its operands.
+
+    Slots come in the order of their declaration. `deviations` are those with which the node was lowered.
+    """
 
     name: ClassVar[str]
     summary: ClassVar[str]
     versions: ClassVar[Versions]
-    dialect: ClassVar["Dialect"]
+    dialect: ClassVar[TypeSystem]
 
     types: ClassVar[TypeTable] = TypeTable("", "")
     # The operand lists that it accepts, where declaration order does not say it all. A list may end at any "|".
@@ -54,6 +58,7 @@ class Operator:
         self.arguments: list[Argument] = []
         self.outputs: list[Output] = []
         self.type_row: dict[str, str] = {}
+        self.deviations: Sequence[Deviation] = ()
 
     def findings(self) -> Iterator[Finding]:
         """Rules that hold whatever the ranks are."""
@@ -70,6 +75,29 @@ class Operator:
     def lower(self, t: Tape) -> Value | Sequence[Value]:
         raise NotImplementedError
 
+    def record(self, t: Tape, deviations: Sequence[Deviation]) -> list[Value]:
+        """Lowers the node with the deviations laid over it."""
+        node = self
+        lower: Callable[[Any, Tape], Value | Sequence[Value]] = type(self).lower
+        for deviation in deviations:
+            node = node.rebound({slot: change(node.bound) for slot, change in deviation.slots.items()})
+            lower = deviation.lower or lower
+        with t.deviating(deviations):
+            lowered = lower(node, t)
+        results = [lowered] if isinstance(lowered, Value) else list(lowered)
+        for deviation in deviations:
+            results = list(map(deviation.result, results)) if deviation.result else results
+        return results
+
+    def rebound(self, changes: Mapping[str, Any]) -> Self:
+        """The same node with other values in some slots."""
+        if not changes:
+            return self
+        twin = copy(self)
+        twin.bound = {**self.bound, **changes}
+        twin.arguments = [changes[x.slot] if isinstance(changes.get(x.slot), Value) else x for x in self.arguments]
+        return twin
+
     def axes(self, port: Port) -> tuple[str, ...]:
         """Overridden where a layout attribute decides the order."""
         return tuple(getattr(self.slots(self.version)[port.slot], "axes", ()))
@@ -83,7 +111,7 @@ class Operator:
         return None
 
     def since(self, version: str) -> bool:
-        return version_key(self.version) >= version_key(version)
+        return self.version >= version
 
     def dtype_of(self, column: str) -> DType:
         """The type that the matching row of the type table gives a column."""

@@ -4,39 +4,33 @@ Each slot is a descriptor: on a bound operator, `self.input` is the Argument and
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from enum import Enum, auto
 from typing import Any, Generic, TypeVar, cast
 
+from opscope_engine.ir.versions import Versions
 from opscope_engine.opdef.ports import Argument, Output
 
 T = TypeVar("T")
 REQUIRED: Any = object()
 
 
-@cache
-def version_key(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.split(".") if part)
+class Meaning(Enum):
+    """What a slot stands for, where code outside its dialect needs to know."""
 
-
-@dataclass(frozen=True)
-class Versions:
-    """Both ends are included."""
-
-    since: str | None = None
-    until: str | None = None
-
-    def __contains__(self, version: str) -> bool:
-        return version_key(self.since or version) <= version_key(version) <= version_key(self.until or version)
+    PADDING = auto()  # how many cells are added at the sides
+    ZERO_POINT = auto()
 
 
 class Slot(Generic[T]):
+    """An operand, a result or an attribute of an operator. `aliases` are other names that files give it."""
+
     name: str
     default: Any = REQUIRED
 
-    def __init__(self, *, since: str | None = None, until: str | None = None, aliases: str = "") -> None:
-        self.versions = Versions(since, until)
-        self.aliases = tuple(aliases.split())
+    def __init__(
+        self, *, since: str | None = None, until: str | None = None, aliases: str = "", means: Meaning | None = None
+    ) -> None:
+        self.versions, self.aliases, self.means = Versions(since, until), tuple(aliases.split()), means
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -50,8 +44,9 @@ class Slot(Generic[T]):
 
 
 class TensorSlot(Slot[T]):
-    """`axes` names the axes and so fixes the rank; equal names must have equal sizes, and a number is that size.
+    """A slot for a tensor.
 
+    `axes` names the axes and so fixes the rank; equal names must have equal sizes, and a number is that size.
     `rank` is one rank or the lowest and highest, for a slot without named axes. `type` is a column of the operator's
     type table, or the dialect's type names joined by "|", or None for any type.
     """
@@ -77,13 +72,13 @@ class Operand(InputSlot[Argument]):
 
 
 class OptionalOperand(InputSlot[Argument | None]):
-    """May be left off the end of the list, marked as omitted, or given by name."""
+    """An operand that may be left off the end of the list, marked as omitted, or given by name."""
 
     default = None
 
 
 class Operands(InputSlot[tuple[Argument, ...]]):
-    """Takes however many operands the other slots leave."""
+    """A list of however many operands the other slots leave."""
 
     is_variadic = True
 
@@ -105,9 +100,15 @@ class Scalar(InputSlot[T]):
     """An operand that is read as a plain number. `meanings` gives the names of a code's values."""
 
     def __init__(
-        self, kind: type[T], type: str, *, default: T = REQUIRED, meanings: Mapping[Any, str] | None = None
+        self,
+        kind: type[T],
+        type: str,
+        *,
+        default: T = REQUIRED,
+        meanings: Mapping[Any, str] | None = None,
+        **marks: Any,
     ) -> None:
-        super().__init__(type=type, rank=0)
+        super().__init__(type=type, rank=0, **marks)
         self.kind: Any = kind
         self.default, self.meanings = default, meanings or {}
 
@@ -133,7 +134,7 @@ class Results(OutputSlot[tuple[Output, ...]]):
 
 
 class Attribute(Slot[T]):
-    """`kind` is a type that msgspec can convert to, such as int or tuple[int, ...].
+    """A setting of an operator. `kind` is a type that msgspec can convert to, such as int or tuple[int, ...].
 
     `parts` names a list's items and so fixes its length. `type` makes the value a column of the type table.
     """
@@ -162,7 +163,7 @@ class Row:
 
 
 class TypeTable:
-    """Slots that name the same column have the same type."""
+    """The combinations of types that an operator allows. Slots that name the same column have the same type."""
 
     def __init__(self, columns: str, *rows: Row | str) -> None:
         self.columns = tuple(columns.split())

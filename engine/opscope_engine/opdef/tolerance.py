@@ -6,14 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from opscope_engine.ir.data import reshaped
+from opscope_engine.ir.data import try_reshape
 from opscope_engine.ir.dtypes import Array, Mask
 from opscope_engine.ir.wording import bracketed, first_index
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`error` and `allowed` are in `unit`. `problem` is a fault of the whole tensor, such as its shape."""
+    """One tensor held against another, element by element.
+
+    `error` and `allowed` are in `unit`. `problem` is a fault of the whole tensor, such as its shape.
+    """
 
     rule: str
     reference: Array
@@ -45,7 +48,7 @@ class Comparison:
 
 
 class Tolerance(ABC):
-    """`rule` quotes how the suite judges, with this case's numbers."""
+    """How far a result may be from the right one. `rule` quotes how the suite judges, with this case's numbers."""
 
     rule: str
     unit = ""
@@ -56,24 +59,24 @@ class Tolerance(ABC):
 
     def compare(self, reference: Array, actual: Array) -> Comparison:
         """Whether `actual` is a right result, given opscope's own as the `reference`."""
-        return self.compare_around(reference, actual)
+        return self.compare_to(reference, actual)
 
-    def confirm(self, expected: Array, computed: Array) -> Comparison:
-        """Whether opscope's result and the one that a test file stores bear each other out."""
-        return self.compare_around(expected, computed)
+    def compare_with_expected(self, expected: Array, computed: Array) -> Comparison:
+        """Whether opscope's result agrees with the one that a test file stores."""
+        return self.compare_to(expected, computed)
 
-    def unplaced(self) -> "Tolerance":
-        """For a mistaken backend's result, whose elements come from other operands than the right ones do."""
+    def position_independent(self) -> "Tolerance":
+        """The tolerance for a result whose elements may be in other places: no element has a bound of its own."""
         return self
 
-    def compare_around(self, reference: Array, actual: Array) -> Comparison:
+    def compare_to(self, reference: Array, actual: Array) -> Comparison:
         """Centres the allowance on `reference`, which may be what a mistaken backend would compute.
 
         Shapes may differ by axes of size 1, and either side may be a flat list.
         """
-        if (shaped := reshaped(reference, actual.shape) if reference.ndim < 2 <= actual.ndim else None) is not None:
+        if (shaped := try_reshape(reference, actual.shape) if reference.ndim < 2 <= actual.ndim else None) is not None:
             reference = shaped
-        if (shaped := reshaped(actual, reference.shape)) is None:
+        if (shaped := try_reshape(actual, reference.shape)) is None:
             problem = f"the shape is {bracketed(actual.shape)} where {bracketed(reference.shape)} is expected"
             wrong = np.broadcast_to(np.inf, reference.shape)
             return Comparison(self.rule, reference, actual, wrong, np.zeros(()), self.unit, problem)
@@ -82,26 +85,26 @@ class Tolerance(ABC):
         return Comparison(self.rule, reference, shaped, np.asarray(error), np.asarray(allowed), self.unit)
 
 
-class Anchored(Tolerance):
-    """Measures every result from an `anchor` of its own, such as the operator's value in float64."""
+class PreciseTolerance(Tolerance):
+    """A tolerance that measures from the `precise` result, such as the float64 one, and not from a rounded one."""
 
-    anchor: Array
+    precise: Array
 
     def overall_problem(self, actual: Array) -> str | None:
         """A fault of the errors taken together, where each alone is allowed."""
         return None
 
     def compare(self, reference: Array, actual: Array) -> Comparison:
-        comparison = self.compare_around(self.anchor, actual)
+        comparison = self.compare_to(self.precise, actual)
         if comparison.passed:
             comparison = replace(comparison, problem=self.overall_problem(comparison.actual))
-        shown = reshaped(reference, comparison.reference.shape)
+        shown = try_reshape(reference, comparison.reference.shape)
         return comparison if shown is None else replace(comparison, reference=shown)
 
-    def confirm(self, expected: Array, computed: Array) -> Comparison:
+    def compare_with_expected(self, expected: Array, computed: Array) -> Comparison:
         """Both must lie within the allowance. Each element shows the worse of the two."""
-        if reshaped(expected, computed.shape) is None:
-            return self.compare_around(expected, computed)
+        if try_reshape(expected, computed.shape) is None:
+            return self.compare_to(expected, computed)
         ours, stored = self.compare(expected, computed), self.compare(expected, expected)
         shows_stored = stored.mismatches | (~ours.mismatches & (stored.error > ours.error))
         return replace(
@@ -123,7 +126,7 @@ def distance(reference: Array, actual: Array) -> Array:
 
 @dataclass(frozen=True)
 class Close(Tolerance):
-    """|actual - reference| <= absolute + relative * |reference|"""
+    """The tolerance |actual - reference| <= absolute + relative * |reference|."""
 
     rule: str
     absolute: float = 0

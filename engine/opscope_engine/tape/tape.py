@@ -1,6 +1,7 @@
 """The Tape: a lazy record of primitives, from which both engines, the precise run and every trace follow."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,6 +11,7 @@ from opscope_engine.ir import limits
 from opscope_engine.ir.case import Site
 from opscope_engine.ir.dtypes import FLOAT64, INT64, Array, DType, Shape, TensorType
 from opscope_engine.tape import primitives as p
+from opscope_engine.tape.deviation import Deviation
 from opscope_engine.tape.primitives import Overflow, Primitive, Rounding, Types
 from opscope_engine.tape.roles import Role
 
@@ -32,7 +34,7 @@ class Invocation:
 
 
 class Step(NamedTuple):
-    """A leaf has `data` (None where it is not known) and no primitive."""
+    """One use of a primitive, or a leaf. A leaf has `data` (None where it is not known) and no primitive."""
 
     types: Types
     primitive: Primitive | None
@@ -52,7 +54,7 @@ class Step(NamedTuple):
 
 
 class Requirement(NamedTuple):
-    """`message` and `here` are templates for the `quoted` values at the first element that fails."""
+    """A condition on values. `message` and `here` are templates for the `quoted` values where it first fails."""
 
     condition: "Value"
     rule: str
@@ -182,7 +184,10 @@ class Value:
 
 
 class Tape:
-    """Recording computes nothing. On a `precise` tape every float is a float64, so every rounding drops out."""
+    """A list of steps. Recording one computes nothing.
+
+    On a `precise` tape every float is a float64, so every rounding drops out.
+    """
 
     def __init__(self, *, precise: bool = False) -> None:
         self.precise = precise
@@ -191,8 +196,24 @@ class Tape:
         self.reads: set[int] = set()
         self.owner: Invocation | None = None
         self._evaluated: dict[int, Array] = {}
+        self._deviations: Sequence[Deviation] = ()
+
+    @contextmanager
+    def deviating(self, deviations: Sequence[Deviation]) -> Iterator[None]:
+        """Subjects what is recorded meanwhile to the deviations. Their own steps are subject to the later ones only."""
+        outer, self._deviations = self._deviations, deviations
+        try:
+            yield
+        finally:
+            self._deviations = outer
 
     def record(self, primitive: Primitive, operands: Sequence[Value]) -> Value:
+        for number, deviation in enumerate(self._deviations, 1):
+            if deviation.rewrite:
+                with self.deviating(self._deviations[number:]):
+                    rewritten: Value | None = deviation.rewrite(primitive, operands)
+                if rewritten is not None:
+                    return rewritten
         operand_types = tuple(operand.type for operand in operands)
         types = Types(self._held_as(primitive.result(*operand_types)), operand_types)
         is_known = all(operand.is_known for operand in operands)
@@ -210,8 +231,13 @@ class Tape:
         return self.leaf(TensorType(dtype, array.shape), array)
 
     def role(self, role: Role, player: T) -> T:
-        """Notes what plays a role in the current operator. A diagnosis's tape may return another player."""
+        """Notes what plays a role in the current operator. A deviation may put another player in its place."""
         if self.owner:
+            for deviation in self._deviations:
+                turn = sum(played is role for played, _ in self.owner.roles)
+                if change := deviation.roles.get((role, turn)) or deviation.roles.get(role):
+                    with self.deviating(()):
+                        player = change(player)
             self.owner.roles.append((role, player))
         return player
 

@@ -25,7 +25,7 @@ _WIDELY_KNOWN = (21, 10)
 _MOST_CONSTANT_BYTES = (2 << 30) - (64 << 20)
 
 
-def exported(report: Report) -> tuple[bytes, tuple[str, ...]]:
+def export_model(report: Report) -> tuple[bytes, tuple[str, ...]]:
     """The serialised model, and what its user should know about it. Raises Unsupported where there can be none."""
     lowering = _exportable(report)
     deciding = _upstream(lowering.tape, lowering.tape.reads)
@@ -63,7 +63,7 @@ class _Assembly:
 
     def __init__(self, lowering: Lowering, frozen: Sequence[str]) -> None:
         self.steps, self.tape, entry = lowering.tape.steps, lowering.tape, lowering.graph.entry
-        self.indices = {address: placed.value.index for address, placed in lowering.tensors.items()}
+        self.indices = {address: bound_value.value.index for address, bound_value in lowering.tensors.items()}
         self.inputs = [name for name in dict.fromkeys(entry.inputs) if name not in frozen]
         self.outputs = list(dict.fromkeys(entry.outputs))
         prefixes = ("t" + "_" * length for length in count())
@@ -122,7 +122,7 @@ def _exportable(report: Report) -> Lowering:
     reasons = {x.name: reason for x in lowering.operators if (reason := x.invocation.fallback)}
     for op, reason in (reasons | {owner.op: reason for owner, reason in report.fallbacks.items()}).items():
         raise Unsupported(f"there is no ONNX model, since {op} runs in NumPy alone: {reason}")
-    if written := [name for name in lowering.graph.entry.inputs if lowering.tensors[name].maker]:
+    if written := [name for name in lowering.graph.entry.inputs if lowering.tensors[name].producer]:
         raise Unsupported(f"there is no ONNX model, since the graph overwrites its input {listed(written)}")
     return lowering
 

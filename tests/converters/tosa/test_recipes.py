@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from opscope_converters import load
 from opscope_converters.tosa.recipes import recipes_in
 from opscope_engine import run
-from opscope_engine.ir.data import fitted
+from opscope_engine.ir.data import fit_data
 from tests.shared import corpus
 
 RANDOM = {"generator": "PSEUDO_RANDOM", "pseudo_random_info": {"rng_seed": 2**63 + 5, "range": ["10.0", "11.0"]}}
@@ -69,7 +69,7 @@ def test_fixed_data_equals_what_arms_generator_made_of_it():
             tensor = case.graph.entry.tensors.get(name)
             if tensor and (values := recipe.values(tensor)) is not None:
                 assert_array_equal(
-                    fitted(values, tensor), fitted(case.inputs.get(name, tensor.data), tensor), str(file)
+                    fit_data(values, tensor), fit_data(case.inputs.get(name, tensor.data), tensor), str(file)
                 )
                 checked += 1
     assert checked > 50

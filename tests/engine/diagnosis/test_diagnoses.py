@@ -3,7 +3,8 @@ import pytest
 
 from opscope_converters import load
 from opscope_engine import assess, run
-from opscope_engine.explain.diagnosis import Kind, assess_expected
+from opscope_engine.explain.assess import assess_expected
+from opscope_engine.explain.diagnosis.mistake import Kind
 from opscope_engine.ir.errors import Unreadable
 from tests.building import declared, given, single
 from tests.engine.diagnosis.backends import faults

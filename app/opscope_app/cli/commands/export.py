@@ -49,8 +49,8 @@ def export(
         write_whole(html, html_report(Inspection(report), Path(entry.file).name, assessment))
         say(f"Wrote {html}.")
     if onnx:
-        from opscope_engine.transform.onnx_export import exported
+        from opscope_engine.transform.onnx_export import export_model
 
-        model, notes = exported(report)
+        model, notes = export_model(report)
         write_whole(onnx, model)
         say(" ".join((f"Wrote {onnx}.", *notes)))

@@ -9,13 +9,13 @@ from opscope_app.cli import options
 from opscope_app.cli.options import one_report
 from opscope_app.cli.terminal import emit, say, stop
 from opscope_app.harness.writing import Unwritable, files_of_test, refuse_overwrite, write_whole
-from opscope_converters.tosa.writer import case_files
+from opscope_converters.formats import write_test
 from opscope_engine import Report
+from opscope_engine.dialects import dialect_named
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.sentence import verdict_sentence
-from opscope_engine.opdef.dialect import dialect_named
-from opscope_engine.transform.repair import Repair
+from opscope_engine.transform.repair import Repair, can_repair
 from opscope_engine.transform.repair import repair as repaired
 
 
@@ -33,9 +33,9 @@ def repair(file: str, out: Path, case: str | None, json: bool) -> None:
     target, graph_file = out / "test.json" if out.is_dir() or not out.suffix else out, Path(entry.file)
     originals = files_of_test(graph_file)
     refuse_overwrite(target, [file, *originals])
-    files = case_files(found.case, target.name, _prefix(target, graph_file, has_descriptor=len(originals) > 1))
     if target.suffix in (".npy", ".tosa") or target.name == "desc.json":
         raise Unwritable(f"{target.name} is no name for the graph, which is JSON and has a desc.json beside it")
+    files = write_test(found.case, target.name, _prefix(target, graph_file, has_descriptor=len(originals) > 1))
     paths = {target.with_name(name): data for name, data in files.items()}
     for path in paths:
         refuse_overwrite(path, [file, *originals])
@@ -59,7 +59,7 @@ def repair(file: str, out: Path, case: str | None, json: bool) -> None:
 
 def _found(report: Report) -> Repair:
     dialect = report.case.graph.dialect
-    if dialect not in ("tosa", ""):
+    if dialect and not can_repair(report.case):
         stop(f"only TOSA graphs can be repaired, and this one is {dialect_named(dialect).title}", 1)
     if report.outcome is Outcome.VALID:
         stop("the graph is already valid, so there is nothing to repair", 1)

@@ -15,6 +15,7 @@ from opscope_app.cli.options import input_files
 from opscope_app.cli.terminal import emit, progress_bar, say, say_totals, stop
 from opscope_app.harness.lines import Line, RunJob
 from opscope_app.harness.saving import folders_for
+from opscope_app.harness.scheduling import results_of
 from opscope_app.harness.walk import Shard, Walk
 from opscope_app.harness.writing import Unwritable, refuse_overwrite
 from opscope_app.present.reports.plain import explanation
@@ -65,7 +66,7 @@ def run(
         for path, folder in zip(paths, folders_for(paths), strict=True):
             walk = Walk(Collection.at(path), RunJob(engine, seed, files, save and save / folder), case, part)
             with progress_bar(len(walk.collection.files) > _SHORT_RUN) as progress:
-                for line in walk.results(jobs, timeout, progress):
+                for line in results_of(walk, jobs, timeout, progress):
                     statuses[line.status] += 1
                     exit_status = max(exit_status, line.exit_status)
                     if junit:

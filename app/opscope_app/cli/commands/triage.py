@@ -11,6 +11,7 @@ from opscope_app.cli.terminal import emit, progress_bar, say, say_totals, stop
 from opscope_app.harness.causes import grouped, headline
 from opscope_app.harness.outputs import Outputs
 from opscope_app.harness.saving import folders_for
+from opscope_app.harness.scheduling import results_of
 from opscope_app.harness.triage import TriageJob, TriageLine
 from opscope_app.harness.walk import Walk
 from opscope_converters.discovery import Collection
@@ -35,7 +36,8 @@ def triage(
         stop(str(outputs.problem or f"{actual} is no folder or archive; for one tensor, use `opscope compare`"))
     for suite, folder in zip(map(Collection.at, paths), folders_for(paths), strict=True):
         with progress_bar(len(suite.files) > 1) as progress:
-            for line in Walk(suite, TriageJob(Outputs(outputs, suite, folder)), case).results(jobs, timeout, progress):
+            walk = Walk(suite, TriageJob(Outputs(outputs, suite, folder)), case)
+            for line in results_of(walk, jobs, timeout, progress):
                 lines.append(line)
                 if json:
                     emit(line.record())

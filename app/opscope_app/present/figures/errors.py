@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import htpy as h
 import numpy as np
 
-from opscope_engine.explain.diagnosis import error_sums
+from opscope_engine.explain.diagnosis.sums import error_sums
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import first_index
 from opscope_engine.opdef.tolerance import Comparison

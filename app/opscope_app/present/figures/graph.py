@@ -1,4 +1,4 @@
-"""A block's graph as SVG: tensors and operators as boxes, with constants' makers and scalar operands folded away."""
+"""A block's graph as SVG: tensors and operators as boxes, with constants' producers and scalar operands folded away."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -71,7 +71,7 @@ class Shown:
     def _plain(self, title: str, values: Array, at: Array) -> Panel:
         picked = self._picked(values, at)
         shown, text = picked.astype(np.float64), np.char.add("= ", picked.astype(str))
-        if (given := self.view.tensor.quantization) and "QUANT" in str(self.view.tensor.type_name):
+        if (given := self.view.tensor.quantization) and self.view.is_quantized:
             channels = 0 if given.axis is None else np.unravel_index(at, self.values.shape)[given.axis % values.ndim]
             real = (shown - given.zero_point) * np.take(given.scales, channels, mode="clip")
             shown, text = real if self.as_real else shown, np.char.add(text, np.char.mod(" (%.6g)", real))

@@ -39,7 +39,7 @@ def engine_sentence(report: Report) -> str:
     return f"ran on {report.engine}" + ", and NumPy agrees" * bool(report.engines_agree) if report.engine else ""
 
 
-def finding_card(inspection: Inspection, finding: Finding, mend_link: h.Node = None) -> h.Element:
+def finding_card(inspection: Inspection, finding: Finding, fix_link: h.Node = None) -> h.Element:
     report = inspection.report
     named = report.case.expected.rule
     scope = (finding.site and inspection.first_run(finding.site.block)) or inspection.entry
@@ -48,7 +48,7 @@ def finding_card(inspection: Inspection, finding: Finding, mend_link: h.Node = N
     rows: dict[str, h.Node] = {
         "needs": h.pre[finding.needs],
         "here": h.pre[finding.here],
-        "mend": bool(finding.mend) and [" and ".join(map(str, finding.mend)), " ", mend_link],
+        "mend": bool(finding.fix) and [" and ".join(map(str, finding.fix)), " ", fix_link],
         "tensors": [[tensor_link(address), " "] for address in addresses[:8]],
     }
     return h.section(".card.finding")[

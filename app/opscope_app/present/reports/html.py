@@ -19,9 +19,9 @@ from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.figures.verdict import banner, finding_card, judgement_card
 from opscope_app.present.inspection import Inspection
 from opscope_engine import Assessment
+from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.wording import listed
 from opscope_engine.judge.sentence import verdict_sentence
-from opscope_engine.transform.editing import Edit
 
 _MOST_TENSORS, _MOST_BLOCKS, _MOST_FINDINGS = 24, 8, 100
 _SIZE = (1000, 420)

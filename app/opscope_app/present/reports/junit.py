@@ -5,10 +5,10 @@ from pathlib import Path
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from opscope_app.cli.terminal import visible
 from opscope_app.harness.lines import Line
 from opscope_app.harness.writing import write_whole
 from opscope_app.present.reports.plain import explanation
+from opscope_app.present.visible import visible
 
 _RESULTS = {"fail": Failure, "unreadable": Error, "unsupported": Error, "unchecked": Skipped}
 

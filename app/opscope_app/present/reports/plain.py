@@ -8,8 +8,8 @@ from opscope_engine.ir.findings import Finding
 
 def finding_lines(finding: Finding) -> Iterator[str]:
     yield f"{finding.op or 'The graph'} breaks {finding.rule}: {finding.message}"
-    mend = " and ".join(map(str, finding.mend))
-    for label, text in (("needs", finding.needs), ("here", finding.here), ("mend", mend)):
+    fix = " and ".join(map(str, finding.fix))
+    for label, text in (("needs", finding.needs), ("here", finding.here), ("mend", fix)):
         for number, row in enumerate(text.splitlines()):
             yield f"  {'' if number else label:<8}{row}"
 

@@ -41,7 +41,7 @@ def explorer(study: Study, shown: Shown, controls: DeltaGenerator, height: int) 
         if shown.comparison and shown.comparison.mismatched and shown.is_judged:
             _mismatch_steppers(shown.comparison, slicing, view)
     sliced = slicing.sliced_axes(shown.budget)
-    is_quantised = "QUANT" in str(view.tensor.type_name)
+    is_quantised = view.is_quantized
     has_tolerance = bool(shown.comparison and np.any(shown.comparison.allowed))
     if sliced or is_quantised or has_tolerance:
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):

@@ -13,7 +13,7 @@ from opscope_app.web.views import why
 from opscope_app.web.views.heatmaps import chosen_cell, explorer
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.opdef.tolerance import EXACT
-from opscope_engine.transform.editing import edited, encoded
+from opscope_engine.transform.editing import apply_edits, encode_edits
 
 _HEIGHT = 300
 
@@ -51,8 +51,8 @@ def _fields(study: Study, fields: Iterable[adjustable.Adjustable]) -> None:
 def _change(study: Study, field: adjustable.Adjustable, text: str) -> None:
     try:
         edit = field.edit(text)
-        edited(study.report.case, [edit], seed=study.seed)
-        url.go(edits=encoded((*study.edits, edit)))
+        apply_edits(study.report.case, [edit], seed=study.seed)
+        url.go(edits=encode_edits((*study.edits, edit)))
     except Unreadable as error:
         st.session_state["refused-edit"] = str(error)
 

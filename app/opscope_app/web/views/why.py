@@ -9,25 +9,25 @@ from opscope_app.harness.writing import zipped
 from opscope_app.present.figures.diagnosis import assessment_card
 from opscope_app.present.figures.verdict import finding_card, judgement_card
 from opscope_app.web import browser, url
-from opscope_app.web.changes import mend_link
+from opscope_app.web.changes import fix_link
 from opscope_app.web.study import Study
-from opscope_converters.tosa.writer import case_files
-from opscope_engine.explain.diagnosis import assess_expected
+from opscope_converters.formats import write_test
+from opscope_engine.explain.assess import assess_expected
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.wording import listed
-from opscope_engine.transform.editing import encoded
-from opscope_engine.transform.repair import repair
+from opscope_engine.transform.editing import encode_edits
+from opscope_engine.transform.repair import can_repair, repair
 
 _MOST_FINDINGS = 40
 
 
 def show(study: Study) -> None:
     report = study.report
-    if report.outcome is Outcome.ERROR and report.case.graph.dialect == "tosa":
+    if report.outcome is Outcome.ERROR and can_repair(report.case):
         _repair(study)
     findings = report.findings[:_MOST_FINDINGS]
     browser.show(
-        [finding_card(study.inspection, finding, mend_link(study, finding)) for finding in findings],
+        [finding_card(study.inspection, finding, fix_link(study, finding)) for finding in findings],
         [judgement_card(name, comparison) for name, comparison in report.comparisons.items()],
     )
     if len(report.findings) > _MOST_FINDINGS:
@@ -48,10 +48,10 @@ def _repair(study: Study) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="repair"):
         browser.show(h.p[h.b["Repair: "], f"{listed(found.edits)}. Checked: the graph then runs."])
-        edits = encoded((*study.edits, *found.edits))
+        edits = encode_edits((*study.edits, *found.edits))
         view = "what-if" if url.get("view") == "what-if" else "values"
         st.button("Apply the repair", type="primary", on_click=partial(url.go, edits=edits, view=view))
         with st.popover("Download", key="repaired"):
-            st.download_button("test.json", lambda: case_files(found.case)["test.json"], "test.json", on_click="ignore")
+            st.download_button("test.json", lambda: write_test(found.case)["test.json"], "test.json", on_click="ignore")
             label = "With desc.json and inputs"
-            st.download_button(label, lambda: zipped(case_files(found.case)), "repaired.zip", on_click="ignore")
+            st.download_button(label, lambda: zipped(write_test(found.case)), "repaired.zip", on_click="ignore")

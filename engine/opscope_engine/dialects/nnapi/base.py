@@ -20,26 +20,29 @@ def _departures(graph: Graph, operators: Sequence[Operator]) -> list[str]:
     return [f"As in Android's {graph.version} tests, and against the documentation, {each}." for each in departures]
 
 
+_TYPES = {
+    "BOOL": dt.BOOL,
+    "FLOAT16": dt.FLOAT16,
+    "FLOAT32": dt.FLOAT32,
+    "INT32": dt.INT32,
+    "UINT32": dt.UINT32,
+    "SUBGRAPH": dt.UINT32,
+    "TENSOR_BOOL8": dt.BOOL,
+    "TENSOR_FLOAT16": dt.FLOAT16,
+    "TENSOR_FLOAT32": dt.FLOAT32,
+    "TENSOR_INT32": dt.INT32,
+    "TENSOR_QUANT8_ASYMM": dt.UINT8,
+    "TENSOR_QUANT8_ASYMM_SIGNED": dt.INT8,
+    "TENSOR_QUANT8_SYMM": dt.INT8,
+    "TENSOR_QUANT8_SYMM_PER_CHANNEL": dt.INT8,
+    "TENSOR_QUANT16_ASYMM": dt.UINT16,
+    "TENSOR_QUANT16_SYMM": dt.INT16,
+}
+
 nnapi = Dialect(
     "NNAPI",
-    types={
-        "BOOL": dt.BOOL,
-        "FLOAT16": dt.FLOAT16,
-        "FLOAT32": dt.FLOAT32,
-        "INT32": dt.INT32,
-        "UINT32": dt.UINT32,
-        "SUBGRAPH": dt.UINT32,
-        "TENSOR_BOOL8": dt.BOOL,
-        "TENSOR_FLOAT16": dt.FLOAT16,
-        "TENSOR_FLOAT32": dt.FLOAT32,
-        "TENSOR_INT32": dt.INT32,
-        "TENSOR_QUANT8_ASYMM": dt.UINT8,
-        "TENSOR_QUANT8_ASYMM_SIGNED": dt.INT8,
-        "TENSOR_QUANT8_SYMM": dt.INT8,
-        "TENSOR_QUANT8_SYMM_PER_CHANNEL": dt.INT8,
-        "TENSOR_QUANT16_ASYMM": dt.UINT16,
-        "TENSOR_QUANT16_SYMM": dt.INT16,
-    },
+    types=_TYPES,
+    quantized_types=frozenset(name for name in _TYPES if "QUANT" in name),
     tolerance=tolerance,
     notes=_departures,
 )

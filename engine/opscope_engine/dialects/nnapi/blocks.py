@@ -13,7 +13,7 @@ from opscope_engine.dialects.nnapi.windows import Image
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.opdef.signature import Meaning, Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.layout import pad
 
@@ -86,7 +86,7 @@ class BatchToSpace(Blocks):
 class SpaceToBatch(Blocks):
     input = Operand("IN IH IW C")
     block_shape = Operand("2", I32)
-    paddings = Operand("2 2", I32)
+    paddings = Operand("2 2", I32, means=Meaning.PADDING)
     output = Result("ON OH OW C")
     forms = ("input block_shape paddings | layout",)
 

@@ -16,14 +16,14 @@ from opscope_engine.ir.wording import counted
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.signature import Operand, Scalar, TypeTable
+from opscope_engine.opdef.signature import Meaning, Operand, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.borders import Border, extend
 from opscope_engine.tape.formulas.layout import pad
 
 
 class Padding(Moving):
-    paddings = Operand("axis 2", I32)
+    paddings = Operand("axis 2", I32, means=Meaning.PADDING)
 
     def shape_findings(self) -> Iterator[Finding]:
         yield from one_for_each_axis(self.input, self.paddings)

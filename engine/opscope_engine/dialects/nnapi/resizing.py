@@ -15,7 +15,8 @@ from opscope_engine.dialects.nnapi.quantization import (
 from opscope_engine.dialects.nnapi.windows import Image
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import FLOAT32, Shape
-from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import crossed
 from opscope_engine.opdef.rules.shapes import has_shape
 from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
@@ -53,7 +54,7 @@ class Resize(Image):
                 needs="at most one of align_corners and half_pixel_centers is true",
                 here="align_corners = true, half_pixel_centers = true",
                 attributes=("align_corners", "half_pixel_centers"),
-                mend=(SetParameter("align_corners", False),),
+                fix=(SetAttribute.here("align_corners", False),),
             )
         (batch, _, _, channels), target = self.image_sizes(self.input), self.target
         if min(target) < 1:

@@ -9,7 +9,8 @@ from opscope_engine.dialects.nnapi.base import FLOATS, FROM_1_TO_4, I32, QUANT8,
 from opscope_engine.dialects.nnapi.conditions import indices_below
 from opscope_engine.dialects.nnapi.quantization import converted, same_quantization
 from opscope_engine.dialects.nnapi.shapes import WITH_INTEGERS, Moving
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
@@ -147,7 +148,7 @@ class Split(NnapiOperator):
                 needs="count = the number of outputs >= 1",
                 here=f"count = {self.count}, outputs = {bracketed(part.name for part in self.parts)}",
                 attributes=("count",),
-                mend=(SetParameter("count", len(self.parts)),) if self.parts else (),
+                fix=(SetAttribute.here("count", len(self.parts)),) if self.parts else (),
             )
         yield from axis_in_range("axis", self.axis, self.input.rank) or divisible(
             self.input, self.axis, self.count, "count"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, Array
-from opscope_engine.opdef.dialect import Judged
+from opscope_engine.opdef.dialect import JudgedTensor
 from opscope_engine.opdef.tolerance import EXACT, Close, Comparison, Tolerance
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.reduction import softmax
@@ -38,9 +38,9 @@ class Distribution(Tolerance):
         errors = np.take_along_axis(self.class_errors(samples), np.where(is_class, samples, 0).astype(np.int64), 1)
         return np.where(is_class, errors, np.inf).reshape(actual.shape), self.allowed
 
-    def compare_around(self, reference: Array, actual: Array) -> Comparison:
+    def compare_to(self, reference: Array, actual: Array) -> Comparison:
         """A class that is never drawn has no sample to blame."""
-        comparison = super().compare_around(reference, actual)
+        comparison = super().compare_to(reference, actual)
         if comparison.passed and actual.size:
             errors = self.class_errors(comparison.actual.reshape(len(self.probabilities), -1))
             for batch, missed in np.argwhere(errors > self.allowed)[:1]:
@@ -55,11 +55,11 @@ def _distribution(logits: Value, allowed: float) -> Distribution:
     return Distribution(f"samples: |share of each class - its probability| <= {allowed:g}", probabilities, allowed)
 
 
-def tolerance(judged: Judged) -> Tolerance:
-    if judged.settings.get("multinomial") and judged.operators and judged.operators[-1].name == "RANDOM_MULTINOMIAL":
-        return _distribution(judged.operators[-1].bound["logits"], judged.settings["multinomial"])
-    if judged.dtype is FLOAT32:
-        return _FLOAT16 if judged.settings.get("relaxed") else _FLOAT32
-    if judged.dtype is FLOAT16:
+def tolerance(subject: JudgedTensor) -> Tolerance:
+    if subject.settings.get("multinomial") and subject.operators and subject.operators[-1].name == "RANDOM_MULTINOMIAL":
+        return _distribution(subject.operators[-1].bound["logits"], subject.settings["multinomial"])
+    if subject.dtype is FLOAT32:
+        return _FLOAT16 if subject.settings.get("relaxed") else _FLOAT32
+    if subject.dtype is FLOAT16:
         return _FLOAT16
-    return _QUANTISED if "QUANT" in str(judged.tensor.type_name) else EXACT
+    return _QUANTISED if "QUANT" in str(subject.tensor.type_name) else EXACT

@@ -10,7 +10,7 @@ from opscope_engine.ir.window import Window, window_of
 from opscope_engine.opdef.ports import Argument, Output, Port
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import fills_output, fits_input, window_picture
-from opscope_engine.opdef.signature import Scalar
+from opscope_engine.opdef.signature import Meaning, Scalar
 from opscope_engine.tape import Value
 from opscope_engine.tape.formulas.layout import arranged
 
@@ -51,10 +51,10 @@ class Image(NnapiOperator):
 
 
 class Windowed(Image):
-    pad_left = Scalar(int, "INT32", default=0)
-    pad_right = Scalar(int, "INT32", default=0)
-    pad_top = Scalar(int, "INT32", default=0)
-    pad_bottom = Scalar(int, "INT32", default=0)
+    pad_left = Scalar(int, "INT32", default=0, means=Meaning.PADDING)
+    pad_right = Scalar(int, "INT32", default=0, means=Meaning.PADDING)
+    pad_top = Scalar(int, "INT32", default=0, means=Meaning.PADDING)
+    pad_bottom = Scalar(int, "INT32", default=0, means=Meaning.PADDING)
     padding = Scalar(int, "INT32", default=VALID, meanings={SAME: "SAME", VALID: "VALID"})
     stride_w = Scalar(int, "INT32")
     stride_h = Scalar(int, "INT32")

@@ -8,7 +8,8 @@ import numpy as np
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator, tosa
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans, FloatFunction
 from opscope_engine.ir.dtypes import INT8, INT16, INT32
-from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
@@ -53,7 +54,7 @@ class Clamp(ChoosesNans):
                 needs=f"{low_name} <= {high_name}",
                 here=here,
                 attributes=names,
-                mend=(SetParameter(low_name, high), SetParameter(high_name, low)),
+                fix=(SetAttribute.here(low_name, high), SetAttribute.here(high_name, low)),
             )
 
     def lower(self, t: Tape) -> Value:

@@ -7,7 +7,7 @@ from math import sqrt
 import numpy as np
 
 from opscope_engine.ir.dtypes import FLOAT8_E4M3, Array, DType, Mask
-from opscope_engine.opdef.tolerance import Anchored, Tolerance, distance
+from opscope_engine.opdef.tolerance import PreciseTolerance, Tolerance, distance
 from opscope_engine.tape.primitives import round_float
 
 Bound = Array | float
@@ -66,10 +66,10 @@ class Interval(Tolerance):
 
 
 @dataclass(frozen=True, eq=False)
-class AroundReference(Anchored):
+class AroundReference(PreciseTolerance):
     """An interval around the float64 reference."""
 
-    anchor: Array
+    precise: Array
     interval: Interval
 
     @property
@@ -81,7 +81,7 @@ class AroundReference(Anchored):
 
 
 @dataclass(frozen=True, eq=False)
-class DotProductErrors(Anchored):
+class DotProductErrors(PreciseTolerance):
     """Errors count in half-ulps of `magnitudes`, the operator's result on absolute values.
 
     Each is at most `largest`. Their mean square is at most `variance`, and the square of their sum at most
@@ -89,7 +89,7 @@ class DotProductErrors(Anchored):
     """
 
     rule: str
-    anchor: Array
+    precise: Array
     dtype: DType
     magnitudes: Array
     largest: float
@@ -103,13 +103,13 @@ class DotProductErrors(Anchored):
         allowed = np.where(np.isnan(reference), 0, np.where(self._is_free(magnitudes), np.inf, allowed))
         return distance(reference, actual), allowed
 
-    def unplaced(self) -> Tolerance:
+    def position_independent(self) -> Tolerance:
         return replace(self, magnitudes=np.maximum(self.magnitudes, _largest(self.magnitudes)))
 
     def overall_problem(self, actual: Array) -> str | None:
         with np.errstate(all="ignore"):
-            is_counted = ~(self._is_free(self.magnitudes) | np.isnan(self.anchor))
-            errors = np.where(is_counted, (actual - self.anchor) / self._unit(self.magnitudes), 0)
+            is_counted = ~(self._is_free(self.magnitudes) | np.isnan(self.precise))
+            errors = np.where(is_counted, (actual - self.precise) / self._unit(self.magnitudes), 0)
         if (square := float(np.mean(errors**2))) > self.variance:
             return f"the errors' mean square is {square:.3g}, above the limit of {self.variance:.3g}"
         if abs(total := float(errors.sum())) > (limit := sqrt(self.drift * errors.size)):
@@ -126,10 +126,10 @@ class DotProductErrors(Anchored):
 
 
 @dataclass(frozen=True, eq=False)
-class SameKind(Anchored):
+class SameKind(PreciseTolerance):
     """For dot products of special values. The error is 1 where a result is of another kind than the reference."""
 
-    anchor: Array
+    precise: Array
     may_be_nan: Mask
     rule = "each value agrees with the float64 result in sign and in being finite, infinite or NaN"
 
@@ -144,10 +144,10 @@ class SameKind(Anchored):
 
 
 @dataclass(frozen=True, eq=False)
-class NearbyInteger(Anchored):
-    """An integer within `bound` of the unrounded `anchor`. Unsigned data is stored in the signed type's bits."""
+class NearbyInteger(PreciseTolerance):
+    """An integer within `bound` of the unrounded `precise`. Unsigned data is stored in the signed type's bits."""
 
-    anchor: Array
+    precise: Array
     bound: Array
     dtype: DType
     is_unsigned: bool

@@ -8,7 +8,8 @@ import numpy as np
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, tosa
 from opscope_engine.dialects.tosa.elementwise import Binary, ChoosesNans
 from opscope_engine.ir.dtypes import INT32, INT64
-from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Operand, Parameter, Result, Row, TypeTable
@@ -83,7 +84,7 @@ class Mul(Arithmetic):
                 needs="shift = 0 unless the inputs are int32",
                 here=f"shift = {shift} with {self.input1.dtype} inputs",
                 attributes=("shift",),
-                mend=(SetParameter("shift", 0),),
+                fix=(SetAttribute.here("shift", 0),),
             )
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 
@@ -18,6 +19,6 @@ def axis_findings(axis: int, tensor: Argument) -> Iterator[Finding]:
             here=f"axis = {axis}, rank({tensor.slot}) = {tensor.rank}",
             tensors=(tensor.name,),
             attributes=("axis",),
-            mend=(SetParameter("axis", max(axis + last + 1, 0) if axis < 0 else last),),
+            fix=(SetAttribute.here("axis", max(axis + last + 1, 0) if axis < 0 else last),),
             picture=LineupPicture((LineupRow(called(tensor), tensor.shape, axes=tuple(map(str, range(tensor.rank)))),)),
         )

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from opscope_engine.dialects.tosa.notes import notes
+from opscope_engine.dialects.tosa.notes import beyond_level, notes
 from opscope_engine.dialects.tosa.tolerance import tolerance
 from opscope_engine.ir import dtypes as dt
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.dialect import Dialect
 from opscope_engine.opdef.operator import Operator
@@ -36,7 +37,10 @@ tosa = Dialect(
     },
     synonyms={"FLOAT": "FP32"},
     tolerance=tolerance,
+    shape_types=frozenset({"SHAPE"}),
     notes=notes,
+    excesses=lambda graph, operators: beyond_level(graph, operators) if graph.version >= "1.0" else (),
+    has_repairs=True,
 )
 
 ANY_RANK = (0, 6)
@@ -95,5 +99,5 @@ def zero_point_findings(zero_point: Argument, dtype: dt.DType, *, rule: str) -> 
             needs=f"{zero_point.slot} = 0 unless the data is an 8-bit integer",
             here=f"{zero_point.slot} = {value} with {dtype} data",
             attributes=(zero_point.slot,),
-            mend=(SetParameter(zero_point.slot, 0),),
+            fix=(SetAttribute.here(zero_point.slot, 0),),
         )

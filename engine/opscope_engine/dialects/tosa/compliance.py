@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, DType
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.precise import operand_values
+from opscope_engine.opdef.rerun import operand_values
 
 # The statistics of a dot product's errors say little about fewer results than this.
 _STATISTICAL_SAMPLE = 1000

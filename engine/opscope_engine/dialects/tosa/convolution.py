@@ -16,7 +16,8 @@ from opscope_engine.dialects.tosa.summation import (
 )
 from opscope_engine.dialects.tosa.weighted_sum import WeightedSum
 from opscope_engine.ir.dtypes import FLOAT32, Shape
-from opscope_engine.ir.findings import Finding, SetParameter, WindowPicture
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding, WindowPicture
 from opscope_engine.ir.window import Window, window_of
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.rules.shapes import has_shape
@@ -28,7 +29,7 @@ from opscope_engine.opdef.rules.windows import (
     steps_evenly,
     window_picture,
 )
-from opscope_engine.opdef.signature import Attribute, Operand, Result
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.convolution import convolve, convolve_transposed
@@ -38,7 +39,7 @@ Ints = tuple[int, ...]
 
 
 class Convolution(WeightedSum):
-    pad = Attribute(Ints, parts="top bottom left right")
+    pad = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
     stride = Attribute(Ints, parts="y x")
     dilation = Attribute(Ints, parts="y x")
     local_bound = Attribute(bool, False, since="0.80")
@@ -125,7 +126,7 @@ class Conv3d(Convolution):
     input = Operand("N ID IH IW IC", "in")
     weight = Operand("OC KD KH KW IC", "weight")
     output = Result("N OD OH OW OC", "out")
-    pad = Attribute(Ints, parts="front back top bottom left right")
+    pad = Attribute(Ints, parts="front back top bottom left right", means=Meaning.PADDING)
     stride = Attribute(Ints, parts="d y x")
     dilation = Attribute(Ints, parts="d y x")
 
@@ -157,7 +158,7 @@ class DepthwiseConv2d(Convolution):
 @tosa.operator("TRANSPOSE_CONV2D", "Spreads each pixel of an NHWC image over a kernel's worth of output, with a bias.")
 class TransposeConv2d(Convolution):
     pad = dilation = None  # type: ignore[assignment]
-    out_pad = Attribute(Ints, parts="top bottom left right")
+    out_pad = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
     output_shape = Attribute(Ints, (), until="0.80")
 
     formula = staticmethod(convolve_transposed)
@@ -179,7 +180,7 @@ class TransposeConv2d(Convolution):
                     needs="out_pad_top, out_pad_bottom > -KH and out_pad_left, out_pad_right > -KW",
                     here=f"out_pad = {bracketed(self.out_pad)}, [KH, KW] = {bracketed(self.kernel)}",
                     attributes=("out_pad",),
-                    mend=(SetParameter("out_pad", held),),
+                    fix=(SetAttribute.here("out_pad", held),),
                     picture=limits_picture("out_pad", self.out_pad, held, "at least", least),
                 )
         yield from within("stride", self.stride, 1, rule="StrideSmallerOne")
@@ -195,5 +196,5 @@ class TransposeConv2d(Convolution):
                 here=f"{bracketed(self.output_shape)} is not {bracketed(self.output.shape)}",
                 tensors=(self.output.name,),
                 attributes=("output_shape",),
-                mend=(SetParameter("output_shape", self.output.shape),),
+                fix=(SetAttribute.here("output_shape", self.output.shape),),
             )

@@ -1,7 +1,7 @@
 """Operators that bring data into a graph, or pass it on."""
 
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator, tosa
-from opscope_engine.ir.data import fitted
+from opscope_engine.ir.data import fit_data
 from opscope_engine.ir.dtypes import TensorType
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.opdef.signature import Operand, Result, Row, TypeTable
@@ -22,7 +22,7 @@ class Constant(TosaOperator):
         tensor = self.output.tensor
         if tensor.data is None:
             raise Unreadable(f"the constant {tensor.name} has no data")
-        return t.leaf(TensorType(self.output.dtype, self.output.shape), fitted(tensor.data, tensor))
+        return t.leaf(TensorType(self.output.dtype, self.output.shape), fit_data(tensor.data, tensor))
 
 
 @tosa.operator("CONST", "Holds a constant tensor.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.precise import operand_values, precise_results
+from opscope_engine.opdef.rerun import operand_values, precise_results
 
 
 class DotProduct(Operator, ABC):

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator
-from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rules.shapes import broadcastable, has_shape, same_rank
@@ -80,5 +81,5 @@ class ChoosesNans(TosaOperator):
                 needs="nan_mode is PROPAGATE or IGNORE with float data",
                 here=f"nan_mode = {self.nan_mode}",
                 attributes=("nan_mode",),
-                mend=(SetParameter("nan_mode", "PROPAGATE"),),
+                fix=(SetAttribute.here("nan_mode", "PROPAGATE"),),
             )

@@ -21,7 +21,7 @@ from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.ir.dtypes import FLOAT32, Array, DType
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.precise import operand_values, precise_results
+from opscope_engine.opdef.rerun import operand_values, precise_results
 from opscope_engine.opdef.tolerance import Tolerance
 
 # How the error that ABS_ERROR allows grows with the operands.

@@ -9,13 +9,14 @@ from msgspec import Meta
 from opscope_engine.dialects.tosa.axis import axis_findings
 from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, TosaOperator, tosa
 from opscope_engine.ir.dtypes import INT32, Shape
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
+from opscope_engine.ir.edits import SetAttribute, SetShape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.opdef.ports import Argument, Output, Port
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import has_shape, same_rank
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.layout import pad, reverse, tile
 
@@ -24,7 +25,7 @@ MOVABLE = (f"BOOL|{INTEGERS}|{FLOATS}", Row("FP8E4M3|FP8E5M2", since="1.0"))
 _Int32: Any = Annotated[int, Meta(ge=INT32.min, le=INT32.max)]
 
 
-def sizes(**marks: str) -> Parameter:
+def sizes(**marks: Any) -> Parameter:
     """A list of sizes, which 1.0 gives as a shape operand."""
     return Parameter(type="SHAPE", rank=1, attribute_until="0.80", absent=(), **marks)
 
@@ -69,7 +70,7 @@ class KeepsRank(TosaOperator):
 
 @tosa.operator("PAD", "Surrounds a tensor with a constant.")
 class Pad(KeepsRank):
-    padding = sizes()
+    padding = sizes(means=Meaning.PADDING)
     pad_const = Operand("1", since="1.0")
     pad_const_int = Attribute(_Int32, 0, until="0.80")
     pad_const_fp = Attribute(float, 0.0, until="0.80")
@@ -140,7 +141,7 @@ class Slice(KeepsRank):
                 here=f"{bracketed(start)} + {bracketed(size)} = {bracketed(ends)} against {bracketed(shape)}",
                 tensors=(self.input1.name,),
                 attributes=("start", "size"),
-                mend=(SetParameter("start", tuple(map(min, start, room))),) if min(room) >= 0 else (),
+                fix=(SetAttribute.here("start", tuple(map(min, start, room))),) if min(room) >= 0 else (),
                 picture=self.lined_up("start + size", ends, is_past),
             )
 
@@ -193,7 +194,7 @@ class Transpose(KeepsRank):
     def no_order(self, rule: str, problem: str, is_wrong: Sequence[bool]) -> Finding:
         order = [axis for axis in dict.fromkeys(self.perms) if 0 <= axis < len(self.perms)]
         unused = iter(axis for axis in range(len(self.perms)) if axis not in order)
-        mended = tuple(
+        fixed = tuple(
             axis if axis in order and self.perms.index(axis) == position else next(unused)
             for position, axis in enumerate(self.perms)
         )
@@ -203,7 +204,7 @@ class Transpose(KeepsRank):
             needs="perms names each axis of input1 once",
             here=f"perms = {bracketed(self.perms)}",
             attributes=("perms",),
-            mend=(SetParameter("perms", mended),),
+            fix=(SetAttribute.here("perms", fixed),),
             picture=self.lined_up("perms", self.perms, is_wrong),
         )
 
@@ -223,7 +224,7 @@ class Reverse(KeepsRank):
         return reverse(self.input1, [self.axis])
 
 
-def same_size(source: Argument, output: Output, mended: Shape | None) -> Iterator[Finding]:
+def same_size(source: Argument, output: Output, fixed: Shape | None) -> Iterator[Finding]:
     if output.sizes is None or None in output.sizes or (size := prod(output.shape)) == source.size:
         return
     yield Finding(
@@ -232,6 +233,6 @@ def same_size(source: Argument, output: Output, mended: Shape | None) -> Iterato
         needs="the input and the output have the same number of elements",
         here=f"{bracketed(source.shape)} holds {source.size:,}, {bracketed(output.shape)} holds {size:,}",
         tensors=(source.name, output.name),
-        mend=() if mended is None else (SetShape(output.name, mended),),
+        fix=() if fixed is None else (SetShape.here(output.name, fixed),),
         picture=LineupPicture((LineupRow(called(source), source.shape), LineupRow(called(output), output.shape))),
     )

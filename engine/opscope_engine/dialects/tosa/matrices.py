@@ -10,7 +10,7 @@ from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.summation import listed_terms, sum_as_matrix_product, sums_in_order
 from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints, WeightedSum
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.signature import Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Meaning, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.convolution import Summation, dense, matmul
 from opscope_engine.tape.roles import Role
@@ -38,8 +38,8 @@ class FullyConnected(WeightedSum):
 class Matmul(HasZeroPoints, DotProduct):
     a = Operand("N H C", "in")
     b = Operand("N C W", "in")
-    a_zp = Parameter("1", "in", attribute_until="0.80")
-    b_zp = Parameter("1", "in", attribute_until="0.80")
+    a_zp = Parameter("1", "in", attribute_until="0.80", means=Meaning.ZERO_POINT)
+    b_zp = Parameter("1", "in", attribute_until="0.80", means=Meaning.ZERO_POINT)
     output = Result("N H W", "acc")
     types = TypeTable(
         "in acc",

@@ -7,7 +7,6 @@ from opscope_engine.ir.case import Graph
 from opscope_engine.ir.wording import listed
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
-from opscope_engine.opdef.signature import version_key
 
 _EXTENSION_OF = {
     "INT4": "EXT-INT4",
@@ -35,7 +34,7 @@ _MAX_TENSOR_BYTES = 2**31 - 1
 
 
 def notes(graph: Graph, operators: Sequence[Operator]) -> list[str]:
-    excesses = dict.fromkeys(beyond_level(graph, operators)) if _since(graph, "0.60") else {}
+    excesses = dict.fromkeys(beyond_level(graph, operators)) if graph.version >= "0.60" else {}
     needs = [_needs(graph, operators)] if operators else []
     departures = dict.fromkeys(f"{op.name} {op.departure}" for op in operators if op.departure)
     return [
@@ -45,12 +44,8 @@ def notes(graph: Graph, operators: Sequence[Operator]) -> list[str]:
     ]
 
 
-def _since(graph: Graph, version: str) -> bool:
-    return version_key(graph.version) >= version_key(version)
-
-
 def _needs(graph: Graph, operators: Sequence[Operator]) -> str:
-    if not _since(graph, "1.0"):
+    if graph.version < "1.0":
         return f"Needs the {'Main' if any(map(_has_floats, operators)) else 'Base'} Inference profile."
     profiles = sorted({profile for operator in operators if (profile := _profile(operator))})
     extensions = sorted({extension for operator in operators for extension in _extensions(operator)})
@@ -91,7 +86,7 @@ def beyond_level(graph: Graph, operators: Sequence[Operator]) -> Iterator[str]:
         for subject, amount, limit in _measures(operator):
             if amount > limit:
                 yield f"in {operator.name}, {subject} is {amount:,}, above {limit:,}"
-    if _since(graph, "0.80") and _nests_too_deep(graph):
+    if graph.version >= "0.80" and _nests_too_deep(graph):
         yield f"control flow is nested more than {_MAX_NESTING} deep"
 
 

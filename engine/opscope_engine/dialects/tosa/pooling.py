@@ -12,12 +12,13 @@ from opscope_engine.dialects.tosa.elementwise import ChoosesNans
 from opscope_engine.dialects.tosa.summation import listed_terms, sums_in_order
 from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
-from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.window import Window, window_of
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import fills_output, steps_evenly, window_picture
-from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.pooling import max_pool, sum_pool
@@ -43,7 +44,7 @@ class Pool(TosaOperator):
     output = Result("N OH OW C")
     kernel = Attribute(Ints, parts="y x")
     stride = Attribute(Ints, parts="y x")
-    pad = Attribute(Ints, parts="top bottom left right")
+    pad = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
     rule_names: ClassVar = {"acc_type": "WrongAccumulatorType", "N": "BatchMismatch", "C": "ChannelMismatch"}
 
     @property
@@ -64,7 +65,7 @@ class Pool(TosaOperator):
                 needs="pad_top, pad_bottom < kernel_y and pad_left, pad_right < kernel_x",
                 here=f"pad = {bracketed(self.pad)}, kernel = {bracketed(self.kernel)}",
                 attributes=("pad", "kernel"),
-                mend=(SetParameter("pad", held),),
+                fix=(SetAttribute.here("pad", held),),
                 picture=picture,
             )
 
@@ -85,8 +86,8 @@ class MaxPool2d(Pool, ChoosesNans):
 
 @tosa.operator("AVG_POOL2D", "Averages each window of an NHWC image, counting no padding.")
 class AvgPool2d(Pool, HasZeroPoints, DotProduct):
-    input_zp = Parameter("1", attribute_until="0.80")
-    output_zp = Parameter("1", attribute_until="0.80")
+    input_zp = Parameter("1", attribute_until="0.80", means=Meaning.ZERO_POINT)
+    output_zp = Parameter("1", attribute_until="0.80", means=Meaning.ZERO_POINT)
     acc_type = Attribute(str, type="acc", since="0.60", aliases="accum_dtype")
     types = TypeTable(
         "T acc",

@@ -6,12 +6,13 @@ import numpy as np
 
 from opscope_engine.dialects.tosa.base import ANY_RANK, UNSIGNED, TosaOperator, tosa, zero_point_findings
 from opscope_engine.ir.dtypes import INT8, INT16, INT32, INT48, INT64, UINT16, DType
-from opscope_engine.ir.findings import Finding, SetParameter, SetType
+from opscope_engine.ir.edits import SetAttribute, SetType
+from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.shapes import has_shape
-from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Overflow, Rounding
@@ -23,8 +24,8 @@ class Rescale(TosaOperator):
     input = Operand(type="in", rank=ANY_RANK)
     multiplier = Parameter("NC", "INT32|INT16", attribute_until="0.80", absent=())
     shift = Parameter("NC", "INT8", attribute_until="0.80", absent=())
-    input_zp = Parameter("1", "in", attribute_until="0.80")
-    output_zp = Parameter("1", "out", attribute_until="0.80")
+    input_zp = Parameter("1", "in", attribute_until="0.80", means=Meaning.ZERO_POINT)
+    output_zp = Parameter("1", "out", attribute_until="0.80", means=Meaning.ZERO_POINT)
     output = Result(type="out", rank=ANY_RANK)
     scale32 = Attribute(bool, False)
     double_round = Attribute(bool, False, until="0.80")
@@ -66,7 +67,7 @@ class Rescale(TosaOperator):
                 here="scale32 = true with an int48 input",
                 tensors=(self.input.name,),
                 attributes=("scale32",),
-                mend=(SetParameter("scale32", False),),
+                fix=(SetAttribute.here("scale32", False),),
             )
         if self.rounds_twice and not self.scale32:
             name, single = ("rounding_mode", "SINGLE_ROUND") if self.since("1.0") else ("double_round", False)
@@ -76,7 +77,7 @@ class Rescale(TosaOperator):
                 needs="scale32 = true where rounding is double",
                 here="scale32 = false with double rounding",
                 attributes=("scale32", name),
-                mend=(SetParameter(name, single),),
+                fix=(SetAttribute.here(name, single),),
             )
         if self.per_channel and self.input.rank == 0:
             yield Finding(
@@ -86,7 +87,7 @@ class Rescale(TosaOperator):
                 here="per_channel = true, rank(input) = 0",
                 tensors=(self.input.name,),
                 attributes=("per_channel",),
-                mend=(SetParameter("per_channel", False),),
+                fix=(SetAttribute.here("per_channel", False),),
             )
         if self.since("1.0") and self.multiplier.dtype is (INT16 if self.scale32 else INT32):
             needed, flag = "INT32" if self.scale32 else "INT16", f"scale32 = {str(self.scale32).lower()}"
@@ -96,7 +97,7 @@ class Rescale(TosaOperator):
                 needs="the multiplier is INT32 where scale32 is set, and else INT16",
                 here=f"{flag} with an {self.multiplier.tensor.type_name} multiplier",
                 tensors=(self.multiplier.name,),
-                mend=(SetType(self.multiplier.name, needed),),
+                fix=(SetType.here(self.multiplier.name, needed),),
             )
 
     def sign_findings(self) -> Iterator[Finding]:
@@ -120,7 +121,7 @@ class Rescale(TosaOperator):
                 if applies and getattr(self, flag):
                     message, needs = f"{flag} is set, but may not be with {cause}", f"{flag} = false with {cause}"
                     here = f"{flag} = true, from {source} to {target}"
-                    yield Finding(rule, message, needs, here, attributes=(flag,), mend=(SetParameter(flag, False),))
+                    yield Finding(rule, message, needs, here, attributes=(flag,), fix=(SetAttribute.here(flag, False),))
 
     def zero_point_findings(self, zero_point: Argument, dtype: DType, side: str) -> Iterator[Finding]:
         """From 1.0, an unsigned zero point is stored as the signed number with the same bits."""
@@ -136,7 +137,7 @@ class Rescale(TosaOperator):
                     needs=f"{zero_point.slot} = 0 or 32768 with uint16 data",
                     here=f"{zero_point.slot} = {value}",
                     attributes=(zero_point.slot,),
-                    mend=(SetParameter(zero_point.slot, 0),),
+                    fix=(SetAttribute.here(zero_point.slot, 0),),
                 )
 
     def shape_findings(self) -> Iterator[Finding]:

@@ -12,7 +12,8 @@ import numpy as np
 from opscope_engine.dialects.tosa.base import TosaOperator, tosa
 from opscope_engine.dialects.tosa.summation import is_judged_by_stored_bits
 from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, DType
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
+from opscope_engine.ir.edits import SetAttribute, SetShape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted, crossed
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import differing
@@ -189,7 +190,7 @@ class Resize(TosaOperator):
                 needs="\n".join(f"O{axis.name} = {axis.formula} + 1" for axis in wrong),
                 here="\n".join(f"O{axis.name} = {axis.formula_here} + 1 = {axis.pixels}" for axis in wrong),
                 tensors=(self.output.name,),
-                mend=(SetShape(self.output.name, shape),) if min(shape) > 0 else (),
+                fix=(SetShape.here(self.output.name, shape),) if min(shape) > 0 else (),
                 picture=LineupPicture(rows),
             )
 
@@ -207,6 +208,6 @@ def _limited(
             needs=f"{needs}, along y and along x",
             here=", ".join(f"{name}[{at}] = {values[at]} {sign} {held[at]}" for at in wrong),
             attributes=(name,),
-            mend=(SetParameter(name, held),),
+            fix=(SetAttribute.here(name, held),),
             picture=limits_picture(name, values, held, label, ["any" if limit is None else limit for limit in limits]),
         )

@@ -1,7 +1,6 @@
 """How Arm's conformance suite judges a result."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -12,14 +11,10 @@ from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.error_bounds import ErrorBounds
 from opscope_engine.ir.dtypes import BFLOAT16, Array
 from opscope_engine.ir.errors import Unreadable
-from opscope_engine.opdef.dialect import Judged
+from opscope_engine.opdef.dialect import BoundValue, JudgedTensor
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.precise import operand_values, precise_results
-from opscope_engine.opdef.signature import Versions
-from opscope_engine.opdef.tolerance import EXACT, Anchored, Close, Tolerance, distance
-
-if TYPE_CHECKING:
-    from opscope_engine.execute.lowering import Placed
+from opscope_engine.opdef.rerun import operand_values, precise_results
+from opscope_engine.opdef.tolerance import EXACT, Close, PreciseTolerance, Tolerance, distance
 
 _CLOSE = Close("|result - expected| <= 0.001 + 0.00001 * |expected|", absolute=1e-3, relative=1e-5)
 
@@ -28,54 +23,56 @@ class _Modes(msgspec.Struct):
     tensors: dict[str, Compliance] = {}
 
 
-def tolerance(judged: Judged) -> Tolerance:
-    plain = _CLOSE if judged.dtype.is_float else EXACT
-    if judged.graph.version in Versions(until="0.60"):
+def tolerance(subject: JudgedTensor) -> Tolerance:
+    plain = _CLOSE if subject.dtype.is_float else EXACT
+    if subject.graph.version <= "0.60":
         return plain
-    makers = _Makers(judged.tensors)
-    named, origin = _named_mode(judged), makers.origin(judged.tensors[judged.address].value.index)
+    producers = _Producers(subject.tensors)
+    named, origin = _named_mode(subject), producers.origin(subject.tensors[subject.address].value.index)
     if origin is None:
         return EXACT
-    operator, position = makers.result_at(origin)
-    if not (named or operator.since("1.0") or _has_modes_in_0_80(judged, operator)):
+    operator, position = producers.result_at(origin)
+    if not (named or operator.since("1.0") or _has_modes_in_0_80(subject, operator)):
         return plain
-    named = named if judged.has_own_inputs else None
+    named = named if subject.has_own_inputs else None
     compliance = named or called_for(operator)
-    if compliance.mode == "EXACT" and not judged.dtype.is_float:
+    if compliance.mode == "EXACT" and not subject.dtype.is_float:
         return EXACT
-    stands_alone = len(judged.operators) == 1 or not judged.dtype.is_float or (named and named.mode == "EXACT")
-    carried = 0 if stands_alone else makers.carried_into(origin)
+    stands_alone = len(subject.operators) == 1 or not subject.dtype.is_float or (named and named.mode == "EXACT")
+    carried = 0 if stands_alone else producers.carried_into(origin)
     return ErrorBounds(operator, position, compliance, carried).tolerance()
 
 
-def _named_mode(judged: Judged) -> Compliance | None:
+def _named_mode(subject: JudgedTensor) -> Compliance | None:
     try:
-        return msgspec.convert(judged.settings.get("compliance", {}), _Modes, strict=False).tensors.get(judged.address)
+        return msgspec.convert(subject.settings.get("compliance", {}), _Modes, strict=False).tensors.get(
+            subject.address
+        )
     except msgspec.ValidationError as error:
         raise Unreadable(f"desc.json: meta.compliance is malformed ({error})") from error
 
 
-def _has_modes_in_0_80(judged: Judged, operator: Operator) -> bool:
+def _has_modes_in_0_80(subject: JudgedTensor, operator: Operator) -> bool:
     """A desc.json that names no mode means the older rule, to which bfloat16 is always left."""
-    dtypes = [judged.dtype, *(argument.dtype for argument in operator.arguments)]
-    return "compliance" not in judged.settings and BFLOAT16 not in dtypes
+    dtypes = [subject.dtype, *(argument.dtype for argument in operator.arguments)]
+    return "compliance" not in subject.settings and BFLOAT16 not in dtypes
 
 
-class _Makers:
+class _Producers:
     """The operators behind a graph's tensors, which go by their steps on the tape.
 
     TOSA bounds an operator's error on exact operands. Within a graph the operands may be off themselves, and by how
     much that can move the result is estimated to first order.
     """
 
-    def __init__(self, tensors: Mapping[str, "Placed"]) -> None:
-        self.placed = {placed.value.index: placed for placed in tensors.values() if placed.maker}
+    def __init__(self, tensors: Mapping[str, BoundValue]) -> None:
+        self.placed = {placed.value.index: placed for placed in tensors.values() if placed.producer}
         self.doubts: dict[int | None, Bound] = {None: 0}
 
     def result_at(self, step: int) -> tuple[Operator, int]:
         placed = self.placed[step]
-        assert placed.maker
-        return placed.maker, placed.maker.node.outputs.index(placed.tensor.name)
+        assert placed.producer
+        return placed.producer, placed.producer.node.outputs.index(placed.tensor.name)
 
     def origin(self, step: int) -> int | None:
         """Looks through branches and loops, which only hand values on. An input or a constant has no origin."""
@@ -101,10 +98,10 @@ class _Makers:
         """How far a right result may lie from opscope's own."""
         (operator, position), carried, value = self.result_at(step), self._carried(step), self.placed[step].value
         allowance = ErrorBounds(operator, position, called_for(operator), carried).tolerance()
-        if not isinstance(allowance, Anchored):
+        if not isinstance(allowance, PreciseTolerance):
             return carried
-        toward_zero = allowance.compare_around(allowance.anchor, np.zeros(value.shape))
-        return np.asarray(toward_zero.allowed + distance(allowance.anchor, value.tape.evaluate(value)))
+        toward_zero = allowance.compare_to(allowance.precise, np.zeros(value.shape))
+        return np.asarray(toward_zero.allowed + distance(allowance.precise, value.tape.evaluate(value)))
 
     def _carried(self, step: int) -> Bound:
         doubts = [self.doubts[source] for source in self._sources(step)]

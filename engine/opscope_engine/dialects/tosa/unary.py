@@ -10,7 +10,7 @@ from opscope_engine.ir.dtypes import INT8, INT32, INT64
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
-from opscope_engine.opdef.signature import Parameter, TypeTable
+from opscope_engine.opdef.signature import Meaning, Parameter, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Overflow
@@ -31,8 +31,8 @@ class Abs(Unary):
 
 @tosa.operator("NEGATE", "Flips the sign of each element, about its zero point.")
 class Negate(Unary):
-    input1_zp = Parameter("1", attribute_until="0.80")
-    output_zp = Parameter("1", attribute_until="0.80")
+    input1_zp = Parameter("1", attribute_until="0.80", means=Meaning.ZERO_POINT)
+    output_zp = Parameter("1", attribute_until="0.80", means=Meaning.ZERO_POINT)
     types = TypeTable("T", f"{INTEGERS}|{FLOATS}")
 
     def findings(self) -> Iterator[Finding]:

@@ -8,12 +8,13 @@ import numpy as np
 from opscope_engine.dialects.tosa.base import TosaOperator, zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.ir.dtypes import INT8, INT32, INT64
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetShape
+from opscope_engine.ir.edits import SetShape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import counted
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
-from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Value
 from opscope_engine.tape.primitives import Overflow
 
@@ -27,8 +28,8 @@ class WeightedSum(HasZeroPoints, DotProduct):
     input = Operand("N IH IW IC", "in")
     weight = Operand("OC KH KW IC", "weight")
     bias = Operand("BC", "out")
-    input_zp = Parameter("1", "in", attribute_until="0.80")
-    weight_zp = Parameter("1", "weight", attribute_until="0.80")
+    input_zp = Parameter("1", "in", attribute_until="0.80", means=Meaning.ZERO_POINT)
+    weight_zp = Parameter("1", "weight", attribute_until="0.80", means=Meaning.ZERO_POINT)
     output = Result("N OH OW OC", "out")
     acc_type = Attribute(str, type="acc", since="1.0")
     types = TypeTable(
@@ -68,7 +69,7 @@ class WeightedSum(HasZeroPoints, DotProduct):
                 needs="BC = OC or BC = 1" if self.since("0.80") else "BC = OC",
                 here=f"BC = {length}, OC = {channels}",
                 tensors=(self.bias.name,),
-                mend=(SetShape(self.bias.name, (channels,)),),
+                fix=(SetShape.here(self.bias.name, (channels,)),),
                 picture=LineupPicture(rows, align_right=True),
             )
 

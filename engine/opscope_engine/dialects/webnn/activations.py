@@ -20,7 +20,8 @@ from opscope_engine.dialects.webnn.elementwise import COARSE, Elementwise, Unary
 from opscope_engine.dialects.webnn.rules import axes_of
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.ir.dtypes import DType
-from opscope_engine.ir.findings import Finding, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
@@ -175,7 +176,7 @@ class Clamp(Unary):
                 needs="minValue <= maxValue",
                 here=f"as {self.input.dtype}, {low} > {high}",
                 attributes=("minValue", "maxValue"),
-                mend=(SetParameter("minValue", high), SetParameter("maxValue", low)),
+                fix=(SetAttribute.here("minValue", high), SetAttribute.here("maxValue", low)),
             )
 
     def lower(self, t: Tape) -> Value:

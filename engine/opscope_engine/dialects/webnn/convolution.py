@@ -10,14 +10,15 @@ from opscope_engine.dialects.webnn.rules import first, shaped, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.dialects.webnn.windows import Windowed
 from opscope_engine.ir.dtypes import FLOAT64, DType
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.window import WindowAxis
 from opscope_engine.ir.wording import bracketed, crossed
 from opscope_engine.opdef.ports import Port
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import fits_input, window_picture
-from opscope_engine.opdef.signature import Attribute, Operand, OptionalOperand
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, OptionalOperand
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.convolution import convolve, convolve_transposed
 from opscope_engine.tape.formulas.layout import arranged
@@ -94,7 +95,7 @@ class Conv2d(Convolution):
 @webnn.operator("convTranspose2d", "Spreads each pixel over a filter's worth of a larger image, and adds a bias.")
 class ConvTranspose2d(Convolution):
     filterLayout = Attribute(str, "iohw", choices="iohw hwoi ohwi")
-    outputPadding = Attribute(Ints, (0, 0), parts="height width")
+    outputPadding = Attribute(Ints, (0, 0), parts="height width", means=Meaning.PADDING)
     outputSizes = Attribute(Ints, None, parts="height width")
     filter_axes: ClassVar = {"i": "IC", "o": "GC", "h": "KH", "w": "KW"}
 
@@ -131,7 +132,7 @@ class ConvTranspose2d(Convolution):
                 needs="0 <= output size - ((input size - 1) * stride + dilated filter size - padding) < stride",
                 here=f"the filters reach {crossed(self.spread)}, with strides {bracketed(self.strides)}",
                 attributes=(name,),
-                mend=(SetParameter(name, held),),
+                fix=(SetAttribute.here(name, held),),
                 picture=LineupPicture((LineupRow(name, given, wrong, ("H", "W")), *rows)),
             )
         yield from valid_shape("the output image", self.sizes, attributes=("padding",))

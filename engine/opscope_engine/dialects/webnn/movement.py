@@ -14,11 +14,12 @@ from opscope_engine.dialects.webnn.rules import (
     stretches_to,
     valid_shape,
 )
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.signature import Attribute, Operand, Operands, Result, Results, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Operands, Result, Results, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas import layout
@@ -136,7 +137,7 @@ class Slice(Rearranging):
                 here=f"{self.starts[axis]} + {self.sizes[axis]} > {shape[axis]}",
                 tensors=(self.input.name,),
                 attributes=("starts", "sizes"),
-                mend=(SetParameter("sizes", sizes),) if min(sizes) > 0 else (),
+                fix=(SetAttribute.here("sizes", sizes),) if min(sizes) > 0 else (),
                 picture=self.against_input("starts + sizes", self.ends, wrong),
             )
 
@@ -146,8 +147,8 @@ class Slice(Rearranging):
 
 @webnn.operator("pad", "Extends each axis at both ends with a value, the edge, or a mirror image.")
 class Pad(Rearranging):
-    beginningPadding = Attribute(Ints)
-    endingPadding = Attribute(Ints)
+    beginningPadding = Attribute(Ints, means=Meaning.PADDING)
+    endingPadding = Attribute(Ints, means=Meaning.PADDING)
     mode = Attribute(str, "constant", choices=" ".join(["constant", *_BORDERS]))
     value = Attribute(Number, 0)
 
@@ -177,7 +178,7 @@ class Pad(Rearranging):
                 here=f"{name} = {bracketed(widths)}, shape(input) = {bracketed(self.input.shape)}",
                 tensors=(self.input.name,),
                 attributes=(name, "mode"),
-                mend=(SetParameter(name, held),),
+                fix=(SetAttribute.here(name, held),),
                 picture=self.against_input(name, widths, wrong),
             )
 

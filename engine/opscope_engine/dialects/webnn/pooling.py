@@ -10,7 +10,8 @@ from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.dialects.webnn.windows import Windowed
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, DType, Shape
-from opscope_engine.ir.findings import Finding, SetParameter, WindowPicture
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding, WindowPicture
 from opscope_engine.ir.window import Window
 from opscope_engine.ir.wording import bracketed, crossed
 from opscope_engine.opdef.rules.values import within
@@ -66,7 +67,7 @@ class Pool(Windowed):
                     f"{a.name}: {a.travel} / {a.stride} + 1 = {a.travel / a.stride + 1:g}" for a in self.window
                 ),
                 attributes=("outputSizes",),
-                mend=(SetParameter("outputSizes", self.rounded(self.roundingType)),),
+                fix=(SetAttribute.here("outputSizes", self.rounded(self.roundingType)),),
                 picture=picture,
             )
 

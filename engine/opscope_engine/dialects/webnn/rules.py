@@ -7,7 +7,8 @@ from math import prod
 
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import INT32, Shape
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter, SetShape
+from opscope_engine.ir.edits import SetAttribute, SetShape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.opdef.ports import Argument, Output
 from opscope_engine.opdef.rules.declared import called
@@ -52,7 +53,7 @@ def axes_of(x: Argument, name: str, axes: int | Sequence[int]) -> Iterator[Findi
     picture = LineupPicture((LineupRow(called(x), x.shape), LineupRow(name, items, outside or repeated)))
     if outside:
         from_front = tuple(axis + x.rank if axis < 0 else axis for axis in items)
-        can_mend = len(set(from_front) & set(range(x.rank))) == len(items)
+        can_fix = len(set(from_front) & set(range(x.rank))) == len(items)
         yield Finding(
             "AxisOutOfRange",
             f"{name} is {shown} but {called(x)} has rank {x.rank}, and so no axis {items[outside[0]]}",
@@ -60,7 +61,7 @@ def axes_of(x: Argument, name: str, axes: int | Sequence[int]) -> Iterator[Findi
             here=f"{name} = {shown}, rank({bracketed(x.shape)}) = {x.rank}",
             tensors=(x.name,),
             attributes=(name,),
-            mend=(SetParameter(name, from_front[0] if isinstance(axes, int) else from_front),) if can_mend else (),
+            fix=(SetAttribute.here(name, from_front[0] if isinstance(axes, int) else from_front),) if can_fix else (),
             picture=picture,
         )
     else:
@@ -105,7 +106,7 @@ def shaped(x: Argument | None, shape: Shape, needs: str) -> Iterator[Finding]:
             needs=f"shape({x.slot}) = {needs}",
             here=f"{bracketed(x.shape)} is not {bracketed(shape)}",
             tensors=(x.name,),
-            mend=(SetShape(x.name, shape),),
+            fix=(SetShape.here(x.name, shape),),
             picture=LineupPicture(
                 (LineupRow(called(x), x.shape, differing(x.shape, shape)), LineupRow("needs", shape))
             ),

@@ -9,7 +9,7 @@ import numpy as np
 
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.wording import bracketed
-from opscope_engine.opdef.dialect import Judged
+from opscope_engine.opdef.dialect import JudgedTensor
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.tolerance import EXACT, Close, Comparison, Tolerance, distance
 
@@ -35,9 +35,9 @@ class Budgeted(Operator):
 
 
 class ShapeChecked(Tolerance):
-    def confirm(self, expected: Array, computed: Array) -> Comparison:
+    def compare_with_expected(self, expected: Array, computed: Array) -> Comparison:
         """The suite asserts the very shape, and so tests options such as keepDimensions."""
-        comparison = super().confirm(expected, computed)
+        comparison = super().compare_with_expected(expected, computed)
         problem = f"the shape is {bracketed(computed.shape)} where {bracketed(expected.shape)} is expected"
         return comparison if expected.shape == computed.shape else replace(comparison, problem=problem)
 
@@ -80,11 +80,11 @@ class AbsolutePlusUlps(ShapeChecked):
         return distance(reference, actual), self.absolute + self.ulps * ulp.astype(np.float64)
 
 
-def tolerance(judged: Judged) -> Tolerance:
-    dtype = judged.dtype
+def tolerance(subject: JudgedTensor) -> Tolerance:
+    dtype = subject.dtype
     budgets = [
         (operator.name, operator.budget(dtype) if dtype.is_float else operator.integer_budget(dtype))
-        for operator in _answerable(judged)
+        for operator in _answerable(subject)
         if isinstance(operator, Budgeted)
     ]
     ulps, absolute = sum(b.ulps for _, b in budgets), sum(b.absolute for _, b in budgets)
@@ -101,13 +101,13 @@ def tolerance(judged: Judged) -> Tolerance:
     )
 
 
-def _answerable(judged: Judged) -> Sequence[Operator]:
+def _answerable(subject: JudgedTensor) -> Sequence[Operator]:
     """An output has the whole graph's budget. A tensor on the way has that of the operators which lead to it."""
-    ordered = sorted(judged.operators, key=lambda operator: operator.invocation.site.position)
-    if judged.address in judged.graph.entry.outputs:
+    ordered = sorted(subject.operators, key=lambda operator: operator.invocation.site.position)
+    if subject.address in subject.graph.entry.outputs:
         return ordered
-    needed, leading = {judged.address}, set()
-    for operator in reversed(judged.operators):
+    needed, leading = {subject.address}, set()
+    for operator in reversed(subject.operators):
         if not needed.isdisjoint(operator.node.outputs):
             needed.update(operator.node.operands)
             leading.add(operator)

@@ -8,7 +8,7 @@ from opscope_engine.ir.findings import Finding, Picture
 from opscope_engine.ir.window import Window, WindowAxis, window_of
 from opscope_engine.opdef.ports import Port
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.signature import Attribute, Operand, Result
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result
 
 _AXIS_NAMES = {
     "input": {"n": "N", "c": "IC", "h": "IH", "w": "IW"},
@@ -19,7 +19,7 @@ _AXIS_NAMES = {
 class Windowed(WebnnOperator):
     input = Operand(rank=4)
     output = Result(rank=4)
-    padding = Attribute(Ints, (0, 0, 0, 0), parts="top bottom left right")
+    padding = Attribute(Ints, (0, 0, 0, 0), parts="top bottom left right", means=Meaning.PADDING)
     strides = Attribute(Ints, (1, 1), parts="height width")
     dilations = Attribute(Ints, (1, 1), parts="height width")
     autoPad = Attribute(str, "explicit", choices="explicit same-upper same-lower", until="2024")

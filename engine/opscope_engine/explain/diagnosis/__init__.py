@@ -1,8 +1,21 @@
-"""Judges a backend's tensors, and says which mistake would have produced them."""
+"""Says which mistake would have produced a backend's wrong tensors."""
 
-from opscope_engine.explain.diagnosis.mistake import Kind
-from opscope_engine.explain.diagnosis.sums import ErrorSums, error_sums
-from opscope_engine.judge.assessing import assess, assess_expected
-from opscope_engine.judge.assessment import Assessment, Diagnosis
+from collections.abc import Mapping
 
-__all__ = ["Assessment", "Diagnosis", "ErrorSums", "Kind", "assess", "assess_expected", "error_sums"]
+from opscope_engine.explain.diagnosis.pattern import pattern_of
+from opscope_engine.explain.diagnosis.search import Search
+from opscope_engine.judge.assessing import judgeable
+from opscope_engine.judge.assessment import Diagnosis
+from opscope_engine.judge.report import Report
+from opscope_engine.opdef.tolerance import Comparison
+
+
+def explain_failure(
+    report: Report, comparisons: Mapping[str, Comparison], *, diagnose: bool
+) -> tuple[tuple[Diagnosis, ...], tuple[str, ...]]:
+    """The diagnoses, best first, and sentences on the pattern of the errors. `comparisons` is in graph order."""
+    address = next(address for address, comparison in comparisons.items() if not comparison.passed)
+    first_wrong = judgeable(report).tensors[address]
+    pattern = tuple(pattern_of(comparisons[address], first_wrong))
+    diagnoses, remarks = Search(report, comparisons).run() if diagnose and first_wrong.producer else ((), ())
+    return diagnoses, pattern + remarks

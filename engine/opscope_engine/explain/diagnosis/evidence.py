@@ -55,7 +55,7 @@ class Evidence:
         glanced = wrong[:: len(wrong) // _GLANCE + 1]
         if self._wrong.size and (not wrong.size or self.gains(predicted, glanced).mean() < 1):
             return None
-        compared = self.tolerance.compare_around(predicted, self.actual)
+        compared = self.tolerance.compare_to(predicted, self.actual)
         if compared.problem or compared.mismatches.ravel()[counted].any():
             return None
         places = _BITS_FOR_A_SHAPE if self.is_misshapen else bits_to_choose(wrong.size, int(counted.sum()))
@@ -82,7 +82,7 @@ class Evidence:
         is_neighbour &= np.abs(rounded - actual) <= np.abs(tie) * 2.0**-dtype.fraction_bits
         if not np.any(is_neighbour):
             return rounded
-        return np.where(is_neighbour & ~self.tolerance.compare_around(wide, tie).mismatches, actual, rounded)
+        return np.where(is_neighbour & ~self.tolerance.compare_to(wide, tie).mismatches, actual, rounded)
 
     @cached_property
     def _wrong(self) -> Array:

@@ -43,12 +43,12 @@ def _axis_orders(evidence: Evidence, axes: Sequence[str]) -> Iterator[Fit]:
     right, shape = evidence.right, evidence.actual.shape
     candidates = orders.axis_orders(right.ndim) if evidence.is_misshapen else orders.distinct_orders(right.shape)
     for number, order in enumerate(candidates):
-        doubt = orders.doubt(number)
-        mistake = Mistake(Kind.LAYOUT, OUTPUT_ORDER, orders.order_in_words(order, axes), doubt)
+        prior = orders.prior(number)
+        mistake = Mistake(Kind.LAYOUT, OUTPUT_ORDER, orders.order_in_words(order, axes), prior)
         yield Fit(mistake, right.transpose(order))
         if not evidence.is_misshapen:
             detail = f"taken for {mistake.detail}, and put back"
-            yield Fit(Mistake(Kind.LAYOUT, OUTPUT_ORDER, detail, doubt + 2), orders.read_as(right, order))
+            yield Fit(Mistake(Kind.LAYOUT, OUTPUT_ORDER, detail, prior + 2), orders.read_as(right, order))
     if evidence.is_misshapen:
         yield Fit(
             Mistake(Kind.LAYOUT, "the output is given another shape", bracketed(shape), RARE), right.reshape(shape)
@@ -64,7 +64,7 @@ def _byte_order(evidence: Evidence) -> Iterator[Fit]:
                 restored, evidence.right, rtol=256 * 2.0 ** -max(evidence.dtype.fraction_bits, 15), atol=0
             )
             predicted = np.where(is_near, evidence.actual, predicted)
-        yield Fit(Mistake(Kind.LAYOUT, "the output's bytes are in the other order", doubt=PLAUSIBLE), predicted)
+        yield Fit(Mistake(Kind.LAYOUT, "the output's bytes are in the other order", prior=PLAUSIBLE), predicted)
 
 
 def _row_strides(evidence: Evidence) -> Iterator[Fit]:
@@ -92,10 +92,10 @@ def _unwritten(evidence: Evidence, axes: Sequence[str]) -> Iterator[Fit]:
     is_filler = distance(np.asarray(filler), actual) == 0
     if not is_filler[wrong].all():
         return
-    doubt = COMMON / 2 if filler == 0 else PLAUSIBLE + evidence.gains(actual, places).max()
+    prior = COMMON / 2 if filler == 0 else PLAUSIBLE + evidence.gains(actual, places).max()
 
     def fit(cause: str, detail: str, choices: float) -> Fit:
-        mistake = Mistake(Kind.UNWRITTEN, cause, f"{detail} {filler}", doubt + choices)
+        mistake = Mistake(Kind.UNWRITTEN, cause, f"{detail} {filler}", prior + choices)
         return Fit(mistake, np.where(wrong | (is_filler & (cause == NEVER_WRITTEN)), actual, evidence.right))
 
     if is_filler.all():

@@ -31,7 +31,7 @@ def distinct_orders(shape: Shape) -> list[Order]:
     return list(found.values())[1:]
 
 
-def doubt(number: int) -> float:
+def prior(number: int) -> float:
     """For the n-th order that is tried: the more there are, the less one match means."""
     return PLAUSIBLE + 0.25 + log2(1 + number) / 2
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine.execute.lowering import Placed
 from opscope_engine.explain.diagnosis.sums import error_sums
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT16, Array, DType
 from opscope_engine.ir.wording import bracketed, counted, listed
+from opscope_engine.opdef.dialect import BoundValue
 from opscope_engine.opdef.tolerance import Comparison
 from opscope_engine.tape.primitives import round_float
 
@@ -15,12 +15,16 @@ from opscope_engine.tape.primitives import round_float
 _ENOUGH = 4
 
 
-def axes_of(placed: Placed) -> tuple[str, ...]:
-    ports = [port for port in placed.maker.outputs if port.name == placed.tensor.name] if placed.maker else []
-    return placed.maker.axes(ports[0]) if placed.maker and ports else ()
+def axes_of(bound_value: BoundValue) -> tuple[str, ...]:
+    ports = (
+        [port for port in bound_value.producer.outputs if port.name == bound_value.tensor.name]
+        if bound_value.producer
+        else []
+    )
+    return bound_value.producer.axes(ports[0]) if bound_value.producer and ports else ()
 
 
-def pattern_of(comparison: Comparison, placed: Placed) -> Iterator[str]:
+def pattern_of(comparison: Comparison, bound_value: BoundValue) -> Iterator[str]:
     actual, reference = comparison.actual, comparison.reference
     if actual.shape != reference.shape:
         count = "as many" if actual.size == reference.size else f"{actual.size:,}"
@@ -28,9 +32,9 @@ def pattern_of(comparison: Comparison, placed: Placed) -> Iterator[str]:
     elif not comparison.mismatched:
         yield f"Each value alone is within tolerance, but {comparison.problem}."
     else:
-        yield from _places(comparison, axes_of(placed))
-        yield from _sizes(comparison, axes_of(placed), placed.value.dtype)
-    yield from _values(actual, reference, placed.value.dtype)
+        yield from _places(comparison, axes_of(bound_value))
+        yield from _sizes(comparison, axes_of(bound_value), bound_value.value.dtype)
+    yield from _values(actual, reference, bound_value.value.dtype)
 
 
 def _places(comparison: Comparison, axes: Sequence[str]) -> Iterator[str]:

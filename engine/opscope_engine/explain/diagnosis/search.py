@@ -13,7 +13,7 @@ from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.fits import fits
 from opscope_engine.explain.diagnosis.mistake import Mistake
 from opscope_engine.explain.diagnosis.pattern import axes_of
-from opscope_engine.explain.diagnosis.trial import WORK, Budget, Exhausted, Trial
+from opscope_engine.explain.diagnosis.trial import WORK, Budget, Exhausted, lower_mistaken
 from opscope_engine.ir.case import Site
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import listed
@@ -40,14 +40,15 @@ class Match(NamedTuple):
 
 
 class Search:
-    def __init__(self, report: Report, judge: Judge, comparisons: Mapping[str, Comparison]) -> None:
+    def __init__(self, report: Report, comparisons: Mapping[str, Comparison]) -> None:
+        judge = Judge(report)
         self.report, self.truth, self.budget = report, judge.lowering, Budget()
         self.right = cache(self._right)
         self.evidence = {}
         for address, comparison in comparisons.items():
-            placed = self.truth.tensors[address]
-            tolerance = judge.tolerance(address).unplaced() if placed.maker else EXACT
-            self.evidence[address] = Evidence(comparison, tolerance, self.right(address), placed.value.dtype)
+            bound_value = self.truth.tensors[address]
+            tolerance = judge.tolerance(address).position_independent() if bound_value.producer else EXACT
+            self.evidence[address] = Evidence(comparison, tolerance, self.right(address), bound_value.value.dtype)
         self.wrong = [address for address, comparison in comparisons.items() if not comparison.passed]
         self.first = self.truth.tensors[self.wrong[0]]
         self.skipped = 0
@@ -55,7 +56,7 @@ class Search:
     def run(self) -> tuple[tuple[Diagnosis, ...], tuple[str, ...]]:
         """The diagnoses, best first, and any remark on the search itself."""
         suspects = self._suspects()
-        hypotheses = sorted(self._hypotheses(suspects), key=lambda hypothesis: _leading(hypothesis).doubt)
+        hypotheses = sorted(self._hypotheses(suspects), key=lambda hypothesis: _leading(hypothesis).prior)
         matches = [*self._fitted(), *filter(None, map(self._tried, hypotheses))]
         if not matches:
             matches = list(filter(None, map(self._with_unwritten_tail, suspects)))
@@ -86,7 +87,7 @@ class Search:
         others = [o for o in self.truth.operator_at.values() if o.arguments and not o.node.subgraphs]
         for site, operator in {o.invocation.site: o for o in (*suspects, *others, *suspects)}.items():
             variants = defaultdict[str, int](int)
-            for mistake in mistakes_of(operator, is_observed=operator is self.first.maker and len(self.wrong) == 1):
+            for mistake in mistakes_of(operator, is_observed=operator is self.first.producer and len(self.wrong) == 1):
                 if operator in suspects and not mistake.is_never_alone:
                     yield {site: mistake}
                 variants[mistake.cause] += 1
@@ -98,12 +99,17 @@ class Search:
 
     def _predicted(self, hypothesis: Hypothesis, addresses: Sequence[str]) -> Iterator[Array | None]:
         """None for a tensor of a shape that cannot match."""
-        maker = self.first.maker.invocation.site if self.first.maker else None
-        ends_in = hypothesis[maker].ends_in if maker and maker in hypothesis and len(self.evidence) == 1 else None
-        if maker and ends_in:
-            hypothesis = {**hypothesis, maker: replace(hypothesis[maker], ends_in=None)}
-        trial = Trial(self.truth, self.right, hypothesis, self.budget)
+        producer = self.first.producer.invocation.site if self.first.producer else None
+        ends_in = (
+            hypothesis[producer].ends_in if producer and producer in hypothesis and len(self.evidence) == 1 else None
+        )
+        if producer and ends_in:
+            hypothesis = {**hypothesis, producer: replace(hypothesis[producer], ends_in=None)}
+        trial = lower_mistaken(self.truth, self.right, hypothesis, self.budget)
         for address in addresses:
+            if address not in trial.tensors and address in self.truth.graph.entry.tensors:
+                yield self.right(address)  # beyond the mistakes' reach
+                continue
             value, evidence = trial.tensors[address].value, self.evidence[address]
             values = trial.tape.evaluate(value) if evidence.admits(value.shape) else None
             yield evidence.rounded_to(ends_in, values) if ends_in and values is not None else values
@@ -126,7 +132,7 @@ class Search:
             return None
         mistake, explained = _leading(hypothesis), tuple(address for address in self.wrong if address in weights)
         count = sum(self.evidence[address].actual.size for address in weights)
-        bits = sum(weights[address] for address in explained) - mistake.doubt - 0.1 * (len(hypothesis) > 1)
+        bits = sum(weights[address] for address in explained) - mistake.prior - 0.1 * (len(hypothesis) > 1)
         return Match(mistake, tuple(hypothesis), explained, count, bits) if bits >= _BITS_NEEDED else None
 
     def _fitted(self) -> Iterator[Match]:
@@ -137,14 +143,14 @@ class Search:
             except Exhausted:
                 return
             weight = evidence.weight(predicted, among=among)
-            if weight is not None and weight - mistake.doubt >= _BITS_NEEDED:
+            if weight is not None and weight - mistake.prior >= _BITS_NEEDED:
                 count = predicted.size if among is None else int(among.sum())
-                yield Match(mistake, (), (self.wrong[0],), count, weight - mistake.doubt)
+                yield Match(mistake, (), (self.wrong[0],), count, weight - mistake.prior)
 
     def _with_unwritten_tail(self, operator: Operator) -> Match | None:
         """Bisects for the longest tail of an earlier result that can be zero without spoiling a right value."""
         site, evidence = operator.invocation.site, self.evidence[self.wrong[0]]
-        if operator is self.first.maker or evidence.is_misshapen:
+        if operator is self.first.producer or evidence.is_misshapen:
             return None
         with suppress(Exception):
             low, high = 0, self.truth.tensors[operator.invocation.scope + operator.node.outputs[0]].value.size
@@ -153,7 +159,7 @@ class Search:
                 middle = (low + high) // 2
                 (values,) = self._predicted({site: tail_from(middle, size)}, self.wrong[:1])
                 assert values is not None
-                spoiled = evidence.tolerance.compare_around(values, evidence.actual).mismatches
+                spoiled = evidence.tolerance.compare_to(values, evidence.actual).mismatches
                 low, high = (middle + 1, high) if (spoiled & ~evidence.comparison.mismatches).any() else (low, middle)
             return self._tried({site: tail_from(low, size)}) if evidence.comparison.mismatched > 1 else None
         return None

@@ -1,20 +1,18 @@
 """Runs a graph as a mistaken backend would, in NumPy, with rules and declared shapes not enforced."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from math import prod
-from typing import TypeVar
 
-from opscope_engine.execute.lowering import Lowering
+from opscope_engine.execute.cut import Cut, cut
+from opscope_engine.execute.lowering import Lowering, lower, with_quirks
 from opscope_engine.explain.diagnosis.mistake import Mistake
-from opscope_engine.ir.case import Block, Site, Tensor
+from opscope_engine.ir.case import Node, Site
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.limits import Limit
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.tape import Step, Tape, Value
 from opscope_engine.tape import primitives as p
-from opscope_engine.tape.roles import Role
-
-T = TypeVar("T")
+from opscope_engine.tape.deviation import Deviation
 
 WORK = Limit("OPSCOPE_MAX_DIAGNOSIS_ELEMENTS", 1 << 30, "elements in a diagnosis")
 # What recording and running a step costs whatever its size, in elements.
@@ -38,33 +36,16 @@ class Budget:
         self.left -= elements
 
 
-class MistakenTape(Tape):
-    """Records the current operator with its `mistake`."""
+class MeteredTape(Tape):
+    """A tape that charges the steps it records and computes to a budget."""
 
     def __init__(self, budget: Budget) -> None:
         super().__init__()
         self.budget = budget
-        self.mistake: Mistake | None = None
-
-    def role(self, role: Role, player: T) -> T:
-        if self.mistake and self.owner:
-            turn = sum(played is role for played, _ in self.owner.roles)
-            if change := self.mistake.roles.get((role, turn)) or self.mistake.roles.get(role):
-                player = self.faithfully(lambda: change(player))
-        return super().role(role, player)
 
     def record(self, primitive: p.Primitive, operands: Sequence[Value]) -> Value:
         self.budget.spend(_STEP_OVERHEAD)
-        rewrite = self.mistake and self.mistake.rewrite
-        rewritten = self.faithfully(lambda: rewrite(primitive, operands)) if rewrite else None
-        return super().record(primitive, operands) if rewritten is None else rewritten
-
-    def faithfully(self, record: Callable[[], T]) -> T:
-        """The steps that make up a mistake are not subject to it."""
-        mistake, self.mistake = self.mistake, None
-        recorded = record()
-        self.mistake = mistake
-        return recorded
+        return super().record(primitive, operands)
 
     def enforce_limits(self, indices: Iterable[int]) -> None:
         indices = list(indices)
@@ -72,53 +53,36 @@ class MistakenTape(Tape):
         self.budget.spend(sum(_work(self.steps[index]) for index in indices))
 
 
-class Trial(Lowering):
-    """Whatever the mistakes cannot reach is not computed again, but has its values from `right`."""
+def lower_mistaken(
+    truth: Lowering, right: Callable[[str], Array | None], mistakes: Mapping[Site, Mistake], budget: Budget
+) -> Lowering:
+    """Only the operators that the mistakes can reach. Their other operands have their values from `right`."""
+    by_node = {truth.graph.node(site): mistake for site, mistake in mistakes.items()}
 
-    def __init__(
-        self, truth: Lowering, right: Callable[[str], Array], mistakes: Mapping[Site, Mistake], budget: Budget
-    ) -> None:
-        self._tape = MistakenTape(budget)
-        super().__init__(truth.graph, self._tape, enforce=False)
-        self.truth, self.right, self.mistakes = truth, right, mistakes
-        self._reached: set[str] = set()
-        self._walk_graph({})
+    def hook(operator: Operator) -> list[Deviation]:
+        mistake = by_node.get(operator.node)
+        return with_quirks(operator) if mistake is None else [*_deviations(mistake), *with_quirks(operator)]
 
-    def _leaves(self, block: Block, inputs: Mapping[str, Array]) -> dict[str, Value | None]:
-        return {name: self._unchanged(block.tensors[name]) for name in block.inputs if name in block.tensors}
+    part = _reached_part(truth, by_node)
+    return lower(part.graph, part.inputs(right), MeteredTape(budget), hook=hook, enforce=False)
 
-    def _unchanged(self, tensor: Tensor) -> Value | None:
-        placed = self.truth.tensors.get(tensor.name)
-        if placed is None or not placed.value.is_known:
-            return None
-        return self.tape.leaf(placed.value.type, self.right(tensor.name))
 
-    def _visit(self, block: Block, position: int, values: dict[str, Value | None]) -> None:
-        node = block.nodes[position]
-        is_plain = block is self.graph.entry and not node.subgraphs and not self.truth.variables
-        if is_plain and Site(block.name, position) not in self.mistakes and self._reached.isdisjoint(node.operands):
-            for name in node.outputs:
-                self._place(block, values, name, self._unchanged(block.tensors[name]))
-        else:
-            self._reached.update(node.outputs)
-            super()._visit(block, position, values)
+def _deviations(mistake: Mistake) -> list[Deviation]:
+    narrow = mistake.ends_in
+    if narrow is None:
+        return [mistake]
+    return [mistake, Deviation(result=lambda x: x.cast(narrow).cast(x.dtype) if x.dtype.is_float else x)]
 
-    def _lower(self, operator: Operator) -> list[Value]:
-        mistake = self.mistakes.get(operator.invocation.site)
-        if mistake is None:
-            return super()._lower(operator)
-        changed = {slot: change(operator.bound) for slot, change in mistake.slots.items()}
-        operator.bound |= changed
-        operator.arguments = [
-            changed[x.slot] if isinstance(changed.get(x.slot), Value) else x for x in operator.arguments
-        ]
-        self._tape.mistake = mistake
-        try:
-            results = super()._lower(operator)
-        finally:
-            self._tape.mistake = None
-        results = list(map(mistake.result, results)) if mistake.result else results
-        return [x.cast(mistake.ends_in).cast(x.dtype) if mistake.ends_in and x.dtype.is_float else x for x in results]
+
+def _reached_part(truth: Lowering, mistaken: Container[Node]) -> Cut:
+    entry = truth.graph.entry
+    if len(truth.graph.blocks) > 1 or any(tensor.is_variable for tensor in entry.tensors.values()):
+        return Cut(truth.graph, "")
+    reached: dict[str, None] = {}
+    for node in (operator.node for operator in truth.operators):
+        if node in mistaken or any(name in reached for name in node.operands):
+            reached |= dict.fromkeys(node.outputs)
+    return cut(truth, list(reached), given=entry.tensors)
 
 
 def _work(step: Step) -> int:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from opscope_engine.execute.lowering import Lowering, Placed
+from opscope_engine.execute.lowering import Lowering
 from opscope_engine.explain.trace.dependencies import mask_of, operand_addresses, reached, steering
 from opscope_engine.explain.trace.derivation import Narration
 from opscope_engine.explain.trace.elements import Cell, Cells
@@ -16,6 +16,7 @@ from opscope_engine.ir.dtypes import Mask
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import bracketed, counted, listed
 from opscope_engine.judge.report import Report
+from opscope_engine.opdef.dialect import BoundValue
 
 __all__ = ["Trace", "trace"]
 
@@ -33,9 +34,9 @@ class Trace:
 
 def trace(report: Report, address: str, index: Sequence[int]) -> Trace:
     """Raises Unreadable if the report has no such element, or no value for it."""
-    lowering, placed = _placed(report, address)
-    result, operator = placed.value.index, placed.maker
-    place = np.array([_place(address, index, placed)])
+    lowering, bound_value = _placed(report, address)
+    result, operator = bound_value.value.index, bound_value.producer
+    place = np.array([_place(address, index, bound_value)])
     workings = Workings(lowering.tape, operator.invocation if operator else None, report.execution)
     value = workings.at(result, place)[0].item()
     if operator is None or not operator.arguments:
@@ -54,7 +55,7 @@ def trace(report: Report, address: str, index: Sequence[int]) -> Trace:
     return Trace(value, operator.name, narration.formula(), tuple(narration.lines(sources)), masks)
 
 
-def _placed(report: Report, address: str) -> tuple[Lowering, Placed]:
+def _placed(report: Report, address: str) -> tuple[Lowering, BoundValue]:
     lowering = report.lowering
     if lowering is None:
         raise Unreadable(f"nothing can be traced, since {report.message or 'the case did not run'}")
@@ -67,8 +68,8 @@ def _placed(report: Report, address: str) -> tuple[Lowering, Placed]:
     return lowering, lowering.tensors[address]
 
 
-def _place(address: str, index: Sequence[int], placed: Placed) -> int:
-    shape = placed.value.shape
+def _place(address: str, index: Sequence[int], bound_value: BoundValue) -> int:
+    shape = bound_value.value.shape
     if not shape and tuple(index) in ((), (0,)):
         return 0
     if len(index) != len(shape):
@@ -82,9 +83,9 @@ def _place(address: str, index: Sequence[int], placed: Placed) -> int:
 
 def _given(report: Report, lowering: Lowering, address: str, place: int, value: float) -> Trace:
     """An input of a called block is the tensor that was passed for it."""
-    placed = lowering.tensors[address]
-    shape, text = placed.value.shape, number(value)
-    first = next(name for name, other in lowering.tensors.items() if other.value.index == placed.value.index)
+    bound_value = lowering.tensors[address]
+    shape, text = bound_value.value.shape, number(value)
+    first = next(name for name, other in lowering.tensors.items() if other.value.index == bound_value.value.index)
     if first != address:
         formula = f"copied from {element(first, place, shape)} = {text}"
         return Trace(value, None, formula, (("passed in", formula),), {first: mask_of(np.array([place]), shape)})

@@ -16,12 +16,16 @@ def operand_addresses(lowering: Lowering, operator: Operator) -> dict[int, str]:
     """The address of each step that the operator takes, or that a block which it calls makes."""
     scope, name = operator.invocation.scope, operator.invocation.site.block
     inner = {
-        placed.value.index: address
-        for address, placed in reversed(lowering.tensors.items())
-        if placed.scope != scope and placed.scope.startswith(scope) and _is_output(lowering, placed.block, address)
+        bound_value.value.index: address
+        for address, bound_value in reversed(list(lowering.tensors.items()))
+        if bound_value.scope != scope
+        and bound_value.scope.startswith(scope)
+        and _is_output(lowering, bound_value.block, address)
     }
     outer = {
-        placed.value.index for placed in lowering.tensors.values() if (placed.scope, placed.block) == (scope, name)
+        bound_value.value.index
+        for bound_value in lowering.tensors.values()
+        if (bound_value.scope, bound_value.block) == (scope, name)
     }
     own = {argument.index: scope + argument.name for argument in operator.arguments}
     return {index: address for index, address in inner.items() if index not in outer} | own

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetParameter, SetType
+from opscope_engine.ir.edits import SetAttribute, SetType
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, listed
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument, Port
@@ -105,7 +106,7 @@ def _wrong_type(operator: Operator, typed: _Typed, allowed: list[str], settled: 
     premise = f" with {listed(f'{other.type_name} {other.label}' for other in settled)}" if settled else ""
     choices = listed(allowed, "or")
     tensors = () if typed.port is None else (typed.port.name,)
-    mend = SetType(tensors[0], allowed[0]) if tensors else SetParameter(typed.label, allowed[0])
+    fix = SetType.here(tensors[0], allowed[0]) if tensors else SetAttribute.here(typed.label, allowed[0])
     return Finding(
         typed.rule,
         f"{typed.label} is {typed.type_name} but {operator.name}{premise} needs {choices}",
@@ -113,7 +114,7 @@ def _wrong_type(operator: Operator, typed: _Typed, allowed: list[str], settled: 
         here=f"type of {typed.label} = {typed.type_name}",
         tensors=tensors,
         attributes=() if tensors else (typed.label,),
-        mend=(mend,) if len(allowed) == 1 else (),
+        fix=(fix,) if len(allowed) == 1 else (),
     )
 
 

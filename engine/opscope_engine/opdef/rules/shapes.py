@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from opscope_engine.ir.dtypes import Shape
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetShape
+from opscope_engine.ir.edits import SetShape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, listed
 from opscope_engine.opdef.ports import Argument, Output, Port
 from opscope_engine.opdef.rules.declared import called
@@ -31,7 +32,7 @@ def has_shape(output: Output, shape: Shape, *, rule: str, needs: str, given: Seq
         needs=f"shape({output.slot}) = {needs}",
         here=f"{bracketed(output.sizes)} is not {bracketed(shape)}",
         tensors=(output.name,),
-        mend=(SetShape(output.name, shape),),
+        fix=(SetShape.here(output.name, shape),),
         picture=LineupPicture(rows),
     )
 

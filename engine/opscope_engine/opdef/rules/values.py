@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from opscope_engine.ir.findings import Finding, Picture, SetParameter
+from opscope_engine.ir.edits import SetAttribute
+from opscope_engine.ir.findings import Finding, Picture
 from opscope_engine.ir.wording import bracketed
 
 
@@ -37,6 +38,6 @@ def within(
         needs=needs,
         here=f"{name} = {shown}",
         attributes=(name,),
-        mend=(SetParameter(name, tuple(held) if is_list else held[0]),),
+        fix=(SetAttribute.here(name, tuple(held) if is_list else held[0]),),
         picture=picture,
     )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, SetShape, WindowPicture
+from opscope_engine.ir.edits import SetShape
+from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, WindowPicture
 from opscope_engine.ir.window import Window, WindowAxis
 from opscope_engine.ir.wording import crossed
 from opscope_engine.opdef.ports import Argument, Output
@@ -57,14 +58,14 @@ def fills_output(
     computed = tuple(axis.positions for axis in picture.axes)
     if wrong := [a for a, size in zip(picture.axes, picture.declared, strict=True) if size not in (None, a.positions)]:
         sizes = (*output.sizes[:first_axis], *computed, *output.sizes[first_axis + len(computed) :])
-        can_mend = None not in sizes and min(computed) > 0
+        can_fix = None not in sizes and min(computed) > 0
         yield Finding(
             rule,
             f"the output is declared {crossed(picture.declared)} but the {noun} gives {crossed(computed)}",
             needs="\n".join(f"O{a.name} = ({_travel(a, dilates)}) / stride_{_SIDES[a.name][2]} + 1" for a in wrong),
             here="\n".join(f"O{a.name} = ({_travel_here(a, dilates)}) / {a.stride} + 1 = {a.positions}" for a in wrong),
             tensors=(output.name,),
-            mend=(SetShape(output.name, tuple(size or 0 for size in sizes)),) if can_mend else (),
+            fix=(SetShape.here(output.name, tuple(size or 0 for size in sizes)),) if can_fix else (),
             picture=picture,
         )
 
@@ -91,7 +92,7 @@ def fills_transposed(window: Window, image: Argument, output: Output, *, rule: s
                 for a, size in wrong
             ),
             tensors=(output.name,),
-            mend=(SetShape(output.name, shape),) if min(computed) > 0 else (),
+            fix=(SetShape.here(output.name, shape),) if min(computed) > 0 else (),
             picture=LineupPicture(rows),
         )
 

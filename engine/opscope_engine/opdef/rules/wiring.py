@@ -10,12 +10,12 @@ from opscope_engine.ir.wording import listed
 
 def running_order(block: Block) -> list[int]:
     """The file's order, as far as each operator comes after those it depends on. A cycle's members are left out."""
-    makers = {name: position for position, node in enumerate(block.nodes) for name in _made(block, node)}
-    waits_for = [{makers[name] for name in node.operands if name in makers} for node in block.nodes]
+    producers = {name: position for position, node in enumerate(block.nodes) for name in _made(block, node)}
+    waits_for = [{producers[name] for name in node.operands if name in producers} for node in block.nodes]
     users: dict[int, list[int]] = {}
     for position, earlier in enumerate(waits_for):
-        for maker in earlier:
-            users.setdefault(maker, []).append(position)
+        for producer in earlier:
+            users.setdefault(producer, []).append(position)
     ready = [position for position, earlier in enumerate(waits_for) if not earlier]
     order = []
     while ready:

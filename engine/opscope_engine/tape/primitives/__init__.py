@@ -1,5 +1,6 @@
 """The steps that a Tape records. Lowerings use them as `from opscope_engine.tape import primitives as p`."""
 
+from opscope_engine.ir.rounding import Rounding, round_float
 from opscope_engine.tape.primitives.base import Primitive, Types, broadcast_shapes
 from opscope_engine.tape.primitives.cast import Cast, Rescale
 from opscope_engine.tape.primitives.contraction import Conv, largest_sum
@@ -46,7 +47,7 @@ from opscope_engine.tape.primitives.movement import (
     Transpose,
     identity,
 )
-from opscope_engine.tape.primitives.narrowing import Overflow, Rounding, round_float
+from opscope_engine.tape.primitives.narrowing import Overflow
 from opscope_engine.tape.primitives.reduction import Combine, Pool, Reduce, cumulative_sum, sum_in_order
 
 __all__ = [

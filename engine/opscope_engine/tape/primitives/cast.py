@@ -5,17 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from opscope_engine.ir.dtypes import BOOL, INT64, Array, DType, TensorType
+from opscope_engine.ir.rounding import Rounding, round_float, round_whole
 from opscope_engine.tape.primitives.base import Pointwise, Types, broadcast_shapes
-from opscope_engine.tape.primitives.narrowing import (
-    Overflow,
-    Rounding,
-    emit_narrow,
-    emit_round_float,
-    emit_round_whole,
-    narrow,
-    round_float,
-    round_whole,
-)
+from opscope_engine.tape.primitives.narrowing import Overflow, emit_narrow, emit_round_float, emit_round_whole, narrow
 from opscope_engine.tape.primitives.wires import Circuit, Wire
 
 

@@ -5,16 +5,13 @@ from dataclasses import replace
 
 import msgspec
 
-from opscope_engine.ir import findings
-from opscope_engine.ir.case import Case, Expectation, Site
+from opscope_engine.ir.case import Case, Expectation
 from opscope_engine.ir.dtypes import INT32
 from opscope_engine.ir.edits import (
     Edit,
     OperatorEdit,
-    Redraw,
     SetAttribute,
     SetInputs,
-    SetOutputs,
     SetShape,
     SetType,
     SetValue,
@@ -23,13 +20,10 @@ from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.transform.editing import operators, tensors
 
-__all__ = [
-    "Edit", "Redraw", "SetAttribute", "SetInputs", "SetOutputs", "SetShape", "SetType", "SetValue", "decoded",
-    "edited", "encoded", "mends",
-]  # fmt: skip
+__all__ = ["apply_edits", "decode_edits", "encode_edits"]
 
 
-def edited(case: Case, edits: Iterable[Edit], *, seed: int = 0) -> Case:
+def apply_edits(case: Case, edits: Iterable[Edit], *, seed: int = 0) -> Case:
     """Raises Unreadable for an edit that cannot be made. One that only makes the graph invalid is no such edit.
 
     The file's expectations are about another graph or other inputs, and are dropped. `seed` is the run's.
@@ -43,26 +37,12 @@ def edited(case: Case, edits: Iterable[Edit], *, seed: int = 0) -> Case:
     return case
 
 
-def mends(case: Case, finding: findings.Finding) -> tuple[Edit, ...]:
-    """The edits that a finding proposes, if any."""
-    site = finding.site or Site(case.graph.entry.name, 0)
-
-    def edit(mend: findings.Edit) -> Edit:
-        if isinstance(mend, findings.SetShape):
-            return SetShape(site.block, mend.tensor, tuple(map(int, mend.shape)))
-        if isinstance(mend, findings.SetType):
-            return SetType(site.block, mend.tensor, mend.type_name)
-        return SetAttribute(*site, mend.name, mend.value)
-
-    return tuple(map(edit, finding.mend))
-
-
-def encoded(edits: Iterable[Edit]) -> str:
+def encode_edits(edits: Iterable[Edit]) -> str:
     """JSON such as [["a","main",2,"stride",[1,1]],["s","main","result-0",[1,4,4,8]]]."""
     return msgspec.json.encode(list(edits)).decode()
 
 
-def decoded(text: str) -> tuple[Edit, ...]:
+def decode_edits(text: str) -> tuple[Edit, ...]:
     try:
         return msgspec.json.decode(text, type=tuple[Edit, ...])
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from opscope_engine.dialects import dialect_named
 from opscope_engine.execute.lowering import lower
 from opscope_engine.ir.case import Block, Case, Node, Site, Tensor
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import listed
-from opscope_engine.opdef.dialect import dialect_named
 from opscope_engine.opdef.signature import Attribute, InputSlot, Parameter, Scalar
 from opscope_engine.transform.editing.tensors import is_input, numbers, with_block, with_values
 
@@ -71,9 +71,9 @@ def _with_own_copy(case: Case, site: Site, shared: Tensor, occurrence: int) -> t
     if is_input(case, block, shared):
         block = replace(block, inputs=(*block.inputs, name))
     else:
-        block = replace(block, nodes=(*block.nodes, *_makers(block, shared.name, name)))
+        block = replace(block, nodes=(*block.nodes, *_producers(block, shared.name, name)))
     return with_block(case, block), replace(shared, name=name)
 
 
-def _makers(block: Block, original: str, copy: str) -> list[Node]:
+def _producers(block: Block, original: str, copy: str) -> list[Node]:
     return [replace(node, outputs=(copy,)) for node in block.nodes if node.outputs == (original,)]

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from opscope_engine.dialects import dialect_named
 from opscope_engine.execute.lowering import lower
 from opscope_engine.execute.synthetic import synthesize
 from opscope_engine.ir import limits
 from opscope_engine.ir.case import Block, Case, DeclaredShape, Quantization, Tensor
-from opscope_engine.ir.data import fitted, reshaped
+from opscope_engine.ir.data import fit_data, try_reshape
 from opscope_engine.ir.dtypes import BOOL, Array, DType
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import bracketed, listed
-from opscope_engine.opdef.dialect import dialect_named
 from opscope_engine.tape.primitives import round_float
 
 
@@ -36,8 +36,8 @@ def with_tensor(case: Case, block: Block, tensor: Tensor, given: Array | None = 
 
 def with_values(case: Case, block: Block, tensor: Tensor, values: Array) -> Case:
     if is_input(case, block, tensor):
-        return with_tensor(case, block, tensor, fitted(values, tensor))
-    return with_tensor(case, block, replace(tensor, data=fitted(values, tensor)))
+        return with_tensor(case, block, tensor, fit_data(values, tensor))
+    return with_tensor(case, block, replace(tensor, data=fit_data(values, tensor)))
 
 
 def with_shape(case: Case, block: Block, tensor: Tensor, shape: DeclaredShape) -> Case:
@@ -49,22 +49,22 @@ def with_shape(case: Case, block: Block, tensor: Tensor, shape: DeclaredShape) -
         if sizes != shape:
             raise Unreadable(f"{tensor.name} is a constant, so each of its sizes must be given and not negative")
         limits.TENSOR_ELEMENTS.enforce(prod(sizes), f"a constant of shape {bracketed(shape)}")
-        old = reshaped(tensor.data, tensor.shape)
+        old = try_reshape(tensor.data, tensor.shape)
         changed = replace(changed, data=_tiled(tensor.data if old is None else old, sizes))
     if (scaling := tensor.quantization) and scaling.axis is not None and scaling.axis < len(sizes):
         limits.TENSOR_ELEMENTS.enforce(sizes[scaling.axis], f"the scales of {tensor.name}")
         scales = tuple(np.resize(scaling.scales, sizes[scaling.axis]).tolist())
         changed = replace(changed, quantization=replace(scaling, scales=scales))
-    return with_tensor(case, block, changed, None if given is None else reshaped(given.ravel(), shape))
+    return with_tensor(case, block, changed, None if given is None else try_reshape(given.ravel(), shape))
 
 
 def with_type(case: Case, block: Block, tensor: Tensor, type_name: str) -> Case:
     """A constant is rounded and held to the new type's range. An input that does not fit it becomes synthetic."""
     dialect = dialect_named(case.graph.dialect)
-    dtype = dialect.types.get(dialect.synonyms.get(type_name, type_name))
+    dtype = dialect.dtype_named(type_name)
     if dtype is None:
         raise Unreadable(f"{dialect.title} has no type {type_name}; it has {listed(dialect.types)}")
-    quantization = (tensor.quantization or Quantization((1.0,))) if "QUANT" in type_name else None
+    quantization = (tensor.quantization or Quantization((1.0,))) if type_name in dialect.quantized_types else None
     data = None if tensor.data is None else _converted(tensor.data, dtype)
     changed = replace(tensor, type_name=type_name, dtype=dtype, quantization=quantization, data=data)
     given = _given(case, block, tensor)
@@ -77,10 +77,10 @@ def with_value(case: Case, block: Block, tensor: Tensor, index: tuple[int, ...],
     if data is None:
         data = _drawn(case, tensor.name, seed)
         case = replace(case, notes=(*case.notes, f"The values of {tensor.name} that are not edited are synthetic."))
-    values = np.array(fitted(data, tensor))
+    values = np.array(fit_data(data, tensor))
     if len(index) != values.ndim or not all(0 <= at < size for at, size in zip(index, values.shape, strict=True)):
         raise Unreadable(f"the index {bracketed(index)} lies outside {tensor.name}, which is {bracketed(values.shape)}")
-    values[index] = fitted(numbers(value, tensor), replace(tensor, name="the new value ", shape=()))
+    values[index] = fit_data(numbers(value, tensor), replace(tensor, name="the new value ", shape=()))
     return with_values(case, block, tensor, values)
 
 

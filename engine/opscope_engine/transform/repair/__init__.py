@@ -1,21 +1,21 @@
-"""The smallest change that makes a broken TOSA graph valid: a best-first search over edits."""
+"""The smallest change that makes a broken graph valid: a best-first search over edits."""
 
 import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
-from opscope_engine.dialects.tosa.notes import beyond_level
+from opscope_engine.dialects import dialect_named
 from opscope_engine.execute.lowering import Lowering, lower
 from opscope_engine.ir.case import Case, Outcome
-from opscope_engine.ir.edits import TensorEdit
+from opscope_engine.ir.edits import Edit, Redraw, SetAttribute, SetShape, SetType, TensorEdit
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.judge.running import run
-from opscope_engine.transform.editing import Edit, Redraw, SetAttribute, SetShape, SetType, edited
+from opscope_engine.transform.editing import apply_edits
 from opscope_engine.transform.repair.fault import Change
 from opscope_engine.transform.repair.proposals import for_findings, for_requirement
 
-__all__ = ["Repair", "repair"]
+__all__ = ["Repair", "can_repair", "repair"]
 
 # The search is bounded by work and not by time, so that it gives the same answer on every machine.
 _MOST_CHECKS = 300
@@ -47,9 +47,13 @@ class _Candidate:
     checked: tuple[Case, Lowering] | None = field(default=None, compare=False)
 
 
+def can_repair(case: Case) -> bool:
+    return dialect_named(case.graph.dialect).has_repairs
+
+
 def repair(case: Case) -> Repair | None:
-    """None if the graph is not TOSA, breaks no rule, or is beyond the search. No name or expectation is looked at."""
-    if case.graph.dialect != "tosa" or not (checked := _checked(case, ())) or not checked[1].findings:
+    """None if the graph breaks no rule or is beyond the search. No name or expectation is looked at."""
+    if not can_repair(case) or not (checked := _edit_and_lower(case, ())) or not checked[1].findings:
         return None
     return _Search(case).best()
 
@@ -72,8 +76,8 @@ class _Search:
             if not lowering.is_sound:
                 self._extend(candidate, for_findings(case, lowering) if checks < _MOST_CHECKS else ())
                 continue
-            if case.graph.version == "1.0" and any(beyond_level(case.graph, lowering.operators)):
-                continue  # Arm's model would refuse it
+            if any(lowering.dialect.excesses(case.graph, lowering.operators)):
+                continue
             report, runs = run(case, engine="numpy"), runs + 1
             if report.outcome is Outcome.VALID:
                 return Repair(candidate.edits, case)
@@ -81,7 +85,7 @@ class _Search:
         return None
 
     def _check(self, candidate: _Candidate) -> None:
-        candidate.checked = _checked(self.broken, candidate.edits)
+        candidate.checked = _edit_and_lower(self.broken, candidate.edits)
         if candidate.checked:
             candidate.priority += _COST_OF_A_FINDING * min(len(candidate.checked[1].findings), _MOST_COUNTED_FINDINGS)
             heapq.heappush(self.queue, candidate)
@@ -109,9 +113,9 @@ def _target(edit: Edit) -> tuple[object, ...]:
     return type(edit), edit.block, place, edit.name if isinstance(edit, SetAttribute) else None
 
 
-def _checked(broken: Case, edits: Change) -> tuple[Case, Lowering] | None:
+def _edit_and_lower(broken: Case, edits: Change) -> tuple[Case, Lowering] | None:
     try:
-        case = edited(broken, edits)
+        case = apply_edits(broken, edits)
         return case, lower(case.graph, case.inputs)
     except (Unreadable, Unsupported):
         return None

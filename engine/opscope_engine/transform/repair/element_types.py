@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from opscope_engine.ir.dtypes import DType
+from opscope_engine.ir.edits import Edit, SetAttribute, SetType
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.signature import Attribute
-from opscope_engine.transform.editing import Edit, SetAttribute, SetType
 from opscope_engine.transform.repair.fault import Change, Fault
 
 _MOST_ROWS = 5

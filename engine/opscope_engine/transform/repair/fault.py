@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from opscope_engine.ir.case import Block, Case, Site
+from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.transform.editing import Edit
 
 # Edits that only make sense together. A change need not be right: the search checks what comes of it.
 Change = tuple[Edit, ...]

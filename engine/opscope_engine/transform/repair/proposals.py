@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from opscope_engine.dialects import dialect_named
 from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir.case import Case, Site
-from opscope_engine.ir.data import fitted
+from opscope_engine.ir.data import fit_data
+from opscope_engine.ir.edits import Redraw
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.findings import Finding
-from opscope_engine.transform.editing import Redraw, mends
 from opscope_engine.transform.repair.attributes import attribute_changes
 from opscope_engine.transform.repair.element_types import type_changes
 from opscope_engine.transform.repair.fault import Change, Fault
@@ -25,7 +26,7 @@ def for_findings(case: Case, lowering: Lowering) -> Iterator[Change]:
             first.setdefault(finding.site, finding)
     for site, finding in list(first.items())[:_MOST_SITES]:
         fault = Fault(case, finding, site, lowering.operator_at.get(site))
-        yield mends(case, finding)
+        yield finding.fix
         yield from list_changes(fault)
         yield from call_changes(fault)
         if fault.operator and not case.graph.node(site).subgraphs:
@@ -40,13 +41,13 @@ def for_findings(case: Case, lowering: Lowering) -> Iterator[Change]:
 
 def for_requirement(case: Case, findings: Sequence[Finding]) -> Iterator[Change]:
     """Other values for the operands of an operator whose result is unpredictable."""
-    entry = case.graph.entry
+    entry, shape_types = case.graph.entry, dialect_named(case.graph.dialect).shape_types
     for site in [finding.site for finding in findings if finding.site]:
         operands = case.graph.node(site).operands if site.block == entry.name else entry.inputs
         given = [
             name for name in dict.fromkeys(operands) if name in case.inputs or entry.tensors[name].data is not None
         ]
-        edits = tuple(Redraw(entry.name, name) for name in given if entry.tensors[name].type_name != "SHAPE")
+        edits = tuple(Redraw(entry.name, name) for name in given if entry.tensors[name].type_name not in shape_types)
         yield from ((edit,) for edit in edits)
 
 
@@ -56,7 +57,7 @@ def _misfits(case: Case) -> Change:
     for name, tensor in entry.tensors.items():
         try:
             if (data := case.inputs.get(name, tensor.data)) is not None:
-                fitted(data, tensor)
+                fit_data(data, tensor)
         except Unreadable:
             names.append(name)
     return tuple(Redraw(entry.name, name) for name in names)

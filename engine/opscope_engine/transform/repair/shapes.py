@@ -6,10 +6,11 @@ from math import prod
 
 from opscope_engine.execute.lowering import lower
 from opscope_engine.ir.dtypes import Shape
+from opscope_engine.ir.edits import SetShape
+from opscope_engine.ir.errors import Unsupported
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Port
 from opscope_engine.tape import NotKnown
-from opscope_engine.transform.editing import SetShape
 from opscope_engine.transform.repair.fault import Change, Fault
 
 
@@ -33,7 +34,7 @@ def _proposals(fault: Fault, operator: Operator) -> Iterator[Mapping[Port, Shape
         for other in blamed:
             yield from ({port: shape} for shape in _likened(port.shape, other.shape, operator.bound.get("axis")))
             yield from _all_likened(blamed, operator, other)
-    if not fault.finding.mend:
+    if not fault.finding.fix:
         yield {port: _halved(port.shape, operator.axes(port)) for port in blamed}
 
 
@@ -71,7 +72,7 @@ def _agreeing(operator: Operator, shapes: Mapping[Port, Shape]) -> dict[Port, Sh
 
 def _computed(fault: Fault, operator: Operator) -> dict[Port, Shape]:
     """The results' shapes as the lowering gives them when no rule stops it, which nothing promises that it can."""
-    with suppress(Exception):
+    with suppress(ArithmeticError, LookupError, ValueError, Unsupported):
         lowering = lower(fault.case.graph, fault.case.inputs, enforce=False)
         made = {x.tensor.name: x.value.shape for x in lowering.tensors.values() if x.block == fault.site.block}
         return {output: made[output.name] for output in operator.outputs if min(made[output.name], default=1) > 0}

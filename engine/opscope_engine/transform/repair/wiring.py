@@ -5,7 +5,7 @@ from itertools import combinations
 
 from opscope_engine.ir.case import Block, Tensor
 from opscope_engine.ir.dtypes import BOOL
-from opscope_engine.transform.editing import Edit, SetInputs, SetOutputs, SetShape, SetType
+from opscope_engine.ir.edits import Edit, SetInputs, SetOutputs, SetShape, SetType
 from opscope_engine.transform.repair.fault import Change, Fault
 
 # Tensors of a block, by their names.
@@ -26,7 +26,8 @@ def list_changes(fault: Fault) -> Iterator[Change]:
             lists += [
                 (*declared[:at], name, *declared[at:]) for name in loose[:4] for at in range(len(declared), -1, -1)
             ]
-            lists += [declared[:-1], (*declared, *declared[-1:])] * (fault.finding.tensors == names and not loose)
+            if fault.finding.tensors == names and not loose:
+                lists += [declared[:-1], (*declared, *declared[-1:])]
         yield from ((kind(*fault.site, each),) for each in lists if each != names)
 
 
@@ -48,8 +49,10 @@ def call_changes(fault: Fault) -> Iterator[Change]:
         (called[0], called[0].outputs),
     ):
         for condition in _tensors((block, names)) if len(names) == 1 else ():
-            yield (SetType(block.name, condition.name, "BOOL"),) * (condition.dtype is not BOOL)
-            yield (SetShape(block.name, condition.name, ()),) * (condition.shape != ())
+            if condition.dtype is not BOOL:
+                yield (SetType(block.name, condition.name, "BOOL"),)
+            if condition.shape != ():
+                yield (SetShape(block.name, condition.name, ()),)
 
 
 def _tensors(row: Row) -> list[Tensor]:

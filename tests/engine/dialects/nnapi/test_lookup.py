@@ -130,6 +130,6 @@ def test_draws_follow_the_distribution_whatever_the_seed():
 )
 def test_draws_are_judged_by_their_shares(counts, passes):
     report = run(multinomial(0))
-    tolerance = Judge(report.lowering, report.inputs, report.case.judging).tolerance("out0")
+    tolerance = Judge(report).tolerance("out0")
     draws = np.array([np.repeat(range(len(counts)), counts), np.repeat(range(3), [10, 20, 70])])
     assert tolerance.compare(report.outputs["out0"], draws).passed is passes

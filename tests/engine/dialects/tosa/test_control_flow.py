@@ -6,6 +6,7 @@ import pytest
 from opscope_engine import run
 from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.ir.case import Block, Case, Graph, Node, Tensor
+from opscope_engine.ir.versions import Version
 from tests.building import computed, declared, given, rules, single
 
 
@@ -23,7 +24,7 @@ def block(name, tensors, nodes, inputs, outputs):
 
 
 def case(*blocks, version="1.0", **inputs):
-    graph = Graph("tosa", version, {each.name: each for each in blocks})
+    graph = Graph("tosa", Version(version), {each.name: each for each in blocks})
     return Case("graph", graph, {name: np.array(value) for name, value in inputs.items()})
 
 

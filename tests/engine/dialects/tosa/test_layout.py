@@ -98,7 +98,7 @@ def test_a_wrong_rank_does_not_hide_a_wrong_axis():
 
 def test_a_mended_order_keeps_the_axes_that_were_right():
     (finding,) = run(case("TRANSPOSE", [1, 1, 1], x=[[[0]]], perms=[2, 2, 1])).findings
-    assert finding.mend[0].value == (2, 0, 1)
+    assert finding.fix[0].value == (2, 0, 1)
 
 
 def test_synthetic_scatter_indices_do_not_repeat():

@@ -18,7 +18,7 @@ def small(*shape):
 def case(version, op, inputs, output, zero_points=None, **attributes):
     """Zero points go where the version has them."""
     zero_points = zero_points or {}
-    if version == "1.0":
+    if version >= "1.0":
         inputs = [*inputs, *(given(inputs[0].type_name, [value]) for value in zero_points.values())]
     else:
         attributes |= zero_points
@@ -33,7 +33,7 @@ def convolution(version, op, x, weight, bias, shape, types="INT8 INT8 INT32", ze
 
 
 def resize(version, x, output, mode, **parameters):
-    if version == "1.0":
+    if version >= "1.0":
         shapes = [given("SHAPE", parameters[name]) for name in ("scale", "offset", "border")]
         return case(version, "RESIZE", [x, *shapes], output, mode=mode)
     return case(version, "RESIZE", [x], output, mode=mode, **parameters)

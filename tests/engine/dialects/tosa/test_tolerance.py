@@ -42,7 +42,7 @@ def followed_by(case, op):
 
 def compared(case, values, address="out0", **options):
     report = run(case, engine="numpy", **options)
-    return Judge.of(report).tolerance(address).compare(report.values(address), np.array(values, np.float64))
+    return Judge(report).tolerance(address).compare(report.values(address), np.array(values, np.float64))
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_an_exact_operator_carries_its_operands_errors():
     case = followed_by(summed([[512, -512]]), "ABS")
     assert compared(case, [2], "last").passed
     assert not compared(case, [2.5], "last").passed
-    assert not Judge.of(run(case)).tolerance("last", alone=True).compare(np.zeros(1), np.ones(1)).passed
+    assert not Judge(run(case)).tolerance("last", alone=True).compare(np.zeros(1), np.ones(1)).passed
 
 
 @pytest.mark.parametrize("op", ["EXP", "SIGMOID", "CEIL"])
@@ -105,10 +105,10 @@ def test_an_inexact_operator_carries_its_operands_errors(op):
 
 
 def test_an_allowance_can_be_centred_on_a_hypothesis():
-    tolerance = Judge.of(run(summed([[512, -512], [1, 1]]))).tolerance("out0")
-    assert tolerance.compare_around(np.array([100, 7]), np.array([101, 7])).passed
-    assert not tolerance.compare_around(np.array([100, 7]), np.array([100, 8])).passed
-    assert tolerance.compare_around(np.zeros(3), np.ones(3)).passed
+    tolerance = Judge(run(summed([[512, -512], [1, 1]]))).tolerance("out0")
+    assert tolerance.compare_to(np.array([100, 7]), np.array([101, 7])).passed
+    assert not tolerance.compare_to(np.array([100, 7]), np.array([100, 8])).passed
+    assert tolerance.compare_to(np.zeros(3), np.ones(3)).passed
 
 
 def test_the_files_mode_does_not_apply_to_other_inputs():
@@ -156,24 +156,24 @@ def stored(file):
 def test_references_and_bounds_equal_arms():
     modes = set()
     for folder, descriptor, name, entry, report in inexact_outputs("1.0", 3):
-        mode, tolerance, maker = entry["mode"], Judge.of(report).tolerance(name), report.lowering.tensors[name].maker
+        mode, tolerance, producer = entry["mode"], Judge(report).tolerance(name), report.lowering.tensors[name].producer
         position = descriptor["ofm_name"].index(name)
         file = descriptor["ofm_file"][position].replace(
             ".npy", ".tosa_tools.runner.tosa_refmodel_compliance_sut_run.npy"
         )
-        ours, slack = {file: tolerance.anchor}, 0
+        ours, slack = {file: tolerance.precise}, 0
         with np.errstate(all="ignore"):
             if mode == "RESCALE_INEXACT":
-                ends = np.ceil(tolerance.anchor - tolerance.bound), np.floor(tolerance.anchor + tolerance.bound)
+                ends = np.ceil(tolerance.precise - tolerance.bound), np.floor(tolerance.precise + tolerance.bound)
                 low, high = (end.astype(np.int64).astype(tolerance.dtype.storage) for end in ends)
                 ours = {file: low, f"bounds_{file}": high}
             elif mode in ("DOT_PRODUCT", "FP_SPECIAL"):
-                ours[f"bounds_{file}"] = bounds = maker.bounds()[position]
+                ours[f"bounds_{file}"] = bounds = producer.bounds()[position]
                 slack = 1e-13 * np.nan_to_num(bounds, posinf=0).ravel()
             elif mode == "ABS_ERROR":
-                ours[f"bounds_{file}"] = ErrorBounds(maker, position, Compliance()).growth()
+                ours[f"bounds_{file}"] = ErrorBounds(producer, position, Compliance()).growth()
             elif mode == "PRECOMPUTED":
-                ours[f"bounds_{file}"] = tolerance.interval.bound(tolerance.anchor)
+                ours[f"bounds_{file}"] = tolerance.interval.bound(tolerance.precise)
         for file, values in ours.items():
             theirs = stored(folder / file).ravel()
             assert np.isclose(np.ravel(values), theirs, 1e-9, slack, equal_nan=True).all(), folder / file
@@ -185,11 +185,11 @@ def test_references_and_bounds_equal_arms():
 def test_a_graph_alone_gets_the_mode_that_arm_gives_its_test(version):
     checked = 0
     for folder, _, name, entry, report in inexact_outputs(version, 5):
-        maker, key = report.lowering.tensors[name].maker, f"{entry['mode'].lower()}_info"
-        tolerance = Judge(report.lowering, report.inputs, {}).tolerance(name)
+        producer, key = report.lowering.tensors[name].producer, f"{entry['mode'].lower()}_info"
+        tolerance = Judge(replace(report, case=replace(report.case, judging={}))).tolerance(name)
         assert tolerance.compare(report.values(name), report.case.expected.outputs[name]).passed, folder
-        if entry["mode"] in ("ULP", "ABS_ERROR", "DOT_PRODUCT", "REDUCE_PRODUCT") and not maker.node.subgraphs:
-            ours = called_for(maker)
+        if entry["mode"] in ("ULP", "ABS_ERROR", "DOT_PRODUCT", "REDUCE_PRODUCT") and not producer.node.subgraphs:
+            ours = called_for(producer)
             assert ours.mode == entry["mode"], folder
             for parameter in entry.get(key, {}).keys() - {"s"}:
                 assert_allclose(

@@ -1,7 +1,7 @@
 import pytest
 
 from opscope_engine import run
-from opscope_engine.ir.findings import SetParameter
+from opscope_engine.ir.edits import SetAttribute
 from tests.building import declared, rules, single
 
 
@@ -90,8 +90,8 @@ def test_one_fault_gives_one_finding(rule, op, inputs, options):
 def test_a_mend_of_the_options_makes_the_graph_valid():
     mended = []
     for _, op, inputs, options in BROKEN:
-        edits = run(case(op, inputs, options)).findings[0].mend
-        if edits and all(isinstance(edit, SetParameter) for edit in edits):
+        edits = run(case(op, inputs, options)).findings[0].fix
+        if edits and all(isinstance(edit, SetAttribute) for edit in edits):
             mended.append(rules(case(op, inputs, options | {edit.name: edit.value for edit in edits})))
     assert len(mended) >= 8
     assert not any(mended)

@@ -11,7 +11,7 @@ from tests.building import declared, single
 
 def tolerance(case, address):
     report = run(case)
-    return Judge(report.lowering, report.inputs, {}).tolerance(address)
+    return Judge(replace(report, case=replace(report.case, judging={}))).tolerance(address)
 
 
 def alone(op, shapes, dtype="float32", version="2025", **options):
@@ -86,4 +86,4 @@ def test_ulps_are_counted_across_zero_and_never_excuse_a_nan():
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
 def test_the_expected_shape_counts_to_the_last_axis_of_size_one(dtype):
     judge = tolerance(alone("identity", [(2,)], dtype), "out0")
-    assert not judge.confirm(np.ones((2, 1), dtype), np.ones(2, dtype)).passed
+    assert not judge.compare_with_expected(np.ones((2, 1), dtype), np.ones(2, dtype)).passed

@@ -25,7 +25,7 @@ _SWAPPED = "height and width are swapped"
 class Misreading(NamedTuple):
     cause: str
     value: Any
-    doubt: float = _USUAL
+    prior: float = _USUAL
     kind: Kind = Kind.ATTRIBUTE
 
 
@@ -39,23 +39,25 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for low, high in dict.fromkeys(suspect.players(Role.CLAMP)):
         for name, bounds in (("clamp", (None, None)), ("lower bound", (None, high)), ("upper bound", (low, None))):
             if bounds != (low, high) and (name == "clamp" or None not in (low, high)):
-                yield Mistake(Kind.ATTRIBUTE, f"the {name} is ignored", "", PLAUSIBLE, {Role.CLAMP: becoming(bounds)})
+                yield Mistake(
+                    Kind.ATTRIBUTE, f"the {name} is ignored", "", PLAUSIBLE, roles={Role.CLAMP: becoming(bounds)}
+                )
     for axis in (setting.value for setting in settings if setting.name == "axis" and _finds_index(suspect)):
         first = suspect.tensors[0]
         slots = suspect.on_data(partial(np.flip, axis=axis), [first])
         result = partial(_counted_back, first.shape[axis])
-        yield Mistake(Kind.ATTRIBUTE, "the last of equal values wins", doubt=PLAUSIBLE, slots=slots, result=result)
+        yield Mistake(Kind.ATTRIBUTE, "the last of equal values wins", prior=PLAUSIBLE, slots=slots, result=result)
 
 
 def _misread(settings: list[Setting], rank: int) -> Iterator[Mistake]:
     for setting in settings:
         seen = {(setting.value, kind) for kind in Kind}
-        for cause, value, doubt, kind in _misreadings(setting, rank):
+        for cause, value, prior, kind in _misreadings(setting, rank):
             if (value, kind) not in seen:
                 seen.add((value, kind))
                 detail = f"{setting.shown(value)} for {setting.shown(setting.value)}"
                 detail = detail if setting.name in cause else f"{setting.name} is {detail}"
-                yield Mistake(kind, cause, detail, doubt, slots=setting.set_to(value))
+                yield Mistake(kind, cause, detail, prior, slots=setting.set_to(value))
 
 
 def _misreadings(setting: Setting, rank: int) -> Iterator[Misreading]:
@@ -91,7 +93,7 @@ def _other_axes(value: Any, rank: int, *, as_list: bool) -> Iterator[Misreading]
 
 def _other_lists(setting: Setting) -> Iterator[Misreading]:
     name, items, count = setting.name, setting.value, len(setting.value)
-    reordered, is_padding = f"{name} is read in another order", "pad" in name.lower()
+    reordered, is_padding = f"{name} is read in another order", setting.is_padding
     if all(isinstance(item, int | float) for item in items):
         yield from (Misreading(f"{name} is ignored", (neutral,) * count) for neutral in (1, 0))
     if sorted(items) == list(range(count)):
@@ -134,7 +136,7 @@ def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
             is_alike = type(a.value) is type(b.value) and np.shape(a.value) == np.shape(b.value)
             if is_alike and a.value != b.value and isinstance(a.value, tuple | float | int) and len(settings) < 9:
                 slots, detail = a.set_to(b.value) | b.set_to(a.value), f"{a.name} and {b.name}"
-                if all("pad" in s.name.lower() for s in (a, b)):
+                if a.is_padding and b.is_padding:
                     yield Mistake(Kind.PADDING, WRONG_SIDE, f"{detail} are exchanged", slots=slots)
                 elif {a.name, b.name} in ({"height", "width"}, {"height_scale", "width_scale"}):
                     yield Mistake(Kind.LAYOUT, _SWAPPED, detail, slots=slots)

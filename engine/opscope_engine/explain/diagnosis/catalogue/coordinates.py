@@ -38,11 +38,13 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     if not suspect.players(Role.COORDINATES):
         return
     for cause, move in (*_MAPPINGS, *_CHOICES.items()):
-        yield Mistake(Kind.COORDINATES, cause, doubt=COMMON, roles={Role.COORDINATES: move})
+        yield Mistake(Kind.COORDINATES, cause, prior=COMMON, roles={Role.COORDINATES: move})
     for cause, mapping in _MAPPINGS:
         for detail, choice in _CHOICES.items():
             both = partial(_in_turn, mapping, choice)
-            yield Mistake(Kind.COORDINATES, cause, f"and {detail}", (COMMON + PLAUSIBLE) / 2, {Role.COORDINATES: both})
+            yield Mistake(
+                Kind.COORDINATES, cause, f"and {detail}", (COMMON + PLAUSIBLE) / 2, roles={Role.COORDINATES: both}
+            )
 
 
 def _in_turn(first: Move, second: Move, sampling: Sampling) -> Sampling:

@@ -25,12 +25,14 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for groups in {step.primitive.groups for step in suspect.steps if isinstance(step.primitive, p.Conv)} - {1}:
         cause, regrouped = "the weights' channels and groups are read in the other order", partial(_regrouped, groups)
         for channels_first in (True, False):
-            yield Mistake(Kind.LAYOUT, cause, "", PLAUSIBLE, {Role.WEIGHT: remade(partial(regrouped, channels_first))})
+            yield Mistake(
+                Kind.LAYOUT, cause, "", PLAUSIBLE, roles={Role.WEIGHT: remade(partial(regrouped, channels_first))}
+            )
     if not suspect.is_observed:
         for number, order in enumerate(orders.distinct_orders(suspect.result.shape)):
             detail = orders.order_in_words(order, operator.axes(operator.outputs[0]))
             result = remade(partial(orders.written_as, order=order))
-            yield Mistake(Kind.LAYOUT, OUTPUT_ORDER, detail, orders.doubt(number), result=result)
+            yield Mistake(Kind.LAYOUT, OUTPUT_ORDER, detail, orders.prior(number), result=result)
     for order, detail in _IMAGE_ORDERS.items() if first.rank == suspect.result.rank == 4 else ():
         cause = "the input and the output are both taken in another axis order"
         for reading, writing in ((orders.read_as, orders.written_as), (orders.written_as, orders.read_as)):
@@ -43,15 +45,15 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
 def _misread(suspect: Suspect, x: Argument) -> Iterator[Mistake]:
     cause, axes = f"the {x.slot} is read in another axis order", suspect.operator.axes(x)
     for number, order in enumerate(orders.distinct_orders(x.shape)):
-        words, doubt = orders.order_in_words(order, axes), orders.doubt(number) + 0.5
+        words, prior = orders.order_in_words(order, axes), orders.prior(number) + 0.5
         changes = {words: orders.read_as, f"rearranged to {words}": orders.written_as}
         if sum(axis != place for place, axis in enumerate(order)) == 2:
             changes[f"transposed to {words}"] = lambda values, order: values.transpose(order)
         for detail, change in changes.items():
-            yield Mistake(Kind.LAYOUT, cause, detail, doubt, slots=suspect.on_data(partial(change, order=order), [x]))
+            yield Mistake(Kind.LAYOUT, cause, detail, prior, slots=suspect.on_data(partial(change, order=order), [x]))
     if x.dtype.bits >= 16:
         slots = suspect.on_data(partial(orders.byte_swapped, dtype=x.dtype), [x])
-        yield Mistake(Kind.LAYOUT, f"the {x.slot}'s bytes are read in the other order", doubt=RARE, slots=slots)
+        yield Mistake(Kind.LAYOUT, f"the {x.slot}'s bytes are read in the other order", prior=RARE, slots=slots)
     for row, stride in orders.row_strides(x.shape) if x is suspect.tensors[0] else ():
         for beyond in ("zero", "wrap", "clip") if stride > row else ("clip",):
             cause, detail = f"the {x.slot} is read with the wrong row stride", f"{stride:,} elements for {row:,}"

@@ -26,14 +26,14 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     if suspect.result.dtype.is_float:
         yield Mistake(Kind.NAN, "the result's negative zero loses its sign", result=lambda x: x + 0)
         flipped = remade(lambda x: np.where(x == 0, -x, x))
-        yield Mistake(Kind.NAN, "a zero result has the other sign", doubt=PLAUSIBLE, result=flipped)
+        yield Mistake(Kind.NAN, "a zero result has the other sign", prior=PLAUSIBLE, result=flipped)
 
 
 def _over_nans(suspect: Suspect) -> Iterator[Mistake]:
     floats, modes = [x for x in suspect.tensors if x.dtype.is_float], suspect.players(Role.NAN_MODE)
     for propagates in set(modes):
         cause = _SKIPPED if propagates else "a NaN propagates where it should be skipped"
-        yield Mistake(Kind.NAN, cause, doubt=TELLING, roles={Role.NAN_MODE: becoming(not propagates)})
+        yield Mistake(Kind.NAN, cause, prior=TELLING, roles={Role.NAN_MODE: becoming(not propagates)})
     propagating = {Role.NAN_MODE: becoming(True)}
     if suspect.uses(lambda primitive: primitive in (p.maximum, p.minimum)):
         yield Mistake(Kind.NAN, _SKIPPED, rewrite=partial(_losing, (0, 1)))

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, becoming, changing, remade
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Change, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Kind, Mistake
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.opdef.signature import OptionalOperand
+from opscope_engine.tape.deviation import Change
 from opscope_engine.tape.roles import Role
 
 _ZERO_POINTS = (Role.INPUT_ZERO_POINT, Role.OUTPUT_ZERO_POINT)
@@ -26,7 +27,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             ("the bias is subtracted", np.negative),
             ("the first bias serves every channel", partial(_all_like, 0)),
         ):
-            yield Mistake(Kind.OPERAND, cause, doubt=PLAUSIBLE, roles={Role.BIAS: remade(change)})
+            yield Mistake(Kind.OPERAND, cause, prior=PLAUSIBLE, roles={Role.BIAS: remade(change)})
     for weight in suspect.players(Role.WEIGHT)[:1]:
         axes = tuple(axis for axis in range(1, weight.rank - 1) if weight.shape[axis] > 1)
         for flipped in dict.fromkeys([axes, *zip(axes)] if axes else []):
@@ -40,7 +41,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             roles = dict.fromkeys((Role.SCALE, *_ZERO_POINTS), one)
             yield Mistake(Kind.OPERAND, cause, f"the {name}, and its zero point", roles=roles)
             for turn in range(2) if len(suspect.players(Role.SCALE)) == 2 else ():
-                yield Mistake(Kind.OPERAND, cause, f"the {name}, in part", PLAUSIBLE, {(Role.SCALE, turn): one})
+                yield Mistake(Kind.OPERAND, cause, f"the {name}, in part", PLAUSIBLE, roles={(Role.SCALE, turn): one})
     yield from _by_slot(suspect)
 
 
@@ -56,7 +57,7 @@ def _by_slot(suspect: Suspect) -> Iterator[Mistake]:
         yield Mistake(Kind.OPERAND, "two operands are swapped", f"{slot} in reverse", slots=slots)
     for x in single[1:]:
         if isinstance(operator.slots(operator.version)[x.slot], OptionalOperand):
-            yield Mistake(Kind.OPERAND, f"the {x.slot} is dropped", doubt=COMMON + 0.5, slots={x.slot: becoming(None)})
+            yield Mistake(Kind.OPERAND, f"the {x.slot} is dropped", prior=COMMON + 0.5, slots={x.slot: becoming(None)})
         if 1 < x.size < single[0].size:
             slots = {x.slot: changing(x.slot, partial(_all_like, 0))}
             yield Mistake(Kind.OPERAND, "one element of an operand serves for all", x.slot, RARE, slots=slots)

@@ -34,14 +34,16 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         yield Mistake(Kind.OVERFLOW, _CAUSES[Overflow.SATURATE], rewrite=_saturated)
     if Overflow.SATURATE in asked and dtype.is_signed:
         cause = "the result saturates one step above its type's lowest value"
-        yield Mistake(Kind.OVERFLOW, cause, doubt=PLAUSIBLE, result=lambda x: p.maximum(x, -x.dtype.max))
+        yield Mistake(Kind.OVERFLOW, cause, prior=PLAUSIBLE, result=lambda x: p.maximum(x, -x.dtype.max))
     if any(zero.any() for zero in suspect.values(Role.OUTPUT_ZERO_POINT)):
         cause = "the result is narrowed before the zero point is added"
         for narrow in dict.fromkeys([dtype, INT8, UINT8, INT16]):
             for first, then in ((a, b) for a in Overflow for b in Overflow if Overflow.SATURATE in (a, b)):
                 rewrite = partial(_narrowed_early, narrow, first)
                 detail = f"{first} to {narrow}, add, then {then}"
-                yield Mistake(Kind.OVERFLOW, cause, detail, PLAUSIBLE, {Role.OVERFLOW: becoming(then)}, rewrite=rewrite)
+                yield Mistake(
+                    Kind.OVERFLOW, cause, detail, PLAUSIBLE, roles={Role.OVERFLOW: becoming(then)}, rewrite=rewrite
+                )
     source = suspect.tensors[0].dtype
     if source.is_integer and any(zero.any() for zero in suspect.values(Role.INPUT_ZERO_POINT)):
         cause = "the input less its zero point is narrowed to the input's type"

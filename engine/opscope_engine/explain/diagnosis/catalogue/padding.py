@@ -8,10 +8,11 @@ from math import prod
 import numpy as np
 
 from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, remade
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Change, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Kind, Mistake
 from opscope_engine.ir.window import Window
 from opscope_engine.tape import Value
 from opscope_engine.tape import primitives as p
+from opscope_engine.tape.deviation import Change
 from opscope_engine.tape.formulas.borders import Border, extend
 from opscope_engine.tape.roles import Role
 
@@ -37,9 +38,9 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         for window in windows[:1]:
             moved = [axis.name for axis in window if sides(axis.before, axis.after) != (axis.before, axis.after)]
             for names in [moved, *moved] if len(moved) > 1 else moved:
-                where, doubt = (f" along {names}", PLAUSIBLE) if len(names) < len(moved) else ("", COMMON)
+                where, prior = (f" along {names}", PLAUSIBLE) if len(names) < len(moved) else ("", COMMON)
                 roles = {Role.WINDOW: partial(_window_moved, sides, names)}
-                yield Mistake(Kind.PADDING, WRONG_SIDE, detail + where, doubt, roles)
+                yield Mistake(Kind.PADDING, WRONG_SIDE, detail + where, prior, roles=roles)
         if not windows and suspect.players(Role.PADDING_FILL):
             yield Mistake(Kind.PADDING, WRONG_SIDE, detail, rewrite=partial(_pad_moved, sides))
 

@@ -43,14 +43,14 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
         held = partial(
             Mistake, Kind.PRECISION, cause, slots=narrowed if operands else {}, ends_in=dtype if result else None
         )
-        doubt = COMMON + 0.25 * len(parts)
+        prior = COMMON + 0.25 * len(parts)
         if sums:
-            yield held("", doubt + 1, rewrite=partial(summed_in, dtype, dtype))
-            yield held("products are exact", doubt + 1, rewrite=partial(summed_in, dtype, FLOAT64))
+            yield held("", prior + 1, rewrite=partial(summed_in, dtype, dtype))
+            yield held("products are exact", prior + 1, rewrite=partial(summed_in, dtype, FLOAT64))
             if not result and suspect.players(Role.ACCUMULATOR):
-                yield held("rounded once", doubt + 1, {Role.ACCUMULATOR: becoming(dtype)})
+                yield held("rounded once", prior + 1, roles={Role.ACCUMULATOR: becoming(dtype)})
         else:
-            yield held("", doubt)
+            yield held("", prior)
     if floats and suspect.uses(is_sum):
         cause, rewrite = f"the operands and the result are held in {dtype}", partial(summed_in, FLOAT32, FLOAT32)
         yield Mistake(Kind.PRECISION, cause, "", RARE, slots=narrowed, rewrite=rewrite, ends_in=dtype)
@@ -67,7 +67,7 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
     if dtype is BFLOAT16:
         cut = partial(p.round_float, dtype=dtype, rounding=Rounding.TOWARD_ZERO)
         slots, cut_result = suspect.on_data(cut, floats), remade(cut) if can_end else None
-        cut_to = partial(Mistake, Kind.PRECISION, detail="by truncation", doubt=_SOME)
+        cut_to = partial(Mistake, Kind.PRECISION, detail="by truncation", prior=_SOME)
         yield cut_to(f"the operands are held in {dtype}", slots=slots)
         yield cut_to(f"the result is held in {dtype}", result=cut_result)
         yield cut_to(f"the operands and the result are held in {dtype}", slots=slots, result=cut_result)
@@ -80,7 +80,7 @@ def _flushed(suspect: Suspect) -> Iterator[Mistake]:
     floats, dtype = [x for x in suspect.tensors if x.dtype.is_float], suspect.result.dtype
     slots = {slot: change for x in floats for slot, change in suspect.on_data(partial(flush, x.dtype), [x]).items()}
     result = remade(partial(flush, dtype)) if dtype.is_float else None
-    flushed = partial(Mistake, Kind.PRECISION, "subnormals are flushed to zero", doubt=COMMON / 4)
+    flushed = partial(Mistake, Kind.PRECISION, "subnormals are flushed to zero", prior=COMMON / 4)
     yield flushed(slots=slots, result=result)
     yield flushed("in the operands", slots=slots)
     yield flushed("in the result", result=result)
@@ -95,7 +95,7 @@ def _in_narrow_integers(suspect: Suspect) -> Iterator[Mistake]:
         *((dtype, Overflow.WRAP) for dtype in (FLOAT64, FLOAT32, FLOAT16, BFLOAT16)),
     ):
         room = dtype.fraction_bits + 1 if dtype.is_float else dtype.bits
-        held = partial(Mistake, Kind.PRECISION, detail="" if dtype.is_float else overflow, doubt=_SOME)
+        held = partial(Mistake, Kind.PRECISION, detail="" if dtype.is_float else overflow, prior=_SOME)
         through = partial(_through, dtype, overflow)
         slots = {x.slot: partial(_operand_through, through, x.slot) for x in integers if x.dtype.bits > room}
         loses = result.is_integer and result.bits > room

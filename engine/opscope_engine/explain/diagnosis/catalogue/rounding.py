@@ -44,9 +44,9 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield Mistake(Kind.ROUNDING, cause, "in a division", rewrite=partial(_quotient_rounded, rounding))
         for zero in suspect.values(Role.OUTPUT_ZERO_POINT)[:1] if asked else ():
             if zero.any() and rounding not in (Rounding.DOWN, Rounding.NEAREST_UP):
-                doubt, rewrite = COMMON if rounding in asked else PLAUSIBLE, partial(_rounded_late, rounding, zero)
+                prior, rewrite = COMMON if rounding in asked else PLAUSIBLE, partial(_rounded_late, rounding, zero)
                 yield Mistake(
-                    Kind.ROUNDING, "the zero point is added before rounding", rounding, doubt, rewrite=rewrite
+                    Kind.ROUNDING, "the zero point is added before rounding", rounding, prior, rewrite=rewrite
                 )
 
 

@@ -1,17 +1,17 @@
 """An operator's settings, whether its dialect gives them as attributes, scalar operands or short tensors."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, data_of, holding
-from opscope_engine.explain.diagnosis.mistake import Change
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.ports import Argument
-from opscope_engine.opdef.signature import REQUIRED, Attribute, Scalar
+from opscope_engine.opdef.signature import REQUIRED, Attribute, Meaning, Scalar
+from opscope_engine.tape.deviation import Change
 
 # Scalars whose names end like this make up one list, in this order.
 _LISTS = (("top", "bottom", "left", "right"), ("h", "w"))
@@ -27,6 +27,7 @@ class Setting:
     default: Any = REQUIRED
     parts: tuple[str, ...] = ()
     choices: Mapping[Any, str] = field(default_factory=dict)
+    is_padding: bool = False
 
     def set_to(self, value: Any) -> dict[str, Change]:
         values = value if len(self.slots) > 1 else [value]
@@ -45,7 +46,9 @@ def settings_of(suspect: Suspect) -> list[Setting]:
             names = tuple(f"{stem}_{part}" for part in parts)
             if all(name in found for name in names):
                 found[stem] = Setting(stem, names, tuple(found.pop(name).value for name in names), parts=parts)
-    return list(found.values())
+    slots = suspect.operator.slots(suspect.operator.version).values()
+    paddings = {slot.name for slot in slots if slot.means is Meaning.PADDING}
+    return [replace(setting, is_padding=setting.slots[0] in paddings) for setting in found.values()]
 
 
 def _by_slot(suspect: Suspect) -> Iterator[Setting]:
@@ -60,7 +63,7 @@ def _by_slot(suspect: Suspect) -> Iterator[Setting]:
         elif (
             isinstance(held, Argument)
             and held not in suspect.tensors
-            and not name.endswith("_zp")
+            and slot.means is not Meaning.ZERO_POINT
             and suspect.is_list(held)
         ):
             yield Setting(name, (name,), tuple(data_of(held).ravel().tolist()))

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.mistake import Change
 from opscope_engine.ir.dtypes import INT16, INT64, Array, DType, TensorType
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Parameter, Scalar
 from opscope_engine.tape import Step, Value
 from opscope_engine.tape import primitives as p
+from opscope_engine.tape.deviation import Change
 from opscope_engine.tape.roles import Role
 
 _MOST_IN_A_LIST = 12

@@ -21,8 +21,8 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     shape, names = suspect.result.shape, suspect.operator.axes(suspect.operator.outputs[0])
     axis = next((axis for axis, name in enumerate(names) if name in ("C", "OC")), len(shape) - 1)
     for channel in range(shape[axis])[-_MOST_CHANNELS:] if len(shape) > 1 and shape[axis] > 1 else ():
-        result, doubt = remade(partial(_without_channel, axis, channel)), RARE + log2(shape[axis])
-        yield Mistake(Kind.UNWRITTEN, SLICE_NEVER_WRITTEN, f"channel {channel} is 0", doubt, result=result)
+        result, prior = remade(partial(_without_channel, axis, channel)), RARE + log2(shape[axis])
+        yield Mistake(Kind.UNWRITTEN, SLICE_NEVER_WRITTEN, f"channel {channel} is 0", prior, result=result)
 
 
 def tail_from(start: int, size: int) -> Mistake:

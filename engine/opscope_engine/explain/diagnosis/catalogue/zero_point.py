@@ -40,18 +40,18 @@ class Misuse(NamedTuple):
 
     cause: str
     values: dict[tuple[Role, int], Array]
-    doubt: float = COMMON
+    prior: float = COMMON
     is_never_alone: bool = False
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
-    for cause, values, doubt, is_never_alone in _misuses(list(_zero_points(suspect))):
+    for cause, values, prior, is_never_alone in _misuses(list(_zero_points(suspect))):
         roles = {key: integers(value) for key, value in values.items()}
-        mistake = Mistake(Kind.ZERO_POINT, cause, doubt=doubt, roles=roles, is_never_alone=is_never_alone)
+        mistake = Mistake(Kind.ZERO_POINT, cause, prior=prior, roles=roles, is_never_alone=is_never_alone)
         yield mistake
         if suspect.players(Role.WEIGHT) and (fills := suspect.values(Role.PADDING_FILL)):
             padded = {**mistake.roles, Role.PADDING_FILL: integers(fills[0])}
-            yield replace(mistake, detail="padding still holds the right one", doubt=PLAUSIBLE, roles=padded)
+            yield replace(mistake, detail="padding still holds the right one", prior=PLAUSIBLE, roles=padded)
         if (zero := values.get((Role.OUTPUT_ZERO_POINT, 0))) is not None and suspect.players(Role.CLAMP):
             moved = partial(_moved, int(zero.flat[0]) - int(suspect.values(Role.OUTPUT_ZERO_POINT)[0].flat[0]))
             yield replace(mistake, detail="in the activation's limits too", roles={**mistake.roles, Role.CLAMP: moved})
@@ -69,15 +69,15 @@ def _zero_points(suspect: Suspect) -> Iterator[ZeroPoint]:
 
 
 def _misuses(zero_points: list[ZeroPoint]) -> Iterator[Misuse]:
-    for verb, change, doubt in _CHANGES:
+    for verb, change, prior in _CHANGES:
         changed = [zero for zero in zero_points if (change(zero.value) != zero.value).any()]
         for zero in changed:
-            yield Misuse(f"the {zero.name} is {verb}", {zero.key: change(zero.value)}, doubt)
+            yield Misuse(f"the {zero.name} is {verb}", {zero.key: change(zero.value)}, prior)
         if every := {zero.key: change(zero.value) for zero in changed}:
-            yield Misuse(f"every zero point is {verb}", every, doubt, is_never_alone=len(every) == 1)
+            yield Misuse(f"every zero point is {verb}", every, prior, is_never_alone=len(every) == 1)
         of_operands = {key: value for key, value in every.items() if key[0] is not Role.OUTPUT_ZERO_POINT}
         if 1 < len(of_operands) < len(every):
-            yield Misuse(f"each operand's zero point is {verb}", of_operands, doubt)
+            yield Misuse(f"each operand's zero point is {verb}", of_operands, prior)
     for a, b in combinations(zero_points, 2):
         if not np.array_equal(a.value, b.value):
             yield Misuse(f"the {a.name} and the {b.name} are swapped", {a.key: b.value, b.key: a.value})

@@ -1,4 +1,4 @@
-"""Runs one operator again in float64, for error bounds."""
+"""Runs one operator again on a tape of its own: in float64, on other operands, or with other deviations."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
-from opscope_engine.tape import Invocation, Tape, Value
+from opscope_engine.tape import Invocation, Tape
+from opscope_engine.tape.deviation import Deviation
 
 
 def operand_values(operator: Operator) -> list[Array]:
@@ -14,20 +15,25 @@ def operand_values(operator: Operator) -> list[Array]:
 
 
 def precise_results(operator: Operator, operands: Sequence[Array] | None = None, **attributes: Any) -> list[Array]:
-    """What one operator that calls no block gives in float64: on its own operands, or on others of their shapes."""
-    tape = Tape(precise=True)
+    """What the operator gives in float64, for error bounds."""
+    return rerun(operator.rebound(attributes), Tape(precise=True), operator.deviations, operands)
+
+
+def rerun(
+    operator: Operator, tape: Tape, deviations: Sequence[Deviation], operands: Sequence[Array] | None = None
+) -> list[Array]:
+    """The results of an operator that calls no block: on its own operands, or on others of their shapes."""
     tape.owner = Invocation(operator.node.op, operator.invocation.site)
     given = dict(zip(operator.arguments, operand_values(operator) if operands is None else operands, strict=True))
 
-    def moved(bound: Any) -> Any:
+    def move(bound: Any) -> Any:
         if isinstance(bound, Argument):
             data = given[bound] if bound in given else bound.tape.evaluate(bound)
             return Argument(tape.leaf(bound.type, data), bound.slot, bound.tensor)
-        return tuple(map(moved, bound)) if isinstance(bound, tuple) else bound
+        return tuple(map(move, bound)) if isinstance(bound, tuple) else bound
 
     twin = type(operator)(operator.node, tape.owner, operator.context)
-    twin.bound = {name: moved(bound) for name, bound in operator.bound.items()} | attributes
-    twin.arguments = [moved(argument) for argument in operator.arguments]
+    twin.bound = {name: move(bound) for name, bound in operator.bound.items()}
+    twin.arguments = [move(argument) for argument in operator.arguments]
     twin.outputs, twin.type_row = operator.outputs, operator.type_row
-    results = twin.lower(tape)
-    return [value.tape.evaluate(value) for value in ([results] if isinstance(results, Value) else results)]
+    return [value.tape.evaluate(value) for value in twin.record(tape, deviations)]

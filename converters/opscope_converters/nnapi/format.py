@@ -1,0 +1,40 @@
+"""Android's generated tests as a Format."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from opscope_converters.entry import Entry
+from opscope_converters.format import Format, Variant
+from opscope_converters.io.files import File
+from opscope_converters.io.text import Content
+from opscope_converters.nnapi import reader
+
+_PREFIX = "get_test_model"
+# The generator turns each example into many variants, and tells them apart only by these words in their names.
+_VARIANT = re.compile(
+    r"_(?:nhwc|nchw|relaxed|relu[16]?|none|float16|float32|int32|quant8_signed|quant8|quant16|channelQuant8(?:_signed)?"
+    r"|dim\d|axis\d|neg|all_inputs_as_internal|all_tensors_as_inputs|dynamic_output_shape|weight_as_input)(?=_|$)"
+)
+
+
+class NnapiSource(Format):
+    dialect = "nnapi"
+    title = "NNAPI C++"
+
+    def recognises(self, content: Content) -> bool:
+        return reader.recognises(content.text)
+
+    def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        return reader.entries(file, content.text)
+
+    def variant(self, case: str) -> Variant | None:
+        if not case.startswith(_PREFIX):
+            return None
+        name = case.removeprefix(_PREFIX)
+        words = (word.strip("_") for word in _VARIANT.findall(name))
+        return Variant(_VARIANT.sub("", name).strip("_") or "first", ", ".join(words) or "plain")
+
+    def case_title(self, file: str, case: str) -> str:
+        """Every file has the same names for its cases, so they go by the file's name."""
+        return PurePath(file).name.partition(".")[0] + case.removeprefix(_PREFIX) if case.startswith(_PREFIX) else case

@@ -1,0 +1,68 @@
+"""The two forms of a TOSA graph file, each with a desc.json beside it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+
+from opscope_converters.entry import Entry
+from opscope_converters.format import Format
+from opscope_converters.io.files import File
+from opscope_converters.io.relaxed_json import Document
+from opscope_converters.io.text import Content
+from opscope_converters.tosa import reader
+from opscope_converters.tosa.descriptor import descriptor_beside
+from opscope_engine.ir.case import Case
+
+
+class TosaFormat(Format):
+    dialect = "tosa"
+
+    def companions(self, file: File) -> list[str]:
+        if (desc := descriptor_beside(file)) is None:
+            return []
+        named = [name for name in (desc.tosa_file, *desc.ifm_file, *desc.ofm_file, *desc.expected_result_file) if name]
+        return ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
+
+    def output_files(self, file: File) -> Mapping[str, str]:
+        desc = descriptor_beside(file)
+        return dict(zip(desc.ofm_name, desc.ofm_file, strict=False)) if desc else {}
+
+    def claims(self, file: File) -> bool:
+        return file.name in ("test.json", "test.tosa") and file.beside("desc.json") is not None
+
+    def label(self, version: str) -> str:
+        return f"{self.dialect} {version}".rstrip()
+
+
+class TosaJson(TosaFormat):
+    title = "TOSA JSON"
+    file_name = "test.json"
+
+    def recognises(self, content: Content) -> bool:
+        return reader.recognises(content.text)
+
+    def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        return reader.entries(file, content.text)
+
+    def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
+        from opscope_converters.tosa.writer import case_files  # a plain run need not load it
+
+        return case_files(case, name, prefix)
+
+    def refusal(self, content: Content) -> str | None:
+        if content.text.body.lstrip().startswith("{") and "tosa_file" in Document(content.text).value:
+            return "this is a TOSA test's descriptor; open its folder, or the graph file beside it"
+        return None
+
+
+class TosaFlatbuffer(TosaFormat):
+    title = "a TOSA flatbuffer"
+
+    def recognises(self, content: Content) -> bool:
+        return reader.is_binary(content.data)
+
+    def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        return [reader.binary_entry(file, content.data)]
+
+    def is_twin(self, file: File) -> bool:
+        twin = file.beside(f"{PurePosixPath(file.name).stem}.json")
+        return twin is not None and twin.name != file.name and reader.recognises(Content(twin.read()).text)

@@ -1,0 +1,37 @@
+"""The two forms of WebNN's test vectors."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from opscope_converters.entry import Entry
+from opscope_converters.format import Format
+from opscope_converters.io.files import File
+from opscope_converters.io.text import Content, Text
+from opscope_converters.webnn import json_form, script_form
+
+
+class WebnnScript(Format):
+    dialect = "webnn"
+    title = "WebNN JavaScript"
+
+    def recognises(self, content: Content) -> bool:
+        return script_form.recognises(content.text)
+
+    def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        return script_form.entries(file, _with_plain_spaces(content.text))
+
+
+class WebnnJson(Format):
+    dialect = "webnn"
+    title = "WebNN JSON"
+
+    def recognises(self, content: Content) -> bool:
+        return json_form.recognises(content.text)
+
+    def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        return json_form.entries(file, _with_plain_spaces(content.text))
+
+
+def _with_plain_spaces(text: Text) -> Text:
+    """Text copied from a web page has no-break spaces, inside the cases' names too."""
+    return replace(text, body=text.body.replace("\N{NO-BREAK SPACE}", " "))

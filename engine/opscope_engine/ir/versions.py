@@ -1,0 +1,36 @@
+"""Versions of a dialect, and ranges of them."""
+
+from dataclasses import dataclass
+from functools import cache
+
+
+class Version(str):
+    """A version such as "1.0" or "2022". It is ordered by its numbers, against plain strings too."""
+
+    def __lt__(self, other: str) -> bool:
+        return _numbers(self) < _numbers(other)
+
+    def __le__(self, other: str) -> bool:
+        return _numbers(self) <= _numbers(other)
+
+    def __gt__(self, other: str) -> bool:
+        return _numbers(self) > _numbers(other)
+
+    def __ge__(self, other: str) -> bool:
+        return _numbers(self) >= _numbers(other)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """A range of versions, with both ends included."""
+
+    since: str | None = None
+    until: str | None = None
+
+    def __contains__(self, version: str) -> bool:
+        return _numbers(self.since or version) <= _numbers(version) <= _numbers(self.until or version)
+
+
+@cache
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split(".") if part)
