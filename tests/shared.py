@@ -1,6 +1,7 @@
-"""The public test files, which stay beside the project. A test that needs them skips where they are absent."""
+"""The public test files and Arm's tools. Where they are absent a test that needs them skips, and in CI it fails."""
 
 import json
+import os
 import shutil
 import tarfile
 import tempfile
@@ -14,9 +15,19 @@ SAMPLES = PROJECT / "samples"
 SHARED = PROJECT.parent / "shared"
 
 
+def absent(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def arm_tools():
+    """The folder of Arm's tosa_tools package, whose programs are in bin/."""
+    folder = os.environ.get("OPSCOPE_TOSA_TOOLS")
+    return Path(folder) if folder else absent("OPSCOPE_TOSA_TOOLS does not name Arm's tosa_tools package")
+
+
 def shared(name):
     if not (SHARED / name).exists():
-        pytest.skip(f"../shared/{name} is absent")
+        absent(f"../shared/{name} is absent")
     return SHARED / name
 
 
