@@ -13,7 +13,7 @@ from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.fits import fits
 from opscope_engine.explain.diagnosis.mistake import Mistake
 from opscope_engine.explain.diagnosis.pattern import axes_of
-from opscope_engine.explain.diagnosis.trial import WORK, Budget, Exhausted, lower_mistaken
+from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, WORK, Budget, Exhausted, lower_mistaken
 from opscope_engine.ir.case import Site
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import listed
@@ -128,7 +128,7 @@ class Search:
         except Exhausted:
             self.skipped += 1
             return None
-        except Exception:  # a lowering is free to fail on what its rules forbid
+        except DOES_NOT_APPLY:
             return None
         mistake, explained = _leading(hypothesis), tuple(address for address in self.wrong if address in weights)
         count = sum(self.evidence[address].actual.size for address in weights)
@@ -152,7 +152,7 @@ class Search:
         site, evidence = operator.invocation.site, self.evidence[self.wrong[0]]
         if operator is self.first.producer or evidence.is_misshapen:
             return None
-        with suppress(Exception):
+        with suppress(Exhausted, *DOES_NOT_APPLY):
             low, high = 0, self.truth.tensors[operator.invocation.scope + operator.node.outputs[0]].value.size
             size = high
             while low < high:

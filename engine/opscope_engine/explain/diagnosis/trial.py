@@ -8,13 +8,16 @@ from opscope_engine.execute.lowering import Lowering, lower, with_quirks
 from opscope_engine.explain.diagnosis.mistake import Mistake
 from opscope_engine.ir.case import Node, Site
 from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.limits import Limit
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.tape import Step, Tape, Value
+from opscope_engine.tape import NotKnown, Step, Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.deviation import Deviation
 
 WORK = Limit("OPSCOPE_MAX_DIAGNOSIS_ELEMENTS", 1 << 30, "elements in a diagnosis")
+# How a lowering refuses sizes and settings that its rules forbid, since a trial does not enforce those.
+DOES_NOT_APPLY = (ValueError, IndexError, ZeroDivisionError, NotKnown, Unsupported)
 # What recording and running a step costs whatever its size, in elements.
 _STEP_OVERHEAD = 10_000
 _PRODUCTS_TO_AN_ELEMENT = 16

@@ -4,7 +4,6 @@ None of them names an operator: they go by its roles, primitives, attributes and
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from opscope_engine.explain.diagnosis.catalogue import (
     attribute,
@@ -31,5 +30,4 @@ def mistakes_of(operator: Operator, *, is_observed: bool = False) -> Iterator[Mi
     """If its result `is_observed`, mistakes in storing that are left to be fitted."""
     suspect = Suspect(operator, is_observed)
     for kind in KINDS:
-        with suppress(Exception):  # as with a trial, what fails does not apply
-            yield from kind.mistakes(suspect)
+        yield from kind.mistakes(suspect)

@@ -95,7 +95,7 @@ def _other_lists(setting: Setting) -> Iterator[Misreading]:
     name, items, count = setting.name, setting.value, len(setting.value)
     reordered, is_padding = f"{name} is read in another order", setting.is_padding
     if all(isinstance(item, int | float) for item in items):
-        yield from (Misreading(f"{name} is ignored", (neutral,) * count) for neutral in (1, 0))
+        yield Misreading(f"{name} is ignored", (0 if is_padding else 1,) * count)
     if sorted(items) == list(range(count)):
         yield Misreading(f"{name} is ignored", tuple(range(count)))
         yield Misreading(f"{name} is applied in reverse", tuple(np.argsort(items).tolist()))

@@ -56,7 +56,7 @@ def _by_slot(suspect: Suspect) -> Iterator[Mistake]:
         slots = {slot: partial(_in_reverse, slot)}
         yield Mistake(Kind.OPERAND, "two operands are swapped", f"{slot} in reverse", slots=slots)
     for x in single[1:]:
-        if isinstance(operator.slots(operator.version)[x.slot], OptionalOperand):
+        if isinstance(operator.slots(operator.version)[x.slot], OptionalOperand) and len(single) <= _MOST_TO_SWAP:
             yield Mistake(Kind.OPERAND, f"the {x.slot} is dropped", prior=COMMON + 0.5, slots={x.slot: becoming(None)})
         if 1 < x.size < single[0].size:
             slots = {x.slot: changing(x.slot, partial(_all_like, 0))}

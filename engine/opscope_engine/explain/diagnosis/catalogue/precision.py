@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opscope_engine.explain.diagnosis.catalogue.accumulation import summed_in
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, becoming, data_of, holding, is_sum, remade
+from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, data_of, holding, is_sum, remade
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Kind, Mistake
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, Array, DType
 from opscope_engine.ir.wording import listed
@@ -48,7 +48,8 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
             yield held("", prior + 1, rewrite=partial(summed_in, dtype, dtype))
             yield held("products are exact", prior + 1, rewrite=partial(summed_in, dtype, FLOAT64))
             if not result and suspect.players(Role.ACCUMULATOR):
-                yield held("rounded once", prior + 1, roles={Role.ACCUMULATOR: becoming(dtype)})
+                through = partial(_through, dtype, Overflow.WRAP)
+                yield held("rounded once", prior + 1, rewrite=partial(_sums_through, through))
         else:
             yield held("", prior)
     if floats and suspect.uses(is_sum):
