@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -83,7 +84,8 @@ class Collection:
         if not self.is_lone and format.is_twin(file):
             return []
         try:
-            return list(uniquely_named(format.entries(file, content))) or None
+            entries = uniquely_named(format.entries(file, content))
+            return [replace(entry, output_files=partial(format.output_files, file)) for entry in entries] or None
         except (Unreadable, Unsupported) as error:
             return [Entry.failing(file.path, file.name, error, format.dialect)]
 

@@ -14,7 +14,10 @@ from opscope_engine.judge.running import run
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """`name` is unique within `file`. `read` raises Unreadable or Unsupported."""
+    """A case that is not read yet. `name` is unique within `file`. `read` raises Unreadable or Unsupported.
+
+    `output_files` gives the file names under which the suite's own tools write the outputs.
+    """
 
     file: str
     name: str
@@ -22,6 +25,7 @@ class Entry:
     read: Callable[[], Case]
     alias: str | None = None
     is_failure: bool = False
+    output_files: Callable[[], Mapping[str, str]] = dict
 
     @staticmethod
     def failing(file: str, name: str, error: Unreadable | Unsupported, format: str | None = None) -> "Entry":

@@ -115,6 +115,12 @@ def in_memory(readers: Mapping[str, Reader], prefix: str = "") -> Iterator[File]
     return (HeldFile(readers, member, prefix) for member in members)
 
 
+def is_litter(path: str) -> bool:
+    """Whether a file is one that a file manager leaves behind."""
+    *folders, name = path.split("/")
+    return "__MACOSX" in folders or name.startswith("._") or name in (".DS_Store", "Thumbs.db")
+
+
 def _inside(name: str) -> str:
     parts = name.replace("\\", "/").split("/")
     if ".." in parts or not parts[0] or ":" in parts[0] or "\0" in name:

@@ -15,6 +15,7 @@ from opscope_converters.io.number_lists import listed_numbers, numbers
 from opscope_converters.io.relaxed_json import Document, has_key
 from opscope_converters.io.text import Text, refuse_lfs_pointer, unwrapped
 from opscope_engine.ir import limits
+from opscope_engine.ir.data import Printed
 from opscope_engine.ir.dtypes import FLOAT8_E5M2, Array, DType, Shape
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import bracketed, counted
@@ -45,10 +46,15 @@ def read_tensor(file: File, dtype: DType | None, name: str = "", shape: Shape | 
         raise Unreadable(f"{file.name}: {error}") from error
 
 
-def npz_keys(data: bytes) -> list[str]:
+def read_printed(file: File, dtype: DType | None, name: str = "", shape: Shape | None = None) -> Array | Printed:
+    return read_tensor(file, dtype, name, shape)
+
+
+def tensor_names(data: bytes) -> list[str]:
     """None of a file that is no .npz, or is damaged, which reading it reports."""
     with suppress(*DAMAGE), zipfile.ZipFile(io.BytesIO(data if data.startswith(ZIP_MAGIC) else b"")) as archive:
-        return [name.removesuffix(".npy") for name in archive.namelist()]
+        if all(name.endswith(".npy") for name in archive.namelist()):
+            return [name.removesuffix(".npy") for name in archive.namelist()]
     return []
 
 
