@@ -75,11 +75,11 @@ def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], t
 
 def _forms_of(operator: Operator, kind: type[TensorSlot[Any]]) -> list[Form]:
     definition: Any = type(operator)
-    return _forms(definition, operator.version, kind is InputSlot)
+    return forms_in(definition, operator.version, kind is InputSlot)
 
 
 @cache
-def _forms(cls: type[Operator], version: str, of_inputs: bool) -> list[Form]:
+def forms_in(cls: type[Operator], version: str, of_inputs: bool) -> list[Form]:
     """Every list of input slots, or of output slots, that the operator accepts: from the shortest to the longest."""
     slots = {
         name: slot

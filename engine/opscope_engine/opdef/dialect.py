@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from opscope_engine.ir.case import Graph, Tensor
 from opscope_engine.ir.dtypes import DType
-from opscope_engine.ir.versions import Versions
+from opscope_engine.ir.versions import Version, Versions
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.tolerance import Tolerance
 from opscope_engine.opdef.type_system import TypeSystem
@@ -63,6 +63,9 @@ class Dialect(TypeSystem):
 
     `notes` gives remarks on a graph that are no faults. `excesses` says where a valid graph goes past what the
     dialect's own tools accept. `has_repairs` says that the search for a repair knows this dialect's faults.
+
+    A new graph is of the `usual_version`. `constant_operator` names the operator that holds a constant of a type in a
+    version, where constants need one. With `names_optional_operands`, those are given by name and not by position.
     """
 
     title: str
@@ -70,6 +73,9 @@ class Dialect(TypeSystem):
     notes: Callable[[Graph, Sequence[Operator]], Sequence[str]] = lambda graph, operators: ()
     excesses: Callable[[Graph, Sequence[Operator]], Iterable[str]] = lambda graph, operators: ()
     has_repairs: bool = False
+    usual_version: str = ""
+    constant_operator: Callable[[str, Version], str | None] = lambda type_name, version: None
+    names_optional_operands: bool = False
     operators: dict[str, type[Operator]] = field(default_factory=dict)
     quirks: list[Quirk] = field(default_factory=list)
 

@@ -41,6 +41,8 @@ tosa = Dialect(
     notes=notes,
     excesses=lambda graph, operators: beyond_level(graph, operators) if graph.version >= "1.0" else (),
     has_repairs=True,
+    usual_version="1.0",
+    constant_operator=lambda name, version: "CONST_SHAPE" if name == "SHAPE" and version >= "1.0" else "CONST",
 )
 
 ANY_RANK = (0, 6)

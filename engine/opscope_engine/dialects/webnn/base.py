@@ -37,6 +37,8 @@ webnn = Dialect(
     "WebNN",
     types={dtype.name: dtype for dtype in _TYPES},
     tolerance=tolerance,
+    usual_version="2025",
+    names_optional_operands=True,
     notes=lambda graph, operators: list(dict.fromkeys(_notes(graph, operators))),
 )
 
