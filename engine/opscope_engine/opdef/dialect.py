@@ -61,6 +61,8 @@ class Quirk:
 class Dialect(TypeSystem):
     """An operator set.
 
+    `needs` names the optional parts of the dialect, such as profiles and extensions, that a backend must all have
+    to run a graph. Like the next two, it takes the values of a lowering's `operator_at`.
     `notes` gives remarks on a graph that are no faults. `excesses` says where a valid graph goes past what the
     dialect's own tools accept. `has_repairs` says that the search for a repair knows this dialect's faults.
 
@@ -70,6 +72,7 @@ class Dialect(TypeSystem):
 
     title: str
     tolerance: Callable[[JudgedTensor], Tolerance]
+    needs: Callable[[Graph, Sequence[Operator]], frozenset[str]] = lambda graph, operators: frozenset()
     notes: Callable[[Graph, Sequence[Operator]], Sequence[str]] = lambda graph, operators: ()
     excesses: Callable[[Graph, Sequence[Operator]], Iterable[str]] = lambda graph, operators: ()
     has_repairs: bool = False

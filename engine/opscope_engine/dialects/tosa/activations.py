@@ -5,9 +5,12 @@ from math import isnan
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator, tosa
+from opscope_engine.dialects.tosa.allowances import Bound
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, tosa
+from opscope_engine.dialects.tosa.compliance import AbsErrorInfo, Compliance, exp_ulps, within_abs_error, within_ulps
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans, FloatFunction
-from opscope_engine.ir.dtypes import INT8, INT16, INT32
+from opscope_engine.dialects.tosa.operator import TosaOperator
+from opscope_engine.ir.dtypes import INT8, INT16, INT32, Array
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
@@ -31,6 +34,7 @@ class Clamp(ChoosesNans):
     min_val = Attribute(float, since="1.0")
     max_val = Attribute(float, since="1.0")
     types = TypeTable("T", f"INT8|INT16|{FLOATS}")
+    int16_is_extension = True
 
     @property
     def limits(self) -> dict[str, float]:
@@ -70,18 +74,36 @@ class Clamp(ChoosesNans):
 
 @tosa.operator("SIGMOID", "Squeezes each element into 0 to 1, as 1 / (1 + exp(-x)).")
 class Sigmoid(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        return within_abs_error(AbsErrorInfo())
+
+    def error_growth(self, *operands: Array) -> Bound:
+        (x,) = operands
+        return 2 * (1 + abs(x))
+
     def function(self, x: Value) -> Value:
         return sigmoid(x)
 
 
 @tosa.operator("TANH", "Takes the hyperbolic tangent of each element.")
 class Tanh(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        base = 4 * exp_ulps(self.output.dtype) if self.since("1.0") else 0
+        return within_abs_error(AbsErrorInfo(base_bound=base, lower_bound=0.5))
+
+    def error_growth(self, *operands: Array) -> Bound:
+        (x,) = operands
+        return 8 * abs(x) if self.since("1.0") else 4 * (1 + abs(x))
+
     def function(self, x: Value) -> Value:
         return p.tanh(x)
 
 
 @tosa.operator("ERF", "Takes the error function of each element.", since="0.80")
 class Erf(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        return within_ulps(5)
+
     def function(self, x: Value) -> Value:
         return p.erf(x)
 
@@ -92,6 +114,7 @@ class Table(TosaOperator):
     table = Parameter("TABLE_SIZE", "in", attribute_until="0.80", absent=())
     output = Result(type="out", rank=ANY_RANK)
     types = TypeTable("in out", "INT8 INT8", "INT16 INT32")
+    int16_is_extension = True
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         return (-16384, 16383) if argument is self.table else None

@@ -13,7 +13,7 @@ from opscope_engine.tape.primitives import round_float
 Bound = Array | float
 
 
-def fitting(bound: Bound, reference: Array) -> Array:
+def fit_bound(bound: Bound, reference: Array) -> Array:
     """A hypothetical result may have another shape than the true one. Its elements all get the largest bound."""
     bound = np.asarray(bound)
     if bound.size == reference.size:
@@ -29,31 +29,24 @@ def _largest(bound: Array) -> float:
 class Interval(Tolerance):
     """A result lies within `bound(reference)` of the reference, or on the side of zero within `inner_bound`.
 
-    `carried` is the error that the operands may already hold. With `rounds_up_subnormals`, as in 0.80, a subnormal
-    may become anything from zero to the smallest normal value, and otherwise only zero.
+    With `rounds_up_subnormals`, as in 0.80, a subnormal may become anything from zero to the smallest normal value,
+    and otherwise only zero.
     """
 
     rule: str
     dtype: DType
     bound: Callable[[Array], Bound] = lambda reference: 0
     inner_bound: Callable[[Array], Bound] | None = None
-    carried: Bound = 0
     rounds_up_subnormals: bool = False
-
-    def limits(self, reference: Array) -> tuple[Array, Array]:
-        """The allowance toward zero, and away from it."""
-        carried = fitting(self.carried, reference)
-        inner, outer = (bound(reference) + carried for bound in (self.inner_bound or self.bound, self.bound))
-        return inner, outer
 
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
         reference = reference.astype(np.float64)
-        inner, outer = self.limits(reference)
+        inner, outer = (self.inner_bound or self.bound)(reference), self.bound(reference)
         size, value = np.abs(reference), np.where(reference < 0, -1.0, 1.0) * actual
         is_free = ~np.isfinite(outer) & ~(np.isnan(value) & self.rounds_up_subnormals)
         passes = np.where(np.isnan(size), np.isnan(value), is_free | self._holds(value, size - inner, size + outer))
         allowed = np.where(np.isnan(size), 0, np.where(is_free, np.inf, np.where(value < size, inner, outer)))
-        return _agreeing(distance(reference, actual), allowed, passes)
+        return _reconcile(distance(reference, actual), allowed, passes)
 
     def _holds(self, value: Array, low: Array, high: Array) -> Mask:
         largest, smallest = self.dtype.max, self.dtype.smallest_normal
@@ -95,11 +88,10 @@ class DotProductErrors(PreciseTolerance):
     largest: float
     variance: float = np.inf
     drift: float = np.inf
-    carried: Bound = 0
 
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
-        magnitudes = fitting(self.magnitudes, reference)
-        allowed = np.where(magnitudes == 0, 0, self.largest * self._unit(magnitudes)) + fitting(self.carried, reference)
+        magnitudes = fit_bound(self.magnitudes, reference)
+        allowed = np.where(magnitudes == 0, 0, self.largest * self._unit(magnitudes))
         allowed = np.where(np.isnan(reference), 0, np.where(self._is_free(magnitudes), np.inf, allowed))
         return distance(reference, actual), allowed
 
@@ -137,7 +129,7 @@ class SameKind(PreciseTolerance):
         is_alike = (np.isfinite(reference) == np.isfinite(actual)) & (np.signbit(reference) == np.signbit(actual))
         passes = np.where(
             np.isnan(actual),
-            np.isnan(reference) | fitting(self.may_be_nan, reference),
+            np.isnan(reference) | fit_bound(self.may_be_nan, reference),
             ~np.isnan(reference) & (is_alike | (reference == actual)),
         )
         return np.where(passes, 0.0, 1.0), 0
@@ -156,7 +148,7 @@ class NearbyInteger(PreciseTolerance):
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
         if self.is_unsigned:
             reference, actual = (np.where(x < 0, x + 2.0**self.dtype.bits, x) for x in (reference, actual))
-        return distance(reference, actual), fitting(self.bound, reference)
+        return distance(reference, actual), fit_bound(self.bound, reference)
 
 
 def half_ulp(dtype: DType) -> float:
@@ -164,7 +156,13 @@ def half_ulp(dtype: DType) -> float:
     return 2.0 ** (-1 - dtype.fraction_bits)
 
 
-def _agreeing(error: Array, allowed: Array, passes: Mask) -> tuple[Array, Array]:
+def scale_with_floors(size: Array, factor: Bound, floor: float, least: Bound = 0) -> Array:
+    """|size| * factor, with a floor under the size and one under the product. An infinite factor leaves 0 as it is."""
+    product = np.maximum(np.maximum(abs(size), floor) * factor, least)
+    return np.where(np.isfinite(factor) | (size != 0), product, 0)
+
+
+def _reconcile(error: Array, allowed: Array, passes: Mask) -> tuple[Array, Array]:
     """A permitted overflow or flush to zero shows as an error at the limit."""
     allowed = np.where(passes | np.isfinite(allowed), allowed, 0)
     return np.where(passes, np.minimum(error, allowed), np.maximum(error, np.nextafter(allowed, np.inf))), allowed

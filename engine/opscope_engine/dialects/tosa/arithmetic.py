@@ -5,14 +5,25 @@ from typing import ClassVar
 
 import numpy as np
 
+from opscope_engine.dialects.tosa.allowances import (
+    AroundReference,
+    Bound,
+    Interval,
+    fit_bound,
+    half_ulp,
+    scale_with_floors,
+)
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, tosa
+from opscope_engine.dialects.tosa.compliance import AbsErrorInfo, Compliance, exp_ulps, within_abs_error, within_ulps
 from opscope_engine.dialects.tosa.elementwise import Binary, ChoosesNans
-from opscope_engine.ir.dtypes import INT32, INT64
+from opscope_engine.ir.dtypes import BFLOAT16, INT32, INT64, Array
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rerun import operand_values, precise_results
 from opscope_engine.opdef.signature import Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.tolerance import Tolerance
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.reduction import extreme
@@ -25,6 +36,9 @@ _SIZES = Row("SHAPE", since="0.80", until="0.80")
 class Arithmetic(Binary):
     types = TypeTable("T", f"INT32|{FLOATS}", _SIZES)
 
+    def float_compliance(self) -> Compliance:
+        return within_ulps(1 if self.output.dtype is BFLOAT16 else 0.5)
+
     def combined(self, primitive: p.Primitive, subject: str) -> Value:
         dtype = self.output.dtype
         if dtype.is_float:
@@ -34,12 +48,16 @@ class Arithmetic(Binary):
 
 @tosa.operator("ADD", "Adds two tensors element by element.")
 class Add(Arithmetic):
+    in_both_profiles = True
+
     def lower(self, t: Tape) -> Value:
         return self.combined(p.add, "the sum")
 
 
 @tosa.operator("SUB", "Subtracts the second tensor from the first, element by element.")
 class Sub(Arithmetic):
+    in_both_profiles = True
+
     def lower(self, t: Tape) -> Value:
         return self.combined(p.subtract, "the difference")
 
@@ -47,6 +65,7 @@ class Sub(Arithmetic):
 @tosa.operator("INTDIV", "Divides integers, rounding toward zero.")
 class IntDiv(Arithmetic):
     types = TypeTable("T", "INT32", _SIZES)
+    in_both_profiles = True
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         return (1, 100) if argument is self.input2 else None
@@ -72,6 +91,9 @@ class Mul(Arithmetic):
         Row("SHAPE SHAPE", since="0.80", until="0.80"),
     )
     rule_names: ClassVar = {"rank(shift)": "InputRank1WrongRank"}
+
+    def profile(self) -> str | None:
+        return None if self.input1.dtype is self.output.tensor.dtype is INT32 else super().profile()
 
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()
@@ -110,6 +132,32 @@ class Mul(Arithmetic):
 @tosa.operator("POW", "Raises each element of the first tensor to the power in the second.")
 class Pow(Arithmetic):
     types = TypeTable("T", FLOATS)
+
+    def float_compliance(self) -> Compliance:
+        return Compliance("PRECOMPUTED") if self.since("1.0") else within_abs_error(AbsErrorInfo())
+
+    def error_growth(self, *operands: Array) -> Bound:
+        x, y = operands
+        exponent = abs(y * np.log(abs(x)))
+        return 7.5 * exponent if self.since("1.0") else 2 * (1 + exponent)
+
+    def own_tolerance(self, compliance: Compliance, position: int) -> Tolerance | None:
+        """Follows the errors of exp(y * log(x)) step by step."""
+        if compliance.mode != "PRECOMPUTED":
+            return None
+        (x, y), dtype = (values.astype(np.float64) for values in operand_values(self)), self.output.dtype
+        exponent, ulp = y * np.log(x), 2 * half_ulp(dtype)
+        exponent_error = ulp * scale_with_floors(exponent, 5.5, dtype.smallest_normal, abs(0.55 * y))
+        factor = exp_ulps(dtype) + 2 * abs(exponent + exponent_error)
+        is_exact = np.broadcast_to((x == 0) | (y == 0), exponent.shape)
+
+        def bound(reference: Array) -> Array:
+            inherited = abs(reference) * np.expm1(fit_bound(exponent_error, reference))
+            own = scale_with_floors(reference, ulp * fit_bound(factor, reference), dtype.smallest_normal)
+            return np.where(fit_bound(is_exact, reference), 0, inherited + own)
+
+        rule = "PRECOMPUTED: each value is within the error of exp(y * log(x)) of the float64 result"
+        return AroundReference(precise_results(self)[position], Interval(rule, dtype, bound))
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         return (0.25, 2) if argument is self.input1 else None

@@ -1,6 +1,8 @@
 """CAST: from one type to another."""
 
-from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, tosa
+from opscope_engine.dialects.tosa.compliance import Compliance, within_ulps
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32
 from opscope_engine.opdef.signature import Operand, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -24,6 +26,9 @@ class Cast(TosaOperator):
         Row(f"{FLOATS} FP8E4M3|FP8E5M2", since="1.0"),
         Row(f"FP8E4M3|FP8E5M2 {FLOATS}", since="1.0"),
     )
+
+    def float_compliance(self) -> Compliance:
+        return within_ulps(0.5, toward_zero=1 if self.since("1.0") else 0)
 
     @property
     def stays_wide(self) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, tosa
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir import limits
 from opscope_engine.ir.case import Block, Tensor
 from opscope_engine.ir.dtypes import BOOL
@@ -20,6 +21,9 @@ from opscope_engine.tape import NotKnown, Tape, Value
 
 
 class Calling(TosaOperator):
+    in_both_profiles = True
+    extension = "EXT-CONTROLFLOW"
+
     def block(self, name: str) -> Block:
         if name not in self.context.graph.blocks:
             raise NotKnown

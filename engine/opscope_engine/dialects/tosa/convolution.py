@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.dialects.tosa.operator import MAX_KERNEL, MAX_STRIDE, LevelLimit
 from opscope_engine.dialects.tosa.summation import (
     has_special_values,
     listed_terms,
@@ -64,6 +65,13 @@ class Convolution(WeightedSum):
     @property
     def bounded_globally(self) -> tuple[str, ...]:
         return ("input",)
+
+    def level_limits(self) -> Iterator[LevelLimit]:
+        reaches = map(prod, zip(self.kernel, self.dilation or (1, 1), strict=False))
+        yield LevelLimit("a pad value", max(self.pad or (), default=0), MAX_KERNEL)
+        yield LevelLimit("a stride value", max(self.stride, default=0), MAX_STRIDE)
+        yield LevelLimit("the kernel's size times its dilation", max(reaches, default=0), MAX_KERNEL)
+        yield from super().level_limits()
 
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()
@@ -168,6 +176,10 @@ class TransposeConv2d(Convolution):
     @property
     def window(self) -> Window:
         return window_of(self.input.shape[1:-1], self.kernel, self.stride, pad=[-pad for pad in self.out_pad])
+
+    def level_limits(self) -> Iterator[LevelLimit]:
+        yield LevelLimit("an out_pad value", max(self.out_pad, default=0), MAX_KERNEL)
+        yield from super().level_limits()
 
     def window_findings(self, has_window: bool) -> Iterator[Finding]:
         if has_window:

@@ -1,6 +1,7 @@
 """Operators that bring data into a graph, or pass it on."""
 
-from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, tosa
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.data import fit_data
 from opscope_engine.ir.dtypes import TensorType
 from opscope_engine.ir.errors import Unreadable
@@ -17,6 +18,7 @@ _EVERY_TYPE = TypeTable(
 
 class Constant(TosaOperator):
     output: Result
+    in_both_profiles = True
 
     def lower(self, t: Tape) -> Value:
         tensor = self.output.tensor
@@ -41,6 +43,7 @@ class Identity(TosaOperator):
     input1 = Operand(rank=ANY_RANK)
     output = Result(rank=ANY_RANK)
     types = _EVERY_TYPE
+    in_both_profiles = True
 
     def lower(self, t: Tape) -> Value:
         return self.input1

@@ -2,16 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from math import ceil, sqrt
+from math import ceil, prod, sqrt
 
 import numpy as np
 
-from opscope_engine.ir.dtypes import Array, DType
-from opscope_engine.opdef.operator import Operator
+from opscope_engine.dialects.tosa.compliance import Compliance, DotProductInfo
+from opscope_engine.dialects.tosa.operator import TosaOperator
+from opscope_engine.ir.dtypes import FLOAT32, Array, DType
 from opscope_engine.opdef.rerun import operand_values, precise_results
 
+# The statistics of a dot product's errors say little about fewer results than this.
+_STATISTICAL_SAMPLE = 1000
 
-class DotProduct(Operator, ABC):
+
+class DotProduct(TosaOperator, ABC):
     @property
     def bounded_globally(self) -> tuple[str, ...]:
         """The operands that count at their largest magnitude throughout, unless the attribute local_bound is set."""
@@ -26,6 +30,17 @@ class DotProduct(Operator, ABC):
     def accumulator(self) -> DType:
         return self.dtype_of("acc")
 
+    def float_compliance(self) -> Compliance:
+        count = self.roundings()
+        largest, variance = count, 0.4 * count
+        if self.since("1.0"):
+            # A float32 product may be pieced together from three bfloat16 ones.
+            largest, variance = (6 if self.arguments[0].dtype is FLOAT32 else 2) * count, 1.6 * count
+        if prod(self.outputs[0].shape) < _STATISTICAL_SAMPLE:
+            variance = np.inf
+        info = DotProductInfo(ksb=count, abs_bound=largest, variance_error_bound=variance)
+        return Compliance("DOT_PRODUCT", dot_product_info=info)
+
     def magnitudes(self, operands: Sequence[Array]) -> list[Array]:
         """The results in float64 for operands that are not negative, with no term cancelling another."""
         return precise_results(self, operands, multiplies_padding=True)
@@ -35,7 +50,7 @@ class DotProduct(Operator, ABC):
         operands = []
         for argument, values in zip(self.arguments, operand_values(self), strict=True):
             values = np.abs(values)
-            if self.since("1.0") and not argument.slot.endswith("_zp"):
+            if self.since("1.0") and not self.is_zero_point(argument):
                 values = np.maximum(values, argument.dtype.smallest_normal)
             if argument.slot in self.bounded_globally and not self.bound.get("local_bound"):
                 values = np.broadcast_to(values.max(), values.shape)

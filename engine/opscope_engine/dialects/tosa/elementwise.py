@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, TosaOperator
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range

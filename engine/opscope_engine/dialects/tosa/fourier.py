@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.dialects.tosa.dot_product import DotProduct
+from opscope_engine.dialects.tosa.operator import MAX_KERNEL, LevelLimit
 from opscope_engine.dialects.tosa.summation import has_special_values, sums_in_order
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import BOOL, FLOAT32, FLOAT64, Array, Mask, Shape
@@ -24,7 +25,7 @@ from opscope_engine.tape.formulas.layout import stack
 _MOST_DIRECT_PIXELS = 2048
 
 
-class Fourier(TosaOperator, DotProduct):
+class Fourier(DotProduct):
     input_real = Operand("N H W")
     output_real = Result("N OH OW")
     output_imag = Result("N OH OW")
@@ -38,6 +39,7 @@ class Fourier(TosaOperator, DotProduct):
         "OW": "FFTOutputShapeMismatch",
     }
     output_axes = "[N, H, W]"
+    extension = "EXT-FFT"
 
     @property
     def result_shape(self) -> Shape:
@@ -51,6 +53,10 @@ class Fourier(TosaOperator, DotProduct):
     @property
     def bounded_globally(self) -> tuple[str, ...]:
         return ("input_real", "input_imag") if self.since("1.0") else ()
+
+    def level_limits(self) -> Iterator[LevelLimit]:
+        yield LevelLimit("the height or width", max(self.input_real.shape[1:], default=0), MAX_KERNEL)
+        yield from super().level_limits()
 
     def shape_findings(self) -> Iterator[Finding]:
         image = self.input_real

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from opscope_engine.dialects.tosa.axis import axis_findings
-from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, tosa
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.dtypes import INT32, Shape
 from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
@@ -79,6 +80,9 @@ class Pad(KeepsRank):
     def widths(self) -> list[tuple[int, int]]:
         flat = self.padding.ints()
         return list(zip(flat[::2], flat[1::2], strict=False))
+
+    def compile_time_constants(self) -> Sequence[Argument]:
+        return self.padding, self.pad_const
 
     def list_findings(self) -> Iterator[Finding]:
         return self.has_length("padding", self.padding.size, rule="PaddingLengthMismatch", per_axis=2)

@@ -143,6 +143,8 @@ class ArithmeticRightShift(Shift):
 
 
 class LogicalShift(Shift):
+    in_both_profiles = True
+
     def shifted(self, bits: Value, amount: Value) -> Value:
         raise NotImplementedError
 

@@ -6,9 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import TosaOperator, tosa, zero_point_findings
+from opscope_engine.dialects.tosa.base import tosa, zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans
+from opscope_engine.dialects.tosa.operator import MAX_KERNEL, MAX_STRIDE, LevelLimit, TosaOperator
 from opscope_engine.dialects.tosa.summation import listed_terms, sums_in_order
 from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
@@ -46,10 +47,17 @@ class Pool(TosaOperator):
     stride = Attribute(Ints, parts="y x")
     pad = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
     rule_names: ClassVar = {"acc_type": "WrongAccumulatorType", "N": "BatchMismatch", "C": "ChannelMismatch"}
+    int16_is_extension = True
 
     @property
     def window(self) -> Window:
         return window_of(self.input.shape[1:-1], self.kernel, self.stride, pad=self.pad)
+
+    def level_limits(self) -> Iterator[LevelLimit]:
+        yield LevelLimit("a kernel value", max(self.kernel, default=0), MAX_KERNEL)
+        yield LevelLimit("a pad value", max(self.pad, default=0), MAX_KERNEL)
+        yield LevelLimit("a stride value", max(self.stride, default=0), MAX_STRIDE)
+        yield from super().level_limits()
 
     def findings(self) -> Iterator[Finding]:
         yield from super().findings()

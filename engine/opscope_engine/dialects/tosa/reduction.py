@@ -6,9 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from opscope_engine.dialects.tosa.axis import axis_findings
-from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, tosa
+from opscope_engine.dialects.tosa.compliance import Compliance, ReduceProductInfo
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.dtypes import INT32, INT64
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
@@ -44,6 +46,7 @@ class AlongAxis(TosaOperator):
 class Argmax(AlongAxis, ChoosesNans):
     output = Result(type="INT32", rank=ANY_RANK)
     types = TypeTable("T", "INT8|INT16|FP32", _HALF_FLOATS, Row("FP8E4M3|FP8E5M2", since="1.0"))
+    int16_is_extension = True
 
     def shape_findings(self) -> Iterator[Finding]:
         if self.has_axis:
@@ -112,6 +115,9 @@ class ReduceMin(Extreme):
 class ReduceProduct(Reduction):
     types = TypeTable("T", "FP32", _HALF_FLOATS)
     combine = Combine.PRODUCT
+
+    def float_compliance(self) -> Compliance:
+        return Compliance("REDUCE_PRODUCT", reduce_product_info=ReduceProductInfo(self.input.shape[self.axis]))
 
 
 @tosa.operator("REDUCE_SUM", "Adds up the values along an axis.")

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import ANY_RANK, UNSIGNED, TosaOperator, tosa, zero_point_findings
-from opscope_engine.ir.dtypes import INT8, INT16, INT32, INT48, INT64, UINT16, DType
+from opscope_engine.dialects.tosa.allowances import NearbyInteger, half_ulp
+from opscope_engine.dialects.tosa.base import ANY_RANK, UNSIGNED, tosa, zero_point_findings
+from opscope_engine.dialects.tosa.compliance import Compliance
+from opscope_engine.dialects.tosa.operator import TosaOperator
+from opscope_engine.ir.dtypes import FLOAT32, INT8, INT16, INT32, INT48, INT64, UINT16, DType
 from opscope_engine.ir.edits import SetAttribute, SetType
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.rerun import operand_values
 from opscope_engine.opdef.rules.shapes import has_shape
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.tolerance import Tolerance
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Overflow, Rounding
@@ -54,6 +59,30 @@ class Rescale(TosaOperator):
     @property
     def rounds_twice(self) -> bool:
         return self.double_round or self.rounding_mode == "DOUBLE_ROUND"
+
+    def extensions(self) -> Iterator[str]:
+        yield from super().extensions()
+        if self.rounds_twice:
+            yield "EXT-DOUBLEROUND"
+        if self.rounding_mode == "INEXACT_ROUND":
+            yield "EXT-INEXACTROUND"
+
+    def compliance(self) -> Compliance:
+        return Compliance("RESCALE_INEXACT" if self.rounding_mode == "INEXACT_ROUND" else "EXACT")
+
+    def own_tolerance(self, compliance: Compliance, position: int) -> Tolerance | None:
+        """Inexact rounding may work in float32."""
+        if compliance.mode != "RESCALE_INEXACT" or not self.since("1.0"):
+            return None
+        x, multiplier, shift, input_zp, output_zp = operand_values(self)
+        x, input_zp = (values.astype(self.source.storage).astype(np.float64) for values in (x, input_zp))
+        scaled = ((x - input_zp) * multiplier * 2.0**-shift).reshape(x.shape)
+        result = scaled + output_zp.astype(self.target.storage).item()
+        bound = 0.5 + (3 * abs(scaled) + abs(result)) * half_ulp(FLOAT32)
+        # Saturation takes the part of the allowance that lies beyond the type's limits.
+        saturated = np.clip(result, self.target.min, self.target.max)
+        bound = np.maximum(bound - abs(result - saturated), 0)
+        return NearbyInteger(saturated, bound, self.output.dtype, self.output_unsigned)
 
     def findings(self) -> Iterator[Finding]:
         yield from self.sign_findings()

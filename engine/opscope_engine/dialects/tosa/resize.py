@@ -9,7 +9,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.dialects.tosa.compliance import Compliance, RelativeInfo
+from opscope_engine.dialects.tosa.operator import LevelLimit, TosaOperator
 from opscope_engine.dialects.tosa.summation import is_judged_by_stored_bits
 from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, DType
 from opscope_engine.ir.edits import SetAttribute, SetShape
@@ -89,6 +91,7 @@ class Resize(TosaOperator):
         Row("BF16 BF16 NEAREST|BILINEAR", since="0.60"),
     )
     rule_names: ClassVar = {"mode": "WrongOutputType", "N": "BatchMismatch", "C": "ChannelMismatch"}
+    int16_is_extension = True
 
     @property
     def has_parameters(self) -> bool:
@@ -99,6 +102,18 @@ class Resize(TosaOperator):
         scale, sizes = self.scale.ints(), self.input.shape[1:3]
         columns = zip("HW", "yx", sizes, scale[0::2], scale[1::2], self.offset.ints(), self.border.ints(), strict=True)
         return [_Axis(*column) for column in columns]
+
+    def float_compliance(self) -> Compliance:
+        image = np.abs(self.input.tape.evaluate(self.input))
+        largest = float(image.max(initial=0, where=np.isfinite(image)))
+        return Compliance("RELATIVE", relative_info=RelativeInfo(largest, 0.006, 20 if self.since("1.0") else 0))
+
+    def level_limits(self) -> Iterator[LevelLimit]:
+        if self.scale.is_known and self.scale.size == 4:
+            fractions = self.scale.tape.evaluate(self.scale).reshape(2, 2)
+            largest = max((int(n) // int(d) for n, d in fractions if d > 0), default=0)
+            yield LevelLimit("the scale", largest, 256 if self.since("0.80") else 64)
+        yield from super().level_limits()
 
     def findings(self) -> Iterator[Finding]:
         if not self.has_parameters:

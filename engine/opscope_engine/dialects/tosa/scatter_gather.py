@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, tosa
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.dtypes import BOOL, Array
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument

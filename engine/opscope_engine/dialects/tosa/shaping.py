@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from math import prod
 
 from opscope_engine.dialects.tosa.axis import axis_findings
-from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, tosa
 from opscope_engine.dialects.tosa.layout import HAS_AXES, MOVABLE, same_size, sizes
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.dtypes import Shape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
@@ -74,6 +75,7 @@ class Concat(TosaOperator):
     output = Result(rank=HAS_AXES)
     axis = Attribute(int, 0)
     types = TypeTable("T", *MOVABLE, Row("SHAPE", since="0.80", until="0.80"))
+    int16_is_extension = True
 
     def ranks(self, port: Port) -> tuple[int, int] | None:
         """0.80 builds a shape out of scalars."""

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from opscope_engine.dialects.tosa.allowances import Bound
 from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, tosa, zero_point_findings
+from opscope_engine.dialects.tosa.compliance import AbsErrorInfo, Compliance, exp_ulps, within_abs_error, within_ulps
 from opscope_engine.dialects.tosa.elementwise import FloatFunction, Unary
-from opscope_engine.ir.dtypes import INT8, INT32, INT64
+from opscope_engine.ir.dtypes import INT8, INT32, INT64, Array
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
@@ -55,18 +57,31 @@ class Negate(Unary):
 
 @tosa.operator("CEIL", "Rounds each element up to a whole number.")
 class Ceil(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        return within_ulps(0.5)
+
     def function(self, x: Value) -> Value:
         return p.ceil(x)
 
 
 @tosa.operator("FLOOR", "Rounds each element down to a whole number.")
 class Floor(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        return within_ulps(0.5)
+
     def function(self, x: Value) -> Value:
         return p.floor(x)
 
 
 @tosa.operator("EXP", "Raises e to the power of each element.")
 class Exp(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        return within_abs_error(AbsErrorInfo(base_bound=exp_ulps(self.output.dtype) if self.since("1.0") else 0))
+
+    def error_growth(self, *operands: Array) -> Bound:
+        (x,) = operands
+        return 2 * abs(x) if self.since("1.0") else 1 + abs(x)
+
     def function(self, x: Value) -> Value:
         return p.exp(x)
 
@@ -75,12 +90,21 @@ class Exp(FloatFunction):
 class Log(FloatFunction):
     domain = _POSITIVE
 
+    def float_compliance(self) -> Compliance:
+        return within_abs_error(AbsErrorInfo(lower_bound=0.5)) if self.since("1.0") else within_ulps(5)
+
+    def error_growth(self, *operands: Array) -> Bound:
+        return 5 if self.since("1.0") else 0
+
     def function(self, x: Value) -> Value:
         return p.log(x)
 
 
 @tosa.operator("RECIPROCAL", "Divides 1 by each element.")
 class Reciprocal(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        return within_ulps(1)
+
     def function(self, x: Value) -> Value:
         return 1 / x
 
@@ -89,17 +113,36 @@ class Reciprocal(FloatFunction):
 class Rsqrt(FloatFunction):
     domain = _POSITIVE
 
+    def float_compliance(self) -> Compliance:
+        return within_ulps(2)
+
     def function(self, x: Value) -> Value:
         return 1 / p.sqrt(x)
 
 
 @tosa.operator("SIN", "Takes the sine of each element, in radians.", since="1.0")
 class Sin(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        least = np.pi * self.output.dtype.smallest_normal
+        info = AbsErrorInfo(base_bound=2, normal_divisor=2, bound_as_magnitude=True, max_compare=least)
+        return within_abs_error(info)
+
+    def error_growth(self, *operands: Array) -> Bound:
+        (x,) = operands
+        return x
+
     def function(self, x: Value) -> Value:
         return p.sin(x)
 
 
 @tosa.operator("COS", "Takes the cosine of each element, in radians.", since="1.0")
 class Cos(FloatFunction):
+    def float_compliance(self) -> Compliance:
+        return within_abs_error(AbsErrorInfo(base_bound=1, normal_divisor=2, bound_as_magnitude=True))
+
+    def error_growth(self, *operands: Array) -> Bound:
+        (x,) = operands
+        return 1 + abs(x)
+
     def function(self, x: Value) -> Value:
         return p.cos(x)

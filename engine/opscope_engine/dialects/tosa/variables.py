@@ -6,7 +6,8 @@ Arm's tools write IDENTITY for both; these operators are the specification's nam
 
 from collections.abc import Sequence
 
-from opscope_engine.dialects.tosa.base import ANY_RANK, TosaOperator, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, tosa
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.signature import Operand, Result, Results, Row, TypeTable
 from opscope_engine.tape import NotKnown, Tape, Value

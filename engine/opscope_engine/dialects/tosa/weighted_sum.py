@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import TosaOperator, zero_point_findings
+from opscope_engine.dialects.tosa.base import zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
+from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.dtypes import INT8, INT32, INT64
 from opscope_engine.ir.edits import SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
@@ -21,7 +22,7 @@ from opscope_engine.tape.primitives import Overflow
 
 class HasZeroPoints(TosaOperator):
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
-        return (0, 0) if argument.slot.endswith("_zp") and argument.dtype is not INT8 else None
+        return (0, 0) if self.is_zero_point(argument) and argument.dtype is not INT8 else None
 
 
 class WeightedSum(HasZeroPoints, DotProduct):

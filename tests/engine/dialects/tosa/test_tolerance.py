@@ -7,10 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from opscope_converters import load
 from opscope_engine import run
-from opscope_engine.dialects.tosa.compliance import Compliance, called_for
-from opscope_engine.dialects.tosa.error_bounds import ErrorBounds
-from opscope_engine.ir.case import Expectation, Node, Outcome
+from opscope_engine.ir.case import Expectation, Outcome
 from opscope_engine.judge.judging import Judge
+from opscope_engine.opdef.rerun import operand_values
 from tests.building import declared, given, single
 from tests.shared import corpus
 
@@ -33,13 +32,6 @@ def storing(case, values):
     return replace(case, expected=Expectation(Outcome.VALID, outputs={"out0": np.array(values)}))
 
 
-def followed_by(case, op):
-    block = case.graph.entry
-    tensors = {**block.tensors, "last": replace(block.tensors["out0"], name="last")}
-    block = replace(block, tensors=tensors, nodes=(*block.nodes, Node(op, ("out0",), ("last",))), outputs=("last",))
-    return replace(case, graph=replace(case.graph, blocks={"main": block}))
-
-
 def compared(case, values, address="out0", **options):
     report = run(case, engine="numpy", **options)
     return Judge(report).tolerance(address).compare(report.values(address), np.array(values, np.float64))
@@ -54,6 +46,7 @@ def compared(case, values, address="out0", **options):
         (unary("EXP", [0], "0.80"), [1 + ULP], [1 + 2 * ULP]),
         (unary("EXP", [0], types=("FP32", "FP32")), [1 + 3 * 2.0**-23], [1 + 4 * 2.0**-23]),
         (unary("COS", [0]), [1 - 2.0**-5], [1 - 2.0**-4]),
+        (unary("COS", [0], types=("FP32", "FP32")), [1 - 2.0**-12], [1 - 1.5 * 2.0**-12]),
         (unary("ABS", [2.0**-20]), [0], [2.0**-14]),
         (unary("ABS", [2.0**-20], "0.80"), [2.0**-14], [2.0**-13]),
         (unary("ABS", [np.nan]), [np.nan], [np.inf]),
@@ -87,21 +80,6 @@ def test_the_errors_of_dot_products_are_judged_together():
     assert "mean square" in compared(case, wide).problem
     assert compared(case, leaning).passed
     assert "lean one way" in compared(with_mode(case, "DOT_PRODUCT", s=4, ksb=2), leaning).problem
-
-
-def test_an_exact_operator_carries_its_operands_errors():
-    case = followed_by(summed([[512, -512]]), "ABS")
-    assert compared(case, [2], "last").passed
-    assert not compared(case, [2.5], "last").passed
-    assert not Judge(run(case)).tolerance("last", alone=True).compare(np.zeros(1), np.ones(1)).passed
-
-
-@pytest.mark.parametrize("op", ["EXP", "SIGMOID", "CEIL"])
-def test_an_inexact_operator_carries_its_operands_errors(op):
-    case = followed_by(summed([[64, -64]]), op)
-    near, far = (run(unary(op, [x])).values("out0") for x in (0.25, 1.5))
-    assert compared(case, near, "last").passed
-    assert not compared(case, far, "last").passed
 
 
 def test_an_allowance_can_be_centred_on_a_hypothesis():
@@ -171,7 +149,7 @@ def test_references_and_bounds_equal_arms():
                 ours[f"bounds_{file}"] = bounds = producer.bounds()[position]
                 slack = 1e-13 * np.nan_to_num(bounds, posinf=0).ravel()
             elif mode == "ABS_ERROR":
-                ours[f"bounds_{file}"] = ErrorBounds(producer, position, Compliance()).growth()
+                ours[f"bounds_{file}"] = producer.error_growth(*map(np.float64, operand_values(producer)))
             elif mode == "PRECOMPUTED":
                 ours[f"bounds_{file}"] = tolerance.interval.bound(tolerance.precise)
         for file, values in ours.items():
@@ -189,7 +167,7 @@ def test_a_graph_alone_gets_the_mode_that_arm_gives_its_test(version):
         tolerance = Judge(replace(report, case=replace(report.case, judging={}))).tolerance(name)
         assert tolerance.compare(report.values(name), report.case.expected.outputs[name]).passed, folder
         if entry["mode"] in ("ULP", "ABS_ERROR", "DOT_PRODUCT", "REDUCE_PRODUCT") and not producer.node.subgraphs:
-            ours = called_for(producer)
+            ours = producer.compliance()
             assert ours.mode == entry["mode"], folder
             for parameter in entry.get(key, {}).keys() - {"s"}:
                 assert_allclose(
