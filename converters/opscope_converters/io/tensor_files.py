@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from opscope_converters.io.archives import DAMAGE, ZIP_MAGIC
+from opscope_converters.io.bit_packing import from_bytes, is_saved_as_bytes
 from opscope_converters.io.files import File
 from opscope_converters.io.number_lists import listed_numbers, numbers
 from opscope_converters.io.relaxed_json import Document, has_key
 from opscope_converters.io.text import Text, refuse_lfs_pointer, unwrapped
 from opscope_engine.ir import limits
 from opscope_engine.ir.data import Printed
-from opscope_engine.ir.dtypes import FLOAT8_E5M2, Array, DType, Shape
+from opscope_engine.ir.dtypes import Array, DType, Shape
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.tape.primitives import round_float
@@ -33,11 +34,11 @@ def read_tensor(file: File, dtype: DType | None, name: str = "", shape: Shape | 
     try:
         refuse_lfs_pointer(data)
         if data.startswith(NPY_MAGIC):
-            return _from_bits(_npy(data), dtype)
+            return _from_bits(_npy(data), dtype, shape)
         if file.name.lower().endswith((".bin", ".raw")) and dtype:
             return _filling(_raw(data, dtype, prod(shape or ())), shape)
         if data.startswith(ZIP_MAGIC):
-            return _from_bits(_npz(data, name), dtype)
+            return _from_bits(_npz(data, name), dtype, shape)
         text = unwrapped(data)
         if has_key(text, "data", opening="") and "{" in text.body:
             return _filling(_json(Document(text), dtype), shape)
@@ -104,6 +105,8 @@ def _npz(data: bytes, name: str) -> Array:
 
 def _raw(data: bytes, dtype: DType, count: int) -> Array:
     """Of the tensor's own type, or of a wider one if that gives `count` values which all fit the tensor's."""
+    if is_saved_as_bytes(dtype) and len(data) <= max(count, 1):
+        return from_bytes(np.frombuffer(data, np.uint8), dtype, (count,))
     element = np.dtype(dtype.float_format or dtype.storage)
     for width in (2, 4, 8):
         if width > element.itemsize and len(data) == width * count:
@@ -116,9 +119,11 @@ def _raw(data: bytes, dtype: DType, count: int) -> Array:
     return np.frombuffer(data, element).astype(dtype.storage)
 
 
-def _from_bits(array: Array, dtype: DType | None) -> Array:
-    """NumPy has no bf16 or fp8, so Arm's tools store their bits: as opaque bytes, or for e5m2 as uint8."""
-    if array.dtype.kind != "V" and not (dtype is FLOAT8_E5M2 and array.dtype == np.uint8):
+def _from_bits(array: Array, dtype: DType | None, shape: Shape | None = None) -> Array:
+    """NumPy has no bf16 or narrower floats, so Arm's tools store their bits: as opaque bytes, or as uint8."""
+    if dtype and is_saved_as_bytes(dtype) and array.dtype in (np.uint8, np.dtype("V1")):
+        return from_bytes(array, dtype, shape)
+    if array.dtype.kind != "V":
         return array
     if dtype is None or not dtype.is_float or 8 * array.itemsize != dtype.bits:
         raise Unreadable(f"its {array.itemsize}-byte elements are no {dtype} values")
@@ -128,6 +133,5 @@ def _from_bits(array: Array, dtype: DType | None) -> Array:
 def _json(document: Document, dtype: DType | None) -> Array:
     fields = document.typed(document.value, dict[str, Any])
     array = numbers(fields.get("data"))
-    return (
-        _from_bits(array.astype(np.uint8), dtype) if fields.get("type") == "uint8" and dtype is FLOAT8_E5M2 else array
-    )
+    holds_bits = fields.get("type") == "uint8" and is_saved_as_bytes(dtype)
+    return _from_bits(array.astype(np.uint8), dtype) if holds_bits else array

@@ -7,11 +7,13 @@ from flatbuffers import number_types as flags
 from flatbuffers.table import Table
 
 from opscope_converters.tosa.numbering import Numbering, numbering
-from opscope_converters.tosa.versions import version_of
+from opscope_converters.tosa.versions import DRAFT, version_of
 from opscope_engine.ir.errors import Unreadable
 
-_SCALARS = {"i": flags.Int32Flags, "f": flags.Float32Flags, "b": flags.BoolFlags}
+_SCALARS = {"i": flags.Int32Flags, "f": flags.Float32Flags, "b": flags.BoolFlags, "u": flags.Uint64Flags}
 _VECTORS = {"I": flags.Int32Flags, "H": flags.Int16Flags}
+_RELEASE = "_major:i _minor:i"
+_MOST_FIELDS = 16
 
 
 def decoded(data: bytes) -> dict[str, Any]:
@@ -27,6 +29,7 @@ class _Decoder:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.names = Numbering({}, {}, "")
+        self.is_draft = False
         # Offsets may point at the same bytes again and again; a sound file is read about once.
         self.budget = 4 * len(data)
 
@@ -37,12 +40,24 @@ class _Decoder:
         has_regions = not any(_offset(child, 2) for child in children)
         major = self.field(stated, 0, "i") if stated else 0
         minor = self.field(stated, 1, "i") if stated and (major or _offset(stated, 1)) else 60 if has_regions else 40
-        self.names = numbering(version_of(major, minor)[0])
+        version, _ = version_of(major, minor)
+        self.names, self.is_draft = numbering(version), version >= DRAFT
         graph: dict[str, Any] = {"version": {"_major": major, "_minor": minor}}
         if not has_regions:
             return graph | {"blocks": [self.block(child) for child in children]}
         regions = [self.record(r, "name:s") | {"blocks": list(map(self.block, self.tables(r, 1)))} for r in children]
-        return graph | {"regions": regions}
+        return graph | {"regions": regions} | (self.releases(root) if major else {})
+
+    def releases(self, root: Table) -> dict[str, Any]:
+        """Which tools wrote the file, and which it takes to read it."""
+        found: dict[str, Any] = {}
+        if writer := self.table(root, 2):
+            found["software_version"] = self.record(writer, _RELEASE)
+        if compatibility := self.table(root, 3):
+            found["compatibility"] = self.record(compatibility, "- features:u")
+            if reader := self.table(compatibility, 0):
+                found["compatibility"]["min_reader_version"] = self.record(reader, _RELEASE)
+        return found
 
     def block(self, table: Table) -> dict[str, Any]:
         shapes = [self.record(shape, "name:s rank:i data:B") for shape in self.tables(table, 5)]
@@ -57,8 +72,13 @@ class _Decoder:
 
     def operator(self, table: Table) -> dict[str, Any]:
         op, attribute = self.field(table, 0, "op"), self.table(table, 2)
-        fields = {"attribute": self.record(attribute, self.names.attributes.get(op, ""))} if attribute else {}
+        fields = {"attribute": self.attribute(attribute, self.names.attributes.get(op, ""))} if attribute else {}
         return {"op": op, **fields, "inputs": self.strings(table, 3), "outputs": self.strings(table, 4)}
+
+    def attribute(self, table: Table, fields: str) -> dict[str, Any]:
+        """A field that a later schema adds has no name here, and goes by its position."""
+        positions = range(len(fields.split()), _MOST_FIELDS if self.is_draft else 0)
+        return self.record(table, fields) | {f"number {at}": "unknown" for at in positions if _offset(table, at)}
 
     def record(self, table: Table, fields: str) -> dict[str, Any]:
         named = {position: field.split(":") for position, field in enumerate(fields.split()) if field != "-"}

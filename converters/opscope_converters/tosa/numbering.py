@@ -2,6 +2,7 @@
 
 A field is written name:kind. The kinds are i (int32), f (float32), b (bool), s (string), I (int32 list),
 H (int16 list), B (bytes) and the name of an enumeration. A dash stands for a field that is not read.
+A block's size is an enumeration whose numbers are the sizes, and is read as an int32.
 """
 
 from typing import NamedTuple
@@ -24,7 +25,6 @@ EQUAL GREATER GREATER_EQUAL REDUCE_ANY REDUCE_ALL {_LATER} FFT2D RFFT2D ERF DIM"
 _OPERATORS_1 = f"""UNKNOWN ARGMAX AVG_POOL2D CONV2D CONV3D DEPTHWISE_CONV2D FFT2D MATMUL MAX_POOL2D RFFT2D
 TRANSPOSE_CONV2D CLAMP ERF SIGMOID TANH {_ELEMENTWISE} COS EXP FLOOR LOG LOGICAL_NOT NEGATE RECIPROCAL RSQRT SIN SELECT
 EQUAL GREATER GREATER_EQUAL REDUCE_ALL REDUCE_ANY {_LATER} VARIABLE VARIABLE_WRITE VARIABLE_READ CONST_SHAPE"""
-# What 1.1 adds is named only to say what opscope cannot run.
 _OPERATORS_1_1 = """MATMUL_T_BLOCK_SCALED CAST_FROM_BLOCK_SCALED CAST_TO_BLOCK_SCALED DIM CONCAT_SHAPE ADD_SHAPE
 SUB_SHAPE MUL_SHAPE SLICE_SHAPE EXP2_SHAPE LOG2_CEIL_SHAPE LOG2_FLOOR_SHAPE MAX_SHAPE MIN_SHAPE MOD_SHAPE
 DIV_CEIL_SHAPE DIV_FLOOR_SHAPE ASSERT_EQUAL_SHAPE CONV2D_BLOCK_SCALED MAX_POOL2D_ADAPTIVE AVG_POOL2D_ADAPTIVE
@@ -90,6 +90,15 @@ _ATTRIBUTES_1 = {
     "COND_IF": "then_graph:s else_graph:s",
     "WHILE_LOOP": "cond_graph:s body_graph:s",
 }
+_ATTRIBUTES_1_1 = {
+    **_each("CAST_FROM_BLOCK_SCALED CAST_TO_BLOCK_SCALED CONV2D_BLOCK_SCALED", "block_size:i"),
+    **_each("MATMUL_T_BLOCK_SCALED RESHAPE_BLOCK_SCALED ROW_GATHER_BLOCK_SCALED", "block_size:i"),
+    "ARGMIN": "axis:i nan_mode:nan",
+    "ASSERT_EQUAL_SHAPE": "allow_broadcast:b",
+    "AVG_POOL2D_ADAPTIVE": "acc_type:type",
+    "MAX_POOL2D_ADAPTIVE": "nan_mode:nan",
+    "DIM": "axis:i",
+}
 
 
 def numbering(version: str) -> Numbering:
@@ -107,9 +116,10 @@ def numbering(version: str) -> Numbering:
             "op": _OPERATORS_0,
             "type": f"UNKNOWN BOOL UINT8 INT4 INT8 INT16 INT32 INT48 {single} UINT16 FP16 BF16 SHAPE",
         }
-    attributes = _ATTRIBUTES_1 if version >= "1.0" else _attributes_0(version)
+    attributes = _ATTRIBUTES_1 | _ATTRIBUTES_1_1 if version >= "1.0" else _attributes_0(version)
     tensor = "name:s shape:I type:type data:B"
-    tensor += {"0.80": " variable:b is_unranked:b", "1.0": " variable:b is_unranked:b - - - scale_type:type"}.get(
-        version, ""
-    )
+    if version >= "0.80":
+        tensor += " variable:b is_unranked:b"
+    if version >= "1.0":
+        tensor += " - - - scale_type:type scale_data:B block_shape:i"
     return Numbering({name: words.split() for name, words in enums.items()}, attributes, tensor)

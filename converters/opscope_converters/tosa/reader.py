@@ -17,17 +17,20 @@ from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.tosa.binary import decoded
 from opscope_converters.tosa.constants import unpack, unpack_number
 from opscope_converters.tosa.descriptor import described, descriptor_beside, named_expectation
+from opscope_converters.tosa.later_drafts import later_release, not_in, refuse_later_attributes, refuse_later_features
 from opscope_converters.tosa.numbering import TYPES_1_1
 from opscope_converters.tosa.records import BlockRecord, GraphRecord, OperatorRecord, TensorRecord
-from opscope_converters.tosa.versions import version_of
+from opscope_converters.tosa.versions import DRAFT, version_of
 from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.ir.block_scaling import BLOCK_SIZE, SCALE_TYPE, block_scaled_type, with_scales
 from opscope_engine.ir.case import Block, Case, Graph, Node, Source, Tensor
-from opscope_engine.ir.dtypes import FLOAT32
-from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.ir.dtypes import FLOAT8_E8M0, FLOAT32
+from opscope_engine.ir.errors import Unreadable
 
 _SUITE_PATH = re.compile(r"([\w.-]+)[/\\]test\.(?:json|tosa)\b|(\w*ERRORIF_[\w.-]+)")
 _SUBGRAPH_ATTRIBUTE = re.compile(r"(then|else|cond|body)_(branch|graph)")
 _PACKED_FLOATS = dict.fromkeys(("min_fp", "max_fp", "pad_const_fp"), FLOAT32)
+_BLOCK_SIZES = {"UNKNOWN": 0, "BLOCK_SIZE_1": 1, "BLOCK_SIZE_32": 32}
 
 
 def is_binary(data: bytes) -> bool:
@@ -100,6 +103,7 @@ class _GraphReader:
         self.version, self.notes = version_of(stated.major, default_minor if stated.minor is None else stated.minor)
 
     def graph(self) -> Graph:
+        refuse_later_features(self.record, self.version)
         placed: list[tuple[str, BlockRecord, KeyPath]] = [
             (block.name, block, ("blocks", b)) for b, block in enumerate(self.record.blocks)
         ]
@@ -115,7 +119,8 @@ class _GraphReader:
             if name in blocks:
                 raise self.error(path, f"a second block is called {name}")
             blocks[name] = self.block(name, block, path)
-        return Graph("tosa", self.version, blocks)
+        writer = later_release(self.record.software_version) if self.version >= DRAFT else None
+        return Graph("tosa", self.version, blocks, later_draft=writer)
 
     def block(self, name: str, block: BlockRecord, path: KeyPath) -> Block:
         # Arm's generator writes one stray value into a shape that has none.
@@ -132,24 +137,43 @@ class _GraphReader:
         inferred = [name for node in nodes if node.op == "RESHAPE" for name in node.outputs if name in tensors]
         for open_name in tensors if self.version >= "1.1" else inferred if self.version == "0.80" else ():
             tensors[open_name] = _with_open_sizes(tensors[open_name])
-        return Block(name, tensors, nodes, tuple(block.inputs), tuple(block.outputs))
+        scale_data = {
+            record.name: unpack(bytes(record.scale_data), FLOAT8_E8M0, prod(record.shape) // BLOCK_SIZE, self.version)
+            for record in block.tensors
+            if record.scale_data
+        }
+        return with_scales(Block(name, tensors, nodes, tuple(block.inputs), tuple(block.outputs)), scale_data)
 
     def tensor(self, record: TensorRecord, path: KeyPath) -> Tensor:
-        type_name = str(record.type)
+        type_name = self.type_name(record)
         dtype = tosa.dtype_named(type_name)
-        if dtype is None:
-            cause = f"{record.name} has the type {type_name}, which TOSA {self.version} does not have"
-            is_later = self.notes or type_name in TYPES_1_1.split()
-            raise Unsupported(cause) if is_later else self.error((*path, "type"), cause)
-        if record.scale_type != "UNKNOWN":
-            raise Unsupported(f"{record.name} is scaled in blocks, which TOSA {self.version} does not have")
+        if dtype is None or (type_name in TYPES_1_1.split() and self.version < DRAFT):
+            refusal = not_in(self.version, f"{record.name} has the type {type_name}")
+            may_be_later = dtype or self.notes or (self.version >= DRAFT and type_name != "UNKNOWN")
+            raise refusal if may_be_later else self.error((*path, "type"), str(refusal))
         count = prod(record.shape)
         data = unpack(bytes(record.data), dtype, count, self.version) if record.data or count == 0 else None
         shape, source = None if record.is_unranked else tuple(record.shape), self.source(path)
         return Tensor(record.name, type_name, dtype, shape, data, is_variable=record.variable, source=source)
 
+    def type_name(self, record: TensorRecord) -> str:
+        if record.scale_type in ("UNKNOWN", 0):
+            return str(record.type)
+        if self.version < DRAFT:
+            raise not_in(self.version, f"{record.name} is scaled in blocks")
+        if record.scale_type != SCALE_TYPE:
+            raise not_in(self.version, f"{record.name} has scales of the type {record.scale_type}")
+        if record.block_shape not in (BLOCK_SIZE, f"BLOCK_SHAPE_{BLOCK_SIZE}"):
+            raise not_in(self.version, f"{record.name} has the block shape {record.block_shape}")
+        return block_scaled_type(str(record.type))
+
     def node(self, record: OperatorRecord, tensors: Mapping[str, Tensor], path: KeyPath) -> Node:
         attributes = {k: list(v) if isinstance(v, memoryview) else v for k, v in record.attribute.items()}
+        refuse_later_attributes(str(record.op), attributes, self.version)
+        if isinstance(size := attributes.get("block_size"), str):
+            if size not in _BLOCK_SIZES:
+                raise not_in(self.version, f"{record.op} has the block_size {size}")
+            attributes["block_size"] = _BLOCK_SIZES[size]
         dtype = next((tensors[name].dtype for name in (*record.inputs, *record.outputs) if name in tensors), None)
         for key, packed_as in (_PACKED_FLOATS | {"min_val": dtype, "max_val": dtype}).items():
             if key in attributes and packed_as:

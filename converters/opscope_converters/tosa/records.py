@@ -21,6 +21,8 @@ class TensorRecord(Struct):
     variable: bool = False
     is_unranked: bool = False
     scale_type: str | int = "UNKNOWN"
+    scale_data: Bytes = []
+    block_shape: str | int = "UNKNOWN"
 
 
 class ShapeRecord(Struct):
@@ -50,7 +52,21 @@ class RegionRecord(Struct):
     blocks: list[BlockRecord] = []
 
 
+class ReleaseRecord(Struct):
+    """A release of Arm's tools, such as 2026.11."""
+
+    major: int = field(name="_major", default=0)
+    minor: int = field(name="_minor", default=0)
+
+
+class CompatibilityRecord(Struct):
+    min_reader_version: ReleaseRecord = field(default_factory=ReleaseRecord)
+    features: int = 0
+
+
 class GraphRecord(Struct):
     version: VersionRecord = field(default_factory=VersionRecord)
     blocks: list[BlockRecord] = []
     regions: list[RegionRecord] = []
+    software_version: ReleaseRecord = field(default_factory=ReleaseRecord)
+    compatibility: CompatibilityRecord = field(default_factory=CompatibilityRecord)

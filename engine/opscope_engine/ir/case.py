@@ -53,7 +53,10 @@ class Quantization:
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    """A declaration. What the file leaves open (a type, a rank, one size) is None."""
+    """A declaration. What the file leaves open (a type, a rank, one size) is None.
+
+    For a block-scaled type, `scale` names the tensor that holds the scales (see `block_scaling`).
+    """
 
     name: str
     type_name: str | None = None
@@ -66,6 +69,7 @@ class Tensor:
     is_omitted: bool = False
     is_variable: bool = False
     source: Source | None = None
+    scale: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +111,15 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Blocks by name. The first is the entry, and the others are its branches and loop bodies."""
+    """Blocks by name. The first is the entry, and the others are its branches and loop bodies.
+
+    `later_draft` names the file's writer, if the version is a draft and that writer may know a later state of it.
+    """
 
     dialect: str
     version: Version
     blocks: Mapping[str, Block]
+    later_draft: str | None = None
 
     @property
     def entry(self) -> Block:

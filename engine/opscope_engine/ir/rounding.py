@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from opscope_engine.ir.dtypes import FLOAT8_E4M3, Array, DType
+from opscope_engine.ir.dtypes import Array, DType
 
 
 class Rounding(StrEnum):
@@ -30,7 +30,11 @@ def round_whole(x: Array, rounding: Rounding) -> Array:
 
 
 def round_float(x: Array, dtype: DType, rounding: Rounding = Rounding.NEAREST_EVEN) -> Array:
-    """Rounds once to a float format, and gives the result in its carrier."""
+    """Rounds once to a float format, and gives the result in its carrier.
+
+    An overflow gives infinity, or NaN in a format without that. A format with neither saturates, and makes NaN 0.
+    A format without a sign has no zero either: it gives its smallest value for less, and NaN for a negative number.
+    """
     x = np.asarray(x)
     if x.dtype.type is dtype.carrier and dtype.fills_carrier:
         return x
@@ -41,5 +45,9 @@ def round_float(x: Array, dtype: DType, rounding: Rounding = Rounding.NEAREST_EV
         binade = np.maximum(np.ldexp(1.0, np.frexp(x)[1] - 1), dtype.smallest_normal)
         spacing = binade * 2.0**-dtype.fraction_bits
         rounded = round_whole(x / spacing, rounding) * spacing
-        beyond = rounded * (np.nan if dtype is FLOAT8_E4M3 else np.inf)
+        if not dtype.has_nan:
+            return np.asarray(np.clip(np.where(np.isnan(rounded), 0, rounded), dtype.min, dtype.max), dtype.carrier)
+        if not dtype.has_sign:
+            rounded = np.where(x < 0, np.nan, np.maximum(rounded, dtype.min))
+        beyond = rounded * (np.inf if dtype.has_infinity else np.nan)
         return np.asarray(np.where(np.abs(rounded) > dtype.max, beyond, rounded), dtype.carrier)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from opscope_engine.ir.block_scaling import scale_names, without_scale_names
 from opscope_engine.ir.case import Block, Tensor
 from opscope_engine.ir.dtypes import INT32
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import bracketed, counted, listed
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument, Output
-from opscope_engine.opdef.signature import REQUIRED, Attribute, InputSlot, OutputSlot, Parameter, TensorSlot
+from opscope_engine.opdef.signature import REQUIRED, Attribute, InputSlot, OutputSlot, Parameter, Scales, TensorSlot
 from opscope_engine.tape import NotKnown, Tape, Value
 
 
@@ -32,11 +33,14 @@ class Form(NamedTuple):
 def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], tape: Tape) -> list[Finding]:
     """Fills the slots. Raises NotKnown if even an operand's type is unknown, because its producer was not lowered."""
     node = operator.node
-    input_slots = _best_slots(operator, InputSlot, node.inputs, block)
-    output_slots = _best_slots(operator, OutputSlot, node.outputs, block)
+    inputs, outputs = node.inputs, node.outputs
+    if not node.subgraphs:  # a call hands scales on like any other tensor
+        inputs, outputs = without_scale_names(block, inputs), without_scale_names(block, outputs)
+    input_slots = _best_slots(operator, InputSlot, inputs, block)
+    output_slots = _best_slots(operator, OutputSlot, outputs, block)
     findings = [
-        *_list_findings(operator, InputSlot, input_slots, node.inputs, block),
-        *_list_findings(operator, OutputSlot, output_slots, node.outputs, block),
+        *_list_findings(operator, InputSlot, input_slots, inputs, block),
+        *_list_findings(operator, OutputSlot, output_slots, outputs, block),
     ]
     if findings or input_slots is None or output_slots is None:
         return findings
@@ -48,7 +52,7 @@ def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], t
         for spelling in slot.spellings
         if isinstance(slot, InputSlot) and spelling in node.named_inputs
     ]
-    for slot, name in [*zip(input_slots, node.inputs, strict=True), *by_name]:
+    for slot, name in [*_pair_up(operator, input_slots, inputs, block), *by_name]:
         tensor = block.tensors[name]
         if tensor.is_omitted:
             if slot.default is REQUIRED:
@@ -60,7 +64,7 @@ def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], t
             if tensor.dtype and not (tape.precise and tensor.dtype.is_float):
                 value = value.cast(tensor.dtype)
             operator.arguments.append(Argument(value, slot.name, tensor))
-    operator.outputs = [Output(s.name, block.tensors[n]) for s, n in zip(output_slots, node.outputs, strict=True)]
+    operator.outputs = [Output(s.name, block.tensors[n]) for s, n in _pair_up(operator, output_slots, outputs, block)]
 
     operator.bound = {port.slot: port for port in operator.ports}
     for name, declared in slots.items():
@@ -71,6 +75,18 @@ def bind(operator: Operator, block: Block, values: Mapping[str, Value | None], t
         elif isinstance(declared, Parameter) and not declared.is_operand_in(operator.version):
             findings += _bind_parameter(operator, declared, tape)
     return findings
+
+
+def _pair_up(
+    operator: Operator, slots: Sequence[TensorSlot[Any]], names: Sequence[str], block: Block
+) -> list[tuple[TensorSlot[Any], str]]:
+    """Each tensor of a list with its slot, and after them the scales of those that are block-scaled."""
+    pairs = list(zip(slots, names, strict=True))
+    if not scale_names(block, names):
+        return pairs
+    beside = {slot.of: slot for slot in operator.slots(operator.version).values() if isinstance(slot, Scales)}
+    scales = [(slot.name, block.tensors[name].scale) for slot, name in pairs]
+    return pairs + [(beside[owner], scale) for owner, scale in scales if scale and owner in beside]
 
 
 def _forms_of(operator: Operator, kind: type[TensorSlot[Any]]) -> list[Form]:

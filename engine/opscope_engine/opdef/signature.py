@@ -133,6 +133,16 @@ class Results(OutputSlot[tuple[Output, ...]]):
     is_variadic = True
 
 
+class Scales(TensorSlot[Any]):
+    """The scales of the block-scaled tensor in the slot `of`. They come with it, and take no place in a list."""
+
+    default = None
+
+    def __init__(self, of: str, *, is_variadic: bool = False, **marks: Any) -> None:
+        super().__init__(type=None, **marks)
+        self.of, self.is_variadic = of, is_variadic
+
+
 class Attribute(Slot[T]):
     """A setting of an operator. `kind` is a type that msgspec can convert to, such as int or tuple[int, ...].
 

@@ -7,6 +7,8 @@ from opscope_converters import load
 from opscope_engine import Report, run
 from tests.shared import corpus, index
 
+SCALED = {"type": "FP8E4M3", "shape": [32], "scale_type": "FP8UE8M0", "block_shape": "BLOCK_SHAPE_32"}
+
 
 def report_on(tmp_path, version, op, attribute=None, source=None, target=None, x=None):
     tensors = [
@@ -50,21 +52,27 @@ def test_0_80_leaves_a_reshaped_size_open(tmp_path):
     assert report.outputs["y"].shape == (1, 2)
 
 
-def test_a_1_1_file_runs_with_a_note(tmp_path):
+def test_a_1_1_file_may_leave_sizes_open(tmp_path):
     report = report_on(tmp_path, (1, 1), "ABS", source={"shape": [-1]}, x=[-1, 2, -3])
     assert report.outputs["y"].tolist() == [1, 2, 3]
-    assert "This TOSA 1.1 file is read and run as 1.0." in report.notes
+    assert report.case.graph.version == "1.1"
 
 
 @pytest.mark.parametrize(
     ("version", "op", "attribute", "source", "target", "cause"),
     [
-        ((1, 1), "ARGMIN", None, None, None, "ARGMIN"),
-        ((1, 1), "ABS", None, {"type": "INT64"}, None, "INT64"),
+        ((1, 0), "ARGMIN", None, None, None, "ARGMIN"),
         ((1, 0), "ABS", None, {"type": "INT64"}, None, "INT64"),
-        ((1, 1), "CAST", None, {"type": "BOOL"}, {"type": "FP32"}, "beyond 1.0"),
-        ((1, 1), "CAST", {"input_unsigned": True}, {"type": "INT8"}, {"type": "FP32"}, "unsigned"),
-        ((1, 1), "IDENTITY", None, {"type": "FP8E4M3", "scale_type": "FP8UE8M0"}, None, "blocks"),
+        ((1, 0), "CAST", {"input_unsigned": True}, {"type": "INT8"}, {"type": "FP32"}, "unsigned"),
+        ((1, 0), "IDENTITY", None, SCALED, None, "blocks"),
+        ((1, 1), "SOFTMAX", {"axis": 0}, None, None, "SOFTMAX"),
+        ((1, 1), "ABS", None, {"type": "FP64"}, None, "FP64"),
+        ((1, 1), "ABS", None, {"type": 19}, None, "type 19"),
+        ((1, 1), "ABS", {"saturate": True}, None, None, "saturate"),
+        ((1, 1), "REDUCE_MAX", {"nan_mode": "QUIET"}, None, None, "QUIET"),
+        ((1, 1), "IDENTITY", None, SCALED | {"type": "INT4"}, None, "BS32_INT4"),
+        ((1, 1), "IDENTITY", None, SCALED | {"scale_type": "FP8E4M3"}, None, "scales of the type FP8E4M3"),
+        ((1, 1), "IDENTITY", None, SCALED | {"block_shape": "BLOCK_SHAPE_16"}, None, "BLOCK_SHAPE_16"),
         ((1, 2), "ABS", None, None, None, "1.2"),
         ((2, 0), "ABS", None, None, None, "2.0"),
     ],

@@ -5,11 +5,21 @@ from collections.abc import Iterator
 from opscope_engine.dialects.tosa.notes import beyond_level, needs, notes
 from opscope_engine.dialects.tosa.tolerance import tolerance
 from opscope_engine.ir import dtypes as dt
+from opscope_engine.ir.block_scaling import SCALE_TYPE, block_scaled_type
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.dialect import Dialect
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.values import within
+
+_MX_VALUES = {
+    "FP8E4M3": dt.FLOAT8_E4M3,
+    "FP8E5M2": dt.FLOAT8_E5M2,
+    "FP6E2M3": dt.FLOAT6_E2M3,
+    "FP6E3M2": dt.FLOAT6_E3M2,
+    "FP4E2M1": dt.FLOAT4_E2M1,
+    "MXINT8": dt.MXINT8,
+}
 
 tosa = Dialect(
     "TOSA",
@@ -22,12 +32,14 @@ tosa = Dialect(
         "INT48": dt.INT48,
         "UINT8": dt.UINT8,
         "UINT16": dt.UINT16,
-        "FP8E4M3": dt.FLOAT8_E4M3,
-        "FP8E5M2": dt.FLOAT8_E5M2,
         "FP16": dt.FLOAT16,
         "BF16": dt.BFLOAT16,
         "FP32": dt.FLOAT32,
         "SHAPE": dt.INT64,
+        "INT64": dt.INT64,
+        SCALE_TYPE: dt.FLOAT8_E8M0,
+        **_MX_VALUES,
+        **{block_scaled_type(name): dtype for name, dtype in _MX_VALUES.items()},
     },
     synonyms={"FLOAT": "FP32"},
     tolerance=tolerance,
@@ -42,8 +54,11 @@ tosa = Dialect(
 
 ANY_RANK = (0, 6)
 FLOATS = "FP32|FP16|BF16"
+FP8 = "FP8E4M3|FP8E5M2"
+MX_VALUES = "|".join(_MX_VALUES)
+BLOCK_SCALED = "|".join(map(block_scaled_type, _MX_VALUES))
 INTEGERS = "INT8|INT16|INT32"
-UNSIGNED = {dt.INT8: dt.UINT8, dt.INT16: dt.UINT16, dt.INT32: dt.UINT32}
+UNSIGNED = {dt.INT8: dt.UINT8, dt.INT16: dt.UINT16, dt.INT32: dt.UINT32, dt.INT64: dt.UINT64}
 
 
 def zero_point_findings(zero_point: Argument, dtype: dt.DType, *, rule: str) -> Iterator[Finding]:

@@ -91,13 +91,13 @@ class Rescale(Pointwise):
             case Rounding.NEAREST_UP:
                 nudge = half
             case Rounding.DOUBLE:
-                nudge = half + (shift > 31) * np.where(value < 0, -1 << 30, 1 << 30)
+                nudge = half + np.where(shift > 31, np.where(value < 0, -1 << 30, 1 << 30), 0)
             case Rounding.NEAREST_AWAY:
                 nudge = half - (product < 0)
             case Rounding.NEAREST_EVEN:
                 nudge = half - 1 + ((product >> shift) & 1)
             case Rounding.TOWARD_ZERO:
-                nudge = (product < 0) * (2 * half - 1)
+                nudge = np.where(product < 0, 2 * half - 1, 0)
             case Rounding.DOWN:
                 nudge = np.zeros_like(half)
         return np.asarray((product + nudge) >> shift)

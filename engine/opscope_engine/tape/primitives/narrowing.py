@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from opscope_engine.ir.dtypes import FLOAT8_E4M3, FLOAT16, FLOAT64, Array, DType
+from opscope_engine.ir.dtypes import FLOAT16, FLOAT64, Array, DType
 from opscope_engine.ir.rounding import Rounding, round_float
 from opscope_engine.tape.primitives.wires import Circuit, Wire
 
@@ -12,7 +12,7 @@ _FLOAT64_EXPONENT_BITS = 0x7FF << 52
 
 
 class Overflow(StrEnum):
-    """For a float, WRAP means what its format does: infinity, or NaN where it has none."""
+    """For a float, WRAP means what its format does: infinity, else NaN, else its largest value."""
 
     WRAP = "wrap"
     SATURATE = "saturate"
@@ -43,7 +43,11 @@ def emit_round_float(g: Circuit, x: Wire, dtype: DType, rounding: Rounding = Rou
     exponent = g.bitcast(g("BitwiseAnd", g.bitcast(x, np.int64), _FLOAT64_EXPONENT_BITS), np.float64)
     spacing = g("Mul", g("Clip", exponent, dtype.smallest_normal, FLOAT64.max), 2.0**-dtype.fraction_bits)
     rounded = g("Mul", emit_round_whole(g, g("Div", x, spacing), rounding), spacing)
-    beyond = g("Mul", rounded, np.nan if dtype is FLOAT8_E4M3 else np.inf)
+    if not dtype.has_nan:
+        return g.cast(g("Clip", g.where(g("IsNaN", rounded), 0, rounded), dtype.min, dtype.max), dtype.carrier)
+    if not dtype.has_sign:
+        rounded = g.where(g("Less", x, 0), np.nan, g.where(g("Less", rounded, dtype.min), dtype.min, rounded))
+    beyond = g("Mul", rounded, np.inf if dtype.has_infinity else np.nan)
     return g.cast(g.where(g("Greater", g("Abs", rounded), dtype.max), beyond, rounded), dtype.carrier)
 
 
