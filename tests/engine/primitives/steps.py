@@ -10,13 +10,16 @@ from hypothesis import strategies as st
 from opscope_engine.dialects.tosa.pooling import _Unrounded
 from opscope_engine.execute.runtimes import numpy_engine, ort_engine
 from opscope_engine.ir import dtypes
-from opscope_engine.ir.dtypes import BOOL, FLOAT8_E4M3, INT8, INT16, INT32, INT48, INT64, UINT64, DType, TensorType
+from opscope_engine.ir.dtypes import BOOL, INT8, INT16, INT32, INT48, INT64, UINT64, DType, TensorType
 from opscope_engine.ir.window import WindowAxis
 from opscope_engine.tape import Tape
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.ranking import Largest
 
-ALL = [dtype for dtype in vars(dtypes).values() if isinstance(dtype, DType)]
+EVERY_TYPE = [dtype for dtype in vars(dtypes).values() if isinstance(dtype, DType)]
+# The formats of block scaling are only cast and moved, and most of them have no NaN or no zero to compute with.
+MX_FORMATS = [dtype for dtype in EVERY_TYPE if dtype.is_float and not (dtype.has_nan and dtype.has_sign)]
+ALL = [dtype for dtype in EVERY_TYPE if dtype not in MX_FORMATS]
 FLOATS = [dtype for dtype in ALL if dtype.is_float]
 INTEGERS = [dtype for dtype in ALL if dtype.is_integer]
 NUMBERS, BITS = FLOATS + INTEGERS, [*INTEGERS, BOOL]
@@ -62,7 +65,7 @@ def edges(dtype):
     sizes = [0, tiny * step, tiny, 0.1, 0.5 - step / 4, 0.5, 1, 1 + step, 1.5, 2.5, 3, 6, 20, 127.5, 255.5, 464, 480]
     sizes += [61440, 65520, 2.0**23 + 1, 2.0**31, 2.0**47, 2.0**52 + 1, 2.0**63, 2.0**64, dtype.max, np.inf]
     sizes = np.unique(p.round_float(np.array(sizes), dtype))
-    return np.concatenate([sizes, -sizes, [np.nan]], dtype=dtype.carrier)
+    return p.round_float(np.concatenate([sizes, -sizes, [np.nan]]), dtype)
 
 
 @cache
@@ -70,8 +73,7 @@ def orderless(dtype):
     """Values whose float64 sums and products are the same in any order."""
     if not dtype.is_float:
         return edges(dtype)
-    special = [np.nan] if dtype is FLOAT8_E4M3 else [np.nan, np.inf, -np.inf]
-    return np.array([*special, *[0.0, -0.0, 0.125, -0.5, 1, -1, 2, -4, 16] * 4], dtype.carrier)
+    return p.round_float(np.array([np.nan, np.inf, -np.inf, *[0.0, -0.0, 0.125, -0.5, 1, -1, 2, -4, 16] * 4]), dtype)
 
 
 class Call(NamedTuple):

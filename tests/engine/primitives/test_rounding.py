@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from opscope_engine.execute.runtimes import numpy_engine
-from opscope_engine.ir.dtypes import FLOAT8_E4M3, FLOAT32, FLOAT64, INT32, INT64
+from opscope_engine.ir.dtypes import FLOAT4_E2M1, FLOAT8_E4M3, FLOAT8_E8M0, FLOAT32, FLOAT64, INT32, INT64, MXINT8
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Overflow, Rounding
-from tests.engine.primitives.steps import FLOATS, INTEGERS, Call, edges
+from tests.engine.primitives.steps import FLOATS, INTEGERS, MX_FORMATS, Call, edges
 
 HALF = Fraction(1, 2)
 NARROW_FLOATS = [dtype for dtype in FLOATS if dtype.bits <= 16]
@@ -50,7 +50,7 @@ def as_float(x, dtype, rounding, overflow):
 def ties(dtype, every=1):
     """Each value of a narrow format, and the points halfway to the next."""
     with np.errstate(invalid="ignore"):
-        values = np.arange(1 << dtype.bits, dtype=f"u{dtype.bits // 8}").view(dtype.float_format).astype(np.float64)
+        values = dtype.from_codes(np.arange(1 << dtype.bits, dtype=f"u{max(dtype.bits // 8, 1)}")).astype(np.float64)
     values = np.unique(values[np.isfinite(values)])
     values = np.array([2 * values[0] - values[1], *values, 2 * values[-1] - values[-2]])
     return np.concatenate([values[1:-1:every], ((values[:-1] + values[1:]) / 2)[::every]])
@@ -67,6 +67,30 @@ def test_float32_is_rounded_as_ml_dtypes_rounds_it(dtype):
         expected = x.astype(dtype.float_format).astype(np.float32)
     np.testing.assert_array_equal(p.round_float(x, dtype), expected)
     Call(p.Cast(dtype, Rounding.NEAREST_EVEN, Overflow.WRAP), [(FLOAT32, x)]).assert_forms_agree()
+
+
+@pytest.mark.parametrize("dtype", MX_FORMATS, ids=str)
+def test_both_forms_round_to_a_nearest_value_of_an_mx_format(dtype):
+    values = dtype.from_codes(np.arange(1 << dtype.bits, dtype=np.uint8)).astype(np.float64)
+    x = with_neighbours(ties(dtype))
+    x = x[(dtype.min <= x) & (x <= dtype.max)]
+    gaps = np.nanmin(np.abs(x[:, None] - values), axis=1)
+    np.testing.assert_array_equal(np.abs(p.round_float(x, dtype) - x), gaps)
+    cast = p.Cast(dtype, Rounding.NEAREST_EVEN, Overflow.WRAP)
+    Call(cast, [(FLOAT64, np.concatenate([x, edges(FLOAT64)]))]).assert_forms_agree()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "x", "rounded"),
+    [
+        (FLOAT4_E2M1, [100, -np.inf, 5, 0.25, 0.75, np.nan], [6, -6, 4, 0, 1, 0]),
+        (MXINT8, [100, -100, 1 / 128, 3 / 128], [127 / 64, -2, 0, 2 / 64]),
+        (FLOAT8_E8M0, [0, 2.0**-140, 100, 2.0**128, -1], [2.0**-127, 2.0**-127, 128, np.nan, np.nan]),
+    ],
+    ids=["fp4", "mxint8", "e8m0"],
+)
+def test_a_format_gives_only_what_it_has(dtype, x, rounded):
+    np.testing.assert_array_equal(p.round_float(np.array(x), dtype), rounded)
 
 
 @pytest.mark.parametrize("rounding", WHOLE)
