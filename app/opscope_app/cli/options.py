@@ -35,14 +35,19 @@ timeout = click.option(
     "--timeout",
     type=click.FloatRange(0.1, 1e6),
     metavar="SECONDS",
-    help="How long a worker may take over a case [120].",
+    help="How long a case may take [120].",
 )
+complete = click.option("--complete", is_flag=True, help="Give the verdict missing where an output is not given.")
+atol = click.option("--atol", type=click.FloatRange(0), metavar="X", help="Allow this error, and not the suite's.")
+rtol = click.option("--rtol", type=click.FloatRange(0), metavar="X", help="Allow this relative error.")
+ulp = click.option("--ulp", type=click.FloatRange(0), metavar="N", help="Allow this many units in the last place.")
+by_position = click.option("--by-position", is_flag=True, help="Match files that no name fits by shape and position.")
 actual = partial(
     click.option,
     "--actual",
     metavar="[TENSOR=]PATH",
     multiple=True,
-    help="A backend's tensor: .npy, .npz, the suite's JSON, raw .bin or text.",
+    help="A backend's tensor in a file, or a folder or an archive of them.",
 )
 
 

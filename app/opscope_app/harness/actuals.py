@@ -20,7 +20,7 @@ from opscope_engine.ir.data import Printed, try_reshape
 from opscope_engine.ir.dtypes import Array, Shape, TensorType
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import listed
-from opscope_engine.judge.assessing import judgeable, only_output, tensor_at
+from opscope_engine.judge.given import judgeable, only_output, tensor_at
 
 # A file, a folder or an archive, and the tensor that the user says it is.
 Actual = tuple[str | None, File]
@@ -109,6 +109,7 @@ def tensor_aliases(report: Report, entry: Entry | None = None) -> dict[str, str]
         *((f"output-{position}", name) for position, name in enumerate(block.outputs)),
         *((label, addresses[0]) for label, addresses in labelled.items() if label and len(addresses) == 1),
         *((PurePosixPath(file).stem, name) for name, file in (entry.output_files() if entry else {}).items()),
+        *((alias, name) for name, tensor in block.tensors.items() for alias in tensor.aliases),
         *((file_name(address), address) for address in known),
         *((address, address) for address in known),
     ]

@@ -1,34 +1,49 @@
 """The verdict on a backend's tensors, with its explanation."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from opscope_engine.judge.assessing import judge_backend, judge_expected
+from opscope_engine.judge.assessing import Actual, judge_backend, judge_expected
 from opscope_engine.judge.assessment import Assessment
-from opscope_engine.judge.report import Report
+from opscope_engine.judge.layers import Progress
+from opscope_engine.judge.report import Report, Verdict
+from opscope_engine.judge.user_tolerance import UserRule
 
 
-def assess(report: Report, actual: Mapping[str, ArrayLike] | ArrayLike, *, diagnose: bool = True) -> Assessment:
+def assess(
+    report: Report,
+    actual: Actual,
+    *,
+    diagnose: bool = True,
+    complete: bool = False,
+    atol: float | None = None,
+    rtol: float | None = None,
+    ulp: float | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Assessment:
     """Judges a backend's tensors, given by their addresses. A bare array stands for the graph's only output.
 
+    With `complete`, every output must be given. `atol`, `rtol` and `ulp` replace the suite's rule.
     Raises Unreadable or Unsupported where there is nothing to judge them by.
     """
-    return _explain(report, judge_backend(report, actual), diagnose)
+    assessment = judge_backend(report, actual, complete, UserRule(atol, rtol, ulp), progress)
+    return explain(assessment, diagnose=diagnose)
 
 
 def assess_expected(report: Report) -> Assessment:
     """Takes the values that the file expects for a backend's, to say how they differ from opscope's."""
-    return _explain(report, judge_expected(report), diagnose=True)
+    return explain(judge_expected(report))
 
 
-def _explain(report: Report, assessment: Assessment, diagnose: bool) -> Assessment:
-    if assessment.first_wrong is None:
+def explain(assessment: Assessment, *, diagnose: bool = True) -> Assessment:
+    """Adds the pattern and the diagnoses of the first wrong layer, which is studied on the backend's own operands."""
+    part = next((layer.part for layer in assessment.wrong_layers), None)
+    if part is None or assessment.diagnoses:
         return assessment
     from opscope_engine.explain.diagnosis import explain_failure  # most runs never need it
 
+    layers = [layer for layer in assessment.layers if layer.part is part and layer.verdict is not Verdict.UNCHECKED]
     with np.errstate(all="ignore"):
-        diagnoses, pattern = explain_failure(report, assessment.comparisons, diagnose=diagnose)
+        diagnoses, pattern = explain_failure(part, {x.tensor: x.comparison for x in layers}, diagnose=diagnose)
     return replace(assessment, diagnoses=diagnoses, pattern=pattern, is_diagnosed=diagnose)

@@ -70,6 +70,7 @@ class Tensor:
     is_variable: bool = False
     source: Source | None = None
     scale: str | None = None
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,12 @@ class Block:
     nodes: tuple[Node, ...]
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
+
+    def name_for(self, alias: str) -> str:
+        """The name of the tensor that a user means. A word that means none stays as it is."""
+        if alias in self.tensors:
+            return alias
+        return next((name for name, tensor in self.tensors.items() if alias in tensor.aliases), alias)
 
     @cached_property
     def producers(self) -> Mapping[str, Sequence[int]]:
@@ -161,6 +168,7 @@ class Case:
     """One test: a graph, its inputs and what should come of them.
 
     `input_ranges` bounds the inputs that have to be made up; `judging` holds the file's tolerance settings.
+    A case that was edited, or cut out of another, is not `as_filed`.
     """
 
     name: str
@@ -170,3 +178,4 @@ class Case:
     input_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     judging: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    as_filed: bool = True

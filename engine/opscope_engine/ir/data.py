@@ -5,6 +5,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from opscope_engine.ir.case import DeclaredShape, Tensor
 from opscope_engine.ir.dtypes import Array, DType
@@ -22,6 +23,18 @@ class Printed:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.values, dtype)
+
+
+def as_numbers(given: ArrayLike, name: str) -> Array:
+    """An array of a plain NumPy type, from whatever a program passes for a tensor."""
+    try:
+        values = np.asarray(given)
+        values = values.astype(np.float32) if values.dtype.kind == "V" else values  # as ml_dtypes' types are
+    except (TypeError, ValueError) as error:
+        raise Unreadable(f"the values for {name} are no array of numbers") from error
+    if values.dtype.kind not in "biuf":
+        raise Unreadable(f"the values for {name} are {values.dtype} and not numbers")
+    return values
 
 
 def fit_data(data: Array, tensor: Tensor) -> Array:

@@ -1,146 +1,123 @@
-"""From a backend's tensors to an Assessment."""
+"""From a backend's tensors to an Assessment that has a verdict and no diagnosis yet."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from opscope_engine.execute.lowering import Lowering
-from opscope_engine.ir.case import Outcome
-from opscope_engine.ir.dtypes import Array, Shape
-from opscope_engine.ir.errors import Unreadable, Unsupported
-from opscope_engine.ir.wording import bracketed, counted, listed
-from opscope_engine.judge.assessment import Assessment
-from opscope_engine.judge.judging import Judge
-from opscope_engine.judge.report import Report
-from opscope_engine.judge.sentence import verdict_sentence
-from opscope_engine.opdef.dialect import BoundValue
-from opscope_engine.opdef.tolerance import EXACT, Comparison
-from opscope_engine.tape.primitives import round_float
+from opscope_engine.ir.case import Expectation, Outcome
+from opscope_engine.ir.data import Printed
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.errors import Unreadable
+from opscope_engine.ir.wording import listed
+from opscope_engine.judge.assessment import Assessment, Diagnosis
+from opscope_engine.judge.given import judgeable, only_output, take, tensor_at
+from opscope_engine.judge.layers import Error, Layer, Progress, judge_layers, misshapen, reference_of
+from opscope_engine.judge.report import Report, Verdict
+from opscope_engine.judge.running import run
+from opscope_engine.judge.suspects import suspects_of
+from opscope_engine.judge.user_tolerance import UserRule
+from opscope_engine.opdef.tolerance import EXACT
+
+Actual = Mapping[str, ArrayLike] | ArrayLike
 
 
-def judge_backend(report: Report, actual: Mapping[str, ArrayLike] | ArrayLike) -> Assessment:
-    """The verdict on a backend's tensors, without its explanation."""
-    lowering = judgeable(report)
-    given = actual if isinstance(actual, Mapping) else {only_output(report): actual}
-    if not given:
-        raise Unreadable("no tensor is given to compare")
-    ordered = sorted(given, key=lambda address: tensor_at(report, address).value.index)
-    judge = Judge(report)
-    comparisons = {
-        address: _compared(report, judge, address, _taken(given[address], address, lowering.tensors[address]))
-        for address in ordered
-        if address not in report.case.expected.ignored
-    }
-    return _assessment(lowering, comparisons)
+def judge_backend(report: Report, actual: Actual, complete: bool, rule: UserRule, progress: Progress) -> Assessment:
+    report = replace(report, user_rule=rule)
+    given = _by_address(report, actual)
+    arrays = {address: take(values, tensor_at(report, address)) for address, values in given.items()}
+    assessment = _judge(report, arrays, progress)
+    if assessment.verdict is Verdict.FAIL:
+        as_printed = {address: _as_printed(report, address, given[address], arrays[address]) for address in given}
+        if any(as_printed[address] is not arrays[address] for address in given):
+            assessment = _judge_printout(report, as_printed, assessment)
+    if assessment.verdict is Verdict.FAIL:
+        assessment = _judge_by_specification(report, arrays, assessment)
+    ignored = report.case.expected.ignored
+    missing = tuple(name for name in report.outputs if name not in given and name not in ignored)
+    if missing and not any(layer.stretch or layer.tensor in report.outputs for layer in assessment.layers):
+        raise Unreadable(f"nothing that the graph computes is given to compare; its outputs are {listed(missing)}")
+    notes = (*assessment.notes, *report.notes)
+    return replace(assessment, missing_outputs=missing, needs_all_outputs=complete, notes=notes)
 
 
 def judge_expected(report: Report) -> Assessment:
     """Takes the values that the file expects for a backend's, to say how they differ from opscope's."""
-    lowering = judgeable(report)
-    names = [name for name in lowering.tensors if name in report.comparisons]
-    if not names:
+    tensors, layers = judgeable(report).tensors, list[Layer]()
+    for name, bound_value in tensors.items():
+        if (stored := report.comparisons.get(name)) and bound_value.producer:
+            right, expected = stored.actual, take(stored.reference, bound_value)
+            is_shaped = right.shape == stored.reference.shape
+            swapped = (
+                replace(stored, reference=right, actual=expected) if is_shaped else misshapen(right, stored.reference)
+            )
+            verdict, error, op = (
+                Verdict.PASS if swapped.passed else Verdict.FAIL,
+                Error.between(right, expected),
+                bound_value.producer.name,
+            )
+            layers.append(Layer(name, op, verdict, swapped, error, error, (op,), part=report))
+    if not layers:
         raise Unreadable("the file has no expected values for these inputs")
-    comparisons = {}
-    for name in names:
-        c, bound_value = report.comparisons[name], lowering.tensors[name]
-        comparisons[name] = replace(c, reference=c.actual, actual=_taken(c.reference, name, bound_value))
-        if c.actual.shape != c.reference.shape:
-            comparisons[name] = _misshapen(c.rule, c.actual, c.reference)
-    return _assessment(lowering, comparisons)
+    return Assessment({layer.tensor: layer.comparison for layer in layers}, tuple(layers), suspects_of(layers))
 
 
-def judgeable(report: Report) -> Lowering:
-    """Raises unless the case ran on inputs that a backend can have had too."""
-    if report.outcome is not Outcome.VALID or report.lowering is None:
-        error = Unsupported if report.outcome is Outcome.UNSUPPORTED else Unreadable
-        raise error(f"this case has no right result to compare with. {verdict_sentence(report)}")
-    if report.synthetic:
-        raise Unreadable(
-            f"the file has no values for {listed(report.synthetic)}, so opscope's result comes from synthetic inputs, "
-            "which your backend did not see. Supply the inputs that it ran on (--input NAME=PATH)"
-        )
-    return report.lowering
+def _by_address(report: Report, actual: Actual) -> dict[str, ArrayLike]:
+    """In graph order."""
+    judgeable(report)
+    named = actual if isinstance(actual, Mapping) else {only_output(report): actual}
+    if not named:
+        raise Unreadable("no tensor is given to compare")
+    ordered = sorted(named, key=lambda name: tensor_at(report, name).value.index)
+    return {report.case.graph.entry.name_for(name): named[name] for name in ordered}
 
 
-def only_output(report: Report) -> str:
-    outputs = list(dict.fromkeys(report.case.graph.entry.outputs))
-    if len(outputs) != 1:
-        raise Unreadable(
-            f"the graph has {counted(len(outputs), 'output')}, so say which is meant: {listed(outputs, 'or')}"
-        )
-    return outputs[0]
+def _judge(report: Report, given: Mapping[str, Array], progress: Progress = lambda done, total: None) -> Assessment:
+    tensors = judgeable(report).tensors
+    given = {address: values for address, values in given.items() if address not in report.case.expected.ignored}
+    made = {address: values for address, values in given.items() if tensors[address].producer}
+    layers = {layer.tensor: layer for layer in judge_layers(report, made, progress)}
+    comparisons = {address: layers[address].comparison for address in made}
+    for address in given.keys() - made.keys():
+        right, actual = reference_of(report, address), given[address]
+        comparisons[address] = EXACT.compare(right, actual) if right.shape == actual.shape else misshapen(right, actual)
+    notes = [note for layer in layers.values() for note in (layer.note, layer.comparison.note) if note]
+    in_order = {address: comparisons[address] for address in given}
+    return Assessment(in_order, tuple(layers.values()), suspects_of(layers.values()), notes=tuple(dict.fromkeys(notes)))
 
 
-def tensor_at(report: Report, address: str) -> BoundValue:
-    known = {name: bound_value for name, bound_value in judgeable(report).tensors.items() if bound_value.value.is_known}
-    if address not in known:
-        some = get_close_matches(str(address), known, 5) or report.case.graph.entry.outputs[:5]
-        raise Unreadable(f"the graph has no tensor called {address!r}; try {listed(some, 'or')}")
-    return known[address]
+def _as_printed(report: Report, address: str, given: ArrayLike, values: Array) -> Array:
+    """The right value in place of each one that is a printout of it."""
+    right = reference_of(report, address)
+    if not isinstance(given, Printed) or values.shape != right.shape:
+        return values
+    uncertainty = np.broadcast_to(given.uncertainty, given.values.shape).reshape(right.shape)
+    with np.errstate(all="ignore"):
+        # A backend's own small error may tip the last digit either way.
+        agrees = np.abs(given.values.reshape(right.shape) - right.astype(np.float64)) <= 1.5 * uncertainty
+    return np.where(agrees, right, values)
 
 
-def in_shape(values: Array, address: str, shape: Shape) -> Array:
-    """For values that come without a shape of their own."""
-    if values.size != (size := int(np.prod(shape))):
-        given = counted(values.size, "value")
-        raise Unreadable(f"{address} is {bracketed(shape)} and has {counted(size, 'value')}, but the list has {given}")
-    return values.reshape(shape)
+def _judge_printout(report: Report, as_printed: Mapping[str, Array], failed: Assessment) -> Assessment:
+    if _judge(report, as_printed).verdict is Verdict.FAIL:
+        return failed
+    layers = (replace(x, verdict=Verdict.UNCHECKED) if x.verdict is Verdict.FAIL else x for x in failed.layers)
+    return replace(failed, layers=tuple(layers), suspects=None, is_cut_short=True)
 
 
-def _taken(given: ArrayLike, address: str, bound_value: BoundValue) -> Array:
-    """Integers are taken by value. A float64 is taken for a decimal that stands for the nearest value of the type."""
-    dtype = bound_value.value.dtype
-    try:
-        values = np.asarray(given)
-        values = values.astype(np.float32) if values.dtype.kind == "V" else values  # as ml_dtypes' types are
-    except (TypeError, ValueError) as error:
-        raise Unreadable(f"the values for {address} are no array of numbers") from error
-    if values.dtype.kind not in "biuf":
-        raise Unreadable(f"the values for {address} are {values.dtype} and not numbers")
-    if isinstance(given, Sequence) and values.ndim == 1:
-        values = in_shape(values, address, bound_value.value.shape)
-    if dtype.is_float and (values.dtype.kind != "f" or values.itemsize > 4):
-        return round_float(values, dtype).astype(dtype.storage)
-    if (
-        bound_value.producer
-        and bound_value.producer.bound.get("output_unsigned")
-        and dtype.is_signed
-        and values.dtype.kind in "iu"
-    ):
-        wide = values.astype(np.int64)  # the tensor holds the same bits under a signed type
-        return np.where((dtype.max < wide) & (wide < 1 << dtype.bits), wide - (1 << dtype.bits), wide)
-    return values
-
-
-def _compared(report: Report, judge: Judge, address: str, actual: Array) -> Comparison:
-    """The suite measures from the values that its file expects, where it has them."""
-    bound_value, reference = judge.lowering.tensors[address], report.values(address)
-    assert reference is not None
-    if (stored := report.comparisons.get(address)) and stored.reference.shape == reference.shape:
-        reference = _taken(stored.reference, address, bound_value)
-    tolerance = judge.tolerance(address) if bound_value.producer else EXACT
-    if actual.shape != reference.shape and not _is_flattened(actual, bound_value):
-        return _misshapen(tolerance.rule, reference, actual)
-    return tolerance.compare(reference, actual.reshape(reference.shape))
-
-
-def _is_flattened(actual: Array, bound_value: BoundValue) -> bool:
-    """A reduction that has lost the axes that it should keep only looks flattened."""
-    keeps = bound_value.producer and any(
-        name.startswith("keep") and value is True for name, value in bound_value.producer.bound.items()
-    )
-    is_squeezed = actual.shape == tuple(size for size in bound_value.value.shape if size != 1)
-    return actual.ndim <= 1 and actual.size == bound_value.value.size and not (keeps and is_squeezed)
-
-
-def _misshapen(rule: str, reference: Array, actual: Array) -> Comparison:
-    problem = f"the shape is {bracketed(actual.shape)} where {bracketed(reference.shape)} is right"
-    return Comparison(rule, reference, actual, np.broadcast_to(np.inf, reference.shape), np.zeros(()), problem=problem)
-
-
-def _assessment(lowering: Lowering, comparisons: Mapping[str, Comparison]) -> Assessment:
-    producers = (lowering.tensors[address].producer for address, each in comparisons.items() if not each.passed)
-    return Assessment(comparisons, first_divergence=next((producer.name for producer in producers if producer), None))
+def _judge_by_specification(report: Report, given: Mapping[str, Array], failed: Assessment) -> Assessment:
+    """Asks whether it is the suite that is wrong: by a quirk of its reference, or by its file's expected values."""
+    if not report.quirks and report.verdict is not Verdict.FAIL:
+        return failed
+    case = replace(report.case, expected=Expectation(ignored=report.case.expected.ignored))
+    plain = replace(run(case, engine="numpy", inputs=report.inputs, quirks=False), user_rule=report.user_rule)
+    if plain.outcome is not Outcome.VALID or not (by_specification := _judge(plain, given)).passed:
+        return failed
+    quirks = "; ".join(report.quirks)
+    if failed.first_wrong not in report.comparisons:
+        note = f"These values follow the specification. The suite's reference gives others, as in it {quirks}."
+        return replace(by_specification, notes=(note, *by_specification.notes))
+    cause = "the backend follows the specification, and the file's expected values do not"
+    message = cause[0].upper() + cause[1:] + (f": in them, {quirks}." if quirks else ".")
+    return replace(failed, diagnoses=(Diagnosis("suite", message, cause),), is_diagnosed=True)

@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.ir.wording import bracketed, counted, listed
+from opscope_engine.judge.layers import Layer
 from opscope_engine.judge.report import Verdict
 from opscope_engine.judge.sentence import mismatch_sentence
+from opscope_engine.judge.suspects import Suspects
 from opscope_engine.opdef.tolerance import Comparison
+
+_MOST_TENSOR_LINES = 6
+_MOST_NOTES = 6
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`cause` is the mistake without this case's numbers, so that cases can be grouped by it."""
+    """An explanation of wrong values. `cause` is the same without this case's numbers, to group cases by."""
 
     kind: str
     message: str
@@ -23,25 +29,54 @@ class Diagnosis:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Assessment:
-    """`comparisons` is in graph order, and `diagnoses` has the best first. As text it is the full explanation."""
+    """The verdict on a backend's tensors. As text it is the full explanation.
+
+    `comparisons` and `layers` are in graph order, and `diagnoses` has the best first. `is_cut_short` says that the
+    values agree with the right ones as far as they are printed, which is not far enough.
+    """
 
     comparisons: Mapping[str, Comparison]
-    first_divergence: str | None = None
+    layers: tuple[Layer, ...] = ()
+    suspects: Suspects | None = None
     diagnoses: tuple[Diagnosis, ...] = ()
     pattern: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    missing_outputs: tuple[str, ...] = ()
+    needs_all_outputs: bool = False
     is_diagnosed: bool = False
+    is_cut_short: bool = False
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """Of each given tensor."""
+        plain = {address: Verdict.PASS if each.passed else Verdict.FAIL for address, each in self.comparisons.items()}
+        return plain | {layer.tensor: layer.verdict for layer in self.layers}
 
     @property
     def first_wrong(self) -> str | None:
-        return next((address for address, comparison in self.comparisons.items() if not comparison.passed), None)
+        return next((address for address, verdict in self.verdicts.items() if verdict is Verdict.FAIL), None)
+
+    @property
+    def wrong_layers(self) -> list[Layer]:
+        return [layer for layer in self.layers if layer.verdict is Verdict.FAIL]
+
+    @property
+    def first_divergence(self) -> str | None:
+        """The producer of the first wrong tensor, unless it ends a long stretch in which any may be at fault."""
+        is_narrow = self.suspects is not None and self.suspects.are_few
+        return next((layer.op for layer in self.wrong_layers if is_narrow), None)
 
     @property
     def passed(self) -> bool:
-        return self.first_wrong is None
+        return self.verdict is Verdict.PASS
 
     @property
     def verdict(self) -> Verdict:
-        return Verdict.PASS if self.passed else Verdict.FAIL
+        if self.first_wrong is not None:
+            return Verdict.FAIL
+        if self.missing_outputs and self.needs_all_outputs:
+            return Verdict.MISSING
+        return Verdict.UNCHECKED if Verdict.UNCHECKED in self.verdicts.values() else Verdict.PASS
 
     @property
     def mismatched(self) -> int:
@@ -53,11 +88,45 @@ class Assessment:
 
     @property
     def summary(self) -> str:
+        missing = listed(self.missing_outputs)
+        if self.verdict is Verdict.MISSING:
+            return f"Missing: {missing} must be given too. Nothing is wrong with the rest."
+        sentence = self._sentence()
+        if not missing:
+            return sentence
+        return f"{sentence} Not given, and so not judged: {missing}."
+
+    def _sentence(self) -> str:
         if self.first_wrong is not None:
             return f"Fails: {mismatch_sentence(self.first_wrong, self.comparisons[self.first_wrong], 'right')}."
+        if self.is_cut_short:
+            return (
+                "Unchecked: the values agree as far as they are printed, which is less far than the rule asks. Print "
+                "them with 9 digits (%.9g, std::setprecision(9), set_printoptions(precision=9)), or save them as .npy."
+            )
+        if self.verdict is Verdict.UNCHECKED and self.suspects is None:
+            return "Unchecked: some layers cannot run on the operands that are given."
+        if self.verdict is Verdict.UNCHECKED:
+            unchecked = next(address for address, verdict in self.verdicts.items() if verdict is Verdict.UNCHECKED)
+            advice = self.suspects.advice if self.suspects else ""
+            return (
+                f"Unchecked: honest rounding can move {unchecked} so far that no rule tells right from wrong. "
+                f"{advice or 'State your own tolerance (--atol, --rtol, --ulp), or use other inputs.'}"
+            )
         if not self.comparisons:
             return "Passes: the test ignores these values."
         return f"Passes: {'the value is' if self.total == 1 else f'all {self.total:,} values are'} within tolerance."
+
+    @property
+    def where(self) -> str:
+        return str(self.suspects) if self.suspects and self.wrong_layers else ""
+
+    @property
+    def rule(self) -> str:
+        """That of the first tensor that does not pass, or else of the last."""
+        doubtful = (address for address, verdict in self.verdicts.items() if verdict is not Verdict.PASS)
+        address = self.first_wrong or next(doubtful, None) or next(reversed(self.verdicts), None)
+        return "" if address is None else self.comparisons[address].rule
 
     @property
     def margin(self) -> str:
@@ -91,32 +160,66 @@ class Assessment:
             "first_wrong": self.first_wrong,
             "margin": self.margin,
             "pattern": list(self.pattern),
+            "summary": self.summary,
+            "tolerance": self.rule,
+            "missing_outputs": list(self.missing_outputs),
+            "notes": list(self.notes),
+            "layers": [layer.record() for layer in self.layers],
+            "suspects": list(self.suspects.operators) if self.suspects else [],
+            "dump_next": self.suspects.midpoint if self.suspects else None,
         }
 
-    def __str__(self) -> str:
-        judged = self.comparisons.get(self.first_wrong or "") or next(reversed([*self.comparisons.values()]), None)
-        causes = [f"{diagnosis.message} [{diagnosis.kind}]" for diagnosis in self.diagnoses]
-        tensors = [
-            f"{address}: " + (c.problem or f"{c.mismatched:,} of {counted(c.total, 'value')} wrong")
-            for address, c in self.comparisons.items()
+    @property
+    def tensor_lines(self) -> list[str]:
+        """A line for each of the first few tensors that do not pass, where several were given."""
+        if len(self.comparisons) < 2:
+            return []
+        layers = {layer.tensor: layer for layer in self.layers}
+        doubtful = [address for address, verdict in self.verdicts.items() if verdict is not Verdict.PASS]
+        lines = [
+            _tensor_line(address, self.verdicts[address], self.comparisons[address], layers.get(address))
+            for address in doubtful[:_MOST_TENSOR_LINES]
         ]
+        if len(doubtful) > len(lines):
+            lines.append(f"{len(doubtful) - len(lines):,} more do not pass, which --json lists.")
+        if passing := len(self.verdicts) - len(doubtful):
+            lines.append(
+                f"{passing:,} of the {len(self.verdicts):,} given tensors {'passes' if passing == 1 else 'pass'}."
+            )
+        return lines
+
+    def __str__(self) -> str:
+        causes = [f"{diagnosis.message} [{diagnosis.kind}]" for diagnosis in self.diagnoses]
+        if not causes and self.is_diagnosed and self.first_wrong:
+            causes = ["No known cause."]
         rows = {
-            "where": [f"{self.first_divergence} is the first operator whose given output is wrong."]
-            * bool(self.first_divergence),
-            "cause": causes[:1] or ["No known cause."] * (self.is_diagnosed and not self.passed),
+            "where": [self.where],
+            "cause": causes[:1],
             "or": causes[1:],
             "pattern": self.pattern,
-            "tensors": tensors * (len(tensors) > 1),
+            "tensors": self.tensor_lines,
             "margin": [self.margin],
-            "rule": [judged.rule] if judged else [],
+            "rule": [self.rule],
+            "note": self.notes[:_MOST_NOTES],
         }
-        lines = (f"  {'' if n else label:<9}{text}" for label, texts in rows.items() for n, text in enumerate(texts))
-        return "\n".join([self.summary, *lines])
+        lines = [self.summary]
+        for label, texts in rows.items():
+            lines += [f"  {'' if n else label:<9}{text}" for n, text in enumerate(filter(None, texts))]
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         """One line, since pytest shows it within the assertion."""
         cause = self.diagnoses[0].message if self.diagnoses else self.summary
         return f"<Assessment {self.verdict}: {cause}>"
+
+
+def _tensor_line(address: str, verdict: Verdict, comparison: Comparison, layer: Layer | None) -> str:
+    wrong = comparison.problem or f"{comparison.mismatched:,} of {counted(comparison.total, 'value')} wrong"
+    state = wrong if verdict is Verdict.FAIL else verdict
+    if layer is None:
+        return f"{address}: {state}"
+    source = layer.op if len(layer.stretch) < 2 else f"a stretch of {len(layer.stretch)} operators"
+    return f"{address}, from {source}: {state}; off by up to {_number(layer.own_error)}"
 
 
 def _worst(comparison: Comparison) -> tuple[float, float, float, tuple[int, ...]]:

@@ -11,6 +11,7 @@ from opscope_engine.ir.case import Case, Outcome
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.findings import Finding
+from opscope_engine.judge.user_tolerance import UserRule
 from opscope_engine.opdef.tolerance import Comparison
 from opscope_engine.tape import Invocation, NotKnown
 
@@ -19,11 +20,13 @@ class Verdict(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     UNCHECKED = "unchecked"
+    MISSING = "missing"
+    SKIPPED = "skipped"
 
 
 @dataclass(frozen=True)
 class Disagreement:
-    """The engines differ by more than they may, which is a fault of opscope."""
+    """A place where the engines differ by more than they may, which is a fault of opscope."""
 
     operator: Invocation
     address: str
@@ -32,7 +35,11 @@ class Disagreement:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """`inputs` holds what the run used, in the declared types. Those named in `synthetic` are made up."""
+    """The result of running a case.
+
+    `inputs` holds what the run used, in the declared types. Those named in `synthetic` are made up.
+    `quirks` says where following the suite's reference, against the specification, changed a value.
+    """
 
     case: Case
     outcome: Outcome
@@ -49,6 +56,9 @@ class Report:
     comparisons: Mapping[str, Comparison] = field(default_factory=dict)
     lowering: Lowering | None = None
     execution: Execution | None = None
+    follows_quirks: bool = True
+    quirks: tuple[str, ...] = ()
+    user_rule: UserRule = field(default_factory=UserRule)
 
     def values(self, address: str) -> Array | None:
         """A tensor's values. In a graph that did not run, those that come before the fault still have them."""

@@ -5,27 +5,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from opscope_engine.execute.lowering import Lowering, lower
+from opscope_engine.execute.lowering import Lowering, lower, with_quirks, without_quirks
 from opscope_engine.execute.runtimes.execution import Engine, Execution
 from opscope_engine.execute.synthetic import synthesize
 from opscope_engine.ir.case import Case, Outcome
+from opscope_engine.ir.data import as_numbers
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import bracketed, first_index, listed
 from opscope_engine.judge.judging import Judge
+from opscope_engine.judge.quirks import effective_quirks
 from opscope_engine.judge.report import Report
 
 
-def run(case: Case, *, engine: str = "both", seed: int = 0, inputs: Mapping[str, Array] | None = None) -> Report:
-    """Checks a case, runs it if it is valid, and judges the result. `inputs` supplies or replaces input tensors."""
-    chosen, given = Engine(engine), {**case.inputs, **(inputs or {})}
-    report = Report(case, Outcome.VALID, notes=case.notes, inputs=given)
+def run(
+    case: Case, *, engine: str = "both", seed: int = 0, inputs: Mapping[str, Array] | None = None, quirks: bool = True
+) -> Report:
+    """Checks a case, runs it if it is valid, and judges the result. `inputs` supplies or replaces input tensors.
+
+    Without `quirks` it computes by the specification, also where the suite's own reference does not.
+    """
+    chosen, inputs = Engine(engine), {case.graph.entry.name_for(name): data for name, data in (inputs or {}).items()}
+    report = Report(case, Outcome.VALID, notes=case.notes, inputs={**case.inputs, **inputs}, follows_quirks=quirks)
     try:
-        if strangers := [name for name in inputs or () if name not in case.graph.entry.inputs]:
+        if strangers := [name for name in inputs if name not in case.graph.entry.inputs]:
             known = listed(case.graph.entry.inputs) or "none"
             raise Unreadable(f"{listed(strangers)} is no input of this graph, whose inputs are: {known}")
-        report = _check(report, seed)
+        report = _check(
+            replace(report, inputs={**case.inputs, **{n: as_numbers(x, n) for n, x in inputs.items()}}), seed
+        )
         if report.outcome is Outcome.VALID and report.lowering:
             report = _execute(report, report.lowering, chosen)
         report = Judge(report).with_verdict()
@@ -43,7 +52,8 @@ def run(case: Case, *, engine: str = "both", seed: int = 0, inputs: Mapping[str,
 def _check(report: Report, seed: int) -> Report:
     """Rules are asked before any input is made up, so that a synthetic value never causes an error."""
     case = report.case
-    lowering = lower(case.graph, report.inputs)
+    hook = with_quirks if report.follows_quirks else without_quirks
+    lowering = lower(case.graph, report.inputs, hook=hook)
     missing = tuple(name for name in case.graph.entry.inputs if name not in report.inputs)
     notes = lowering.dialect.notes(case.graph, list(lowering.operator_at.values()))
     report = _with_outcome(replace(report, synthetic=missing, notes=(*report.notes, *notes)), lowering)
@@ -53,7 +63,7 @@ def _check(report: Report, seed: int) -> Report:
         inputs = {**synthesize(lowering, seed, case.input_ranges), **report.inputs}
     except Unsupported as error:
         return replace(report, outcome=Outcome.UNSUPPORTED, message=str(error)) if lowering.is_sound else report
-    filled = lower(case.graph, inputs)
+    filled = lower(case.graph, inputs, hook=hook)
     if not lowering.is_sound:
         return replace(report, inputs=inputs, lowering=filled)
     report = _with_outcome(replace(report, inputs=inputs), filled)
@@ -101,9 +111,12 @@ def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
             execution.run_on_numpy()
             report = replace(report, engine="numpy")
 
-    findings = tuple(_failed_requirements(lowering, execution))
-    outcome = Outcome.UNPREDICTABLE if findings else Outcome.VALID
-    return replace(report, outcome=outcome, findings=findings, execution=execution)
+    tape.remember(execution.values)
+    if findings := tuple(_failed_requirements(lowering, execution)):
+        return replace(report, outcome=Outcome.UNPREDICTABLE, findings=findings, execution=execution)
+    quirks, suite = effective_quirks(lowering), f"{lowering.dialect.title} {lowering.graph.version}"
+    notes = (f"As in the {suite} suite, and against the specification, {quirk}." for quirk in quirks)
+    return replace(report, execution=execution, quirks=quirks, notes=(*report.notes, *notes))
 
 
 def _failed_requirements(lowering: Lowering, execution: Execution) -> Iterator[Finding]:

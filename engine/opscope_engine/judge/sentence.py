@@ -56,6 +56,8 @@ def _accepted(report: Report) -> str:
         return f"Passes: {matches} what this test expects"
     if report.verdict is Verdict.PASS:
         return "Passes: it runs, and this test asks for no more"
+    if report.comparisons:
+        return "Runs, but rounding can move its result so far that no rule tells right values from wrong ones"
     if report.synthetic:
         return "Runs on synthetic inputs, so there are no expected values to check against"
     if report.case.expected.is_computed:

@@ -66,6 +66,9 @@ class Dialect(TypeSystem):
     `notes` gives remarks on a graph that are no faults. `excesses` says where a valid graph goes past what the
     dialect's own tools accept. `has_repairs` says that the search for a repair knows this dialect's faults.
 
+    `has_graph_rule` says whether the suite applies a tensor's tolerance to the error of all the operators before it.
+    `precision` gives the type that a backend may compute another in, under a file's settings.
+
     A new graph is of the `usual_version`. `constant_operator` names the operator that holds a constant of a type in a
     version, where constants need one. With `names_optional_operands`, those are given by name and not by position.
     """
@@ -76,6 +79,8 @@ class Dialect(TypeSystem):
     notes: Callable[[Graph, Sequence[Operator]], Sequence[str]] = lambda graph, operators: ()
     excesses: Callable[[Graph, Sequence[Operator]], Iterable[str]] = lambda graph, operators: ()
     has_repairs: bool = False
+    has_graph_rule: Callable[[JudgedTensor], bool] = lambda subject: True
+    precision: Callable[[Mapping[str, Any], DType], DType] = lambda settings, dtype: dtype
     usual_version: str = ""
     constant_operator: Callable[[str, Version], str | None] = lambda type_name, version: None
     names_optional_operands: bool = False

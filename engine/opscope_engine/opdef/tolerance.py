@@ -16,6 +16,7 @@ class Comparison:
     """One tensor held against another, element by element.
 
     `error` and `allowed` are in `unit`. `problem` is a fault of the whole tensor, such as its shape.
+    `note` is a remark on a pass.
     """
 
     rule: str
@@ -25,6 +26,7 @@ class Comparison:
     allowed: Array
     unit: str = ""
     problem: str | None = None
+    note: str = ""
 
     @cached_property
     def mismatches(self) -> Mask:

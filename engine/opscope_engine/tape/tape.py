@@ -281,6 +281,10 @@ class Tape:
             self._evaluated[index] = step.evaluate([self._evaluated[operand] for operand in step.operands])
         return self._evaluated[value.index]
 
+    def remember(self, values: Mapping[int, Array]) -> None:
+        """Takes over values that an engine has computed, by their steps."""
+        self._evaluated |= values
+
     def enforce_limits(self, indices: Iterable[int]) -> None:
         types = [self.steps[index].types.result for index in indices]
         if types:

@@ -2,29 +2,89 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import click
 
 from opscope_app.cli import options
+from opscope_app.cli.deadline import Deadline
 from opscope_app.cli.options import actual_files, one_report
-from opscope_app.cli.terminal import emit, say
-from opscope_app.harness.actuals import read_actuals
-from opscope_engine import assess
+from opscope_app.cli.terminal import emit, progress_bar, say, stop
+from opscope_app.harness.actuals import Matching, match_actuals
+from opscope_app.harness.scheduling import DEFAULT_TIMEOUT
+from opscope_engine import Assessment
+from opscope_engine.explain.assess import explain
+from opscope_engine.ir.wording import counted, listed
+from opscope_engine.judge.assessing import judge_backend
+from opscope_engine.judge.user_tolerance import UserRule
+
+_MOST_LISTED = 8
 
 
 @click.command()
 @options.file
 @options.actual(required=True)
+@options.by_position
 @options.case
 @options.inputs
+@options.complete
+@options.atol
+@options.rtol
+@options.ulp
+@options.timeout
 @options.json
-def compare(file: str, actual: Sequence[str], case: str | None, inputs: Sequence[str], json: bool) -> None:
+def compare(
+    file: str,
+    actual: Sequence[str],
+    by_position: bool,
+    case: str | None,
+    inputs: Sequence[str],
+    complete: bool,
+    atol: float | None,
+    rtol: float | None,
+    ulp: float | None,
+    timeout: float | None,
+    json: bool,
+) -> None:
     """Judge a backend's tensors, and name the mistake that would produce them."""
-    files = actual_files(actual)
-    entry, report = one_report(file, case, inputs, json=json)
-    assessment = assess(report, read_actuals(report, files))
+    files, deadline = actual_files(actual), Deadline(timeout or DEFAULT_TIMEOUT)
+    try:
+        with progress_bar(True) as progress:
+            entry, report = deadline.call(partial(one_report, file, case, inputs, json=json))
+            matching = deadline.call(partial(match_actuals, report, files, entry, by_position=by_position))
+            if not matching.tensors:
+                stop("\n".join(_leftovers(matching)) or f"{listed(actual)} holds no tensor file")
+            rule = UserRule(atol, rtol, ulp)
+            assessment = deadline.call(partial(judge_backend, report, matching.tensors, complete, rule, progress))
+            assessment = _diagnose_in_time(assessment, deadline)
+    except TimeoutError:
+        stop(f"this case took longer than {deadline.seconds:g} s (--timeout)", 1)
+    assessment = replace(assessment, notes=(*matching.notes, *assessment.notes))
     if json:
-        emit({"file": entry.file, "case": entry.name, **assessment.record()})
+        leftovers = {"unmatched": matching.unmatched, "proposed": matching.proposed}
+        emit({"file": entry.file, "case": entry.name, **assessment.record(), **leftovers})
     else:
-        say(str(assessment))
+        say("\n".join([str(assessment), *_leftovers(matching)]))
     sys.exit(0 if assessment.passed else 1)
+
+
+def _diagnose_in_time(assessment: Assessment, deadline: Deadline) -> Assessment:
+    try:
+        return deadline.call(partial(explain, assessment))
+    except TimeoutError:
+        note = f"The search for a cause was stopped after {deadline.seconds:g} s (--timeout)."
+        return replace(assessment, notes=(note, *assessment.notes))
+
+
+def _leftovers(matching: Matching) -> list[str]:
+    if not matching.unmatched:
+        return []
+    lines = [f"No tensor is named like {counted(len(matching.unmatched), 'file')}:"]
+    for name in matching.unmatched[:_MOST_LISTED]:
+        lines.append(f"  {name}, which may be {matching.proposed[name]}" if name in matching.proposed else f"  {name}")
+    if len(matching.unmatched) > _MOST_LISTED:
+        lines.append(f"  and {len(matching.unmatched) - _MOST_LISTED:,} more, which --json lists")
+    if matching.proposed:
+        lines.append("Those matches go by shape and position. Confirm them with --by-position, or give TENSOR=PATH.")
+    return lines

@@ -13,7 +13,7 @@ from opscope_app.web.views.values import show_tensor
 from opscope_converters.io.files import holding
 from opscope_engine import Assessment, assess
 from opscope_engine.ir.errors import Unreadable, Unsupported
-from opscope_engine.judge.assessing import judgeable
+from opscope_engine.judge.given import judgeable
 
 _INVITATION = (
     "Add what your backend computed: outputs, or intermediate tensors too. opscope judges them by the suite's own "

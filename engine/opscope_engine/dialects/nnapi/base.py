@@ -44,6 +44,7 @@ nnapi = Dialect(
     types=_TYPES,
     quantized_types=frozenset(name for name in _TYPES if "QUANT" in name),
     tolerance=tolerance,
+    precision=lambda settings, dtype: dt.FLOAT16 if settings.get("relaxed") else dtype,
     usual_version="2022",
     notes=_departures,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opscope_engine.dialects.tosa.notes import beyond_level, needs, notes
-from opscope_engine.dialects.tosa.tolerance import tolerance
+from opscope_engine.dialects.tosa.tolerance import has_graph_rule, tolerance
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.block_scaling import SCALE_TYPE, block_scaled_type
 from opscope_engine.ir.edits import SetAttribute
@@ -43,6 +43,7 @@ tosa = Dialect(
     },
     synonyms={"FLOAT": "FP32"},
     tolerance=tolerance,
+    has_graph_rule=has_graph_rule,
     shape_types=frozenset({"SHAPE"}),
     needs=needs,
     notes=notes,

@@ -33,6 +33,15 @@ def tolerance(subject: JudgedTensor) -> Tolerance:
     return ErrorBounds(operator, operator.node.outputs.index(source.tensor.name), compliance).tolerance()
 
 
+def has_graph_rule(subject: JudgedTensor) -> bool:
+    """The fixed rule of the early versions is for whole graphs, and so is a mode that a test names for its output."""
+    if subject.graph.version <= "0.60":
+        return True
+    if _named_mode(subject):
+        return subject.has_own_inputs
+    return subject.graph.version < "1.0" and "compliance" in subject.settings
+
+
 def _source_of(subject: JudgedTensor) -> BoundValue:
     """The tensor itself, or else the one that branches and loops have handed on as it."""
     source = subject.tensors[subject.address]

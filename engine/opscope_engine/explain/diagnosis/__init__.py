@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from opscope_engine.explain.diagnosis.pattern import pattern_of
 from opscope_engine.explain.diagnosis.search import Search
-from opscope_engine.judge.assessing import judgeable
 from opscope_engine.judge.assessment import Diagnosis
+from opscope_engine.judge.given import judgeable
 from opscope_engine.judge.report import Report
 from opscope_engine.opdef.tolerance import Comparison
 

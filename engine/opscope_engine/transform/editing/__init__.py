@@ -31,7 +31,7 @@ def apply_edits(case: Case, edits: Iterable[Edit], *, seed: int = 0) -> Case:
     for edit in edits:
         try:
             is_outdated = case.expected.is_outdated or bool(case.expected.outputs)
-            case = replace(_applied(case, edit, seed), expected=Expectation(is_outdated=is_outdated))
+            case = replace(_applied(case, edit, seed), expected=Expectation(is_outdated=is_outdated), as_filed=False)
         except (Unreadable, Unsupported) as error:
             raise Unreadable(f"cannot {str(edit)[:200]}: {error}") from error
     return case

@@ -1,0 +1,108 @@
+"""The error that honest arithmetic gathers over several operators, estimated by Monte Carlo arithmetic.
+
+A stretch is run several times, with a random error at each step that rounds. Those errors are made GAIN times too
+large, so that they outlast the rounding that follows, and so that they flip every integer that a real one might.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.rounding import round_float
+from opscope_engine.judge.stretch import Stretch
+from opscope_engine.opdef.tolerance import Comparison, Tolerance, distance
+
+RUNS = 6
+GAIN = 4
+# One element may be this many times as far off as the elements are allowed to be on average.
+_PEAK = 2
+
+# From a step's operands and result to the standard deviation of the error in each element.
+Noise = Callable[[Sequence[Array], Array], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class HonestError(Tolerance):
+    """A tolerance from the root mean square of how far each element `moved` in the noisy runs."""
+
+    moved: Array
+    dtype: DType
+    operators: int
+
+    @property
+    def rule(self) -> str:  # type: ignore[override]
+        return (
+            f"opscope's estimate for these {self.operators} operators: each value within {_PEAK * GAIN} times, and all "
+            f"together within {GAIN} times, the error that honest arithmetic makes on this data, which is about "
+            f"{self._typical / GAIN:.2g}"
+        )
+
+    @cached_property
+    def _typical(self) -> float:
+        moved = self.moved[np.isfinite(self.moved) & (self.moved > 0)]
+        return float(np.sqrt(np.mean(np.square(moved, dtype=np.float64)))) if moved.size else 0.0
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
+        """A few runs miss some elements that can move, so none is allowed less than the typical one."""
+        is_placed = self.moved.size == reference.size
+        moved = np.maximum(self.moved.reshape(reference.shape), self._typical) if is_placed else self._typical
+        return distance(reference, actual), _PEAK * moved if self.dtype.is_float else np.ceil(_PEAK * moved)
+
+    def position_independent(self) -> Tolerance:
+        largest = np.max(self.moved, initial=0, where=np.isfinite(self.moved))
+        return replace(self, moved=np.broadcast_to(largest, self.moved.shape))
+
+    def compare_to(self, reference: Array, actual: Array) -> Comparison:
+        comparison = super().compare_to(reference, actual)
+        if not comparison.passed or not self._typical or self.moved.size != reference.size:
+            return comparison
+        allowed = np.broadcast_to(comparison.allowed, comparison.error.shape).ravel()
+        is_bounded = np.isfinite(allowed)
+        error, moved = (
+            np.linalg.norm(x.ravel()[is_bounded] / allowed[is_bounded]) for x in (comparison.error, self.moved)
+        )
+        # Few values, or few that can move, say little of their average.
+        if error <= moved * (1 + 1 / np.sqrt(np.count_nonzero(self.moved))) or error <= 1:
+            return comparison
+        return replace(
+            comparison, problem=f"the errors are {GAIN * error / moved:.3g} times those of honest arithmetic"
+        )
+
+
+def simulate(stretch: Stretch, noises: Mapping[int, Noise], right: Callable[[str], Array]) -> dict[str, Array]:
+    """For each of the stretch's ends, the root mean square of its distances from the `right` values."""
+    tape, random = stretch.lowering.tape, np.random.default_rng(0)
+    last_use = {operand: index for index in stretch.steps for operand in tape.steps[index].operands}
+    ends = set(stretch.ends.values())
+    # A step that no noise reaches has one value, and any other has one for each run.
+    values: dict[int, list[Array]] = {}
+    with np.errstate(all="ignore"):
+        for index in stretch.steps:
+            step = tape.steps[index]
+            count = max((len(values[x]) for x in step.operands), default=1)
+            operands = [[values[x][run % len(values[x])] for x in step.operands] for run in range(count)]
+            results = [step.evaluate(each) for each in operands]
+            if index in noises and results[0].size:
+                width = GAIN * np.sqrt(12) * noises[index](operands[0], results[0])
+                width = width.astype(results[0].dtype if step.types.result.dtype.is_float else np.float32)
+                results = [
+                    _disturb(results[run % count], width, step.types.result.dtype, random) for run in range(RUNS)
+                ]
+            values[index] = results
+            for operand in set(step.operands) - ends:
+                if last_use[operand] == index:
+                    del values[operand]
+        return {
+            address: np.sqrt(sum(distance(right(address), x) ** 2 for x in values[end]) / len(values[end]))
+            for address, end in stretch.ends.items()
+        }
+
+
+def _disturb(values: Array, width: Array, dtype: DType, random: np.random.Generator) -> Array:
+    noisy = values + width * (random.random(values.shape, np.float32) - np.float32(0.5))
+    if dtype.is_float:
+        return round_float(noisy, dtype)
+    return np.asarray(np.clip(np.rint(noisy), values.min(), values.max()), values.dtype)
