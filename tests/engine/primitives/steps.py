@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
-from opscope_engine.dialects.tosa.pooling import _Unrounded
+from opscope_engine.dialects.tosa.quirks.narrowing import Unrounded
 from opscope_engine.execute.runtimes import numpy_engine, ort_engine
 from opscope_engine.ir import dtypes
 from opscope_engine.ir.dtypes import BOOL, INT8, INT16, INT32, INT48, INT64, UINT64, DType, TensorType
@@ -136,7 +136,7 @@ class Drawing:
 
     def unrounded(self):
         _, x = self._tensor(dtypes.BFLOAT16, self._shape())
-        return Call(_Unrounded(dtypes.BFLOAT16, p.Rounding.NEAREST_EVEN, p.Overflow.WRAP), [(dtypes.FLOAT32, x)])
+        return Call(Unrounded(dtypes.BFLOAT16, p.Rounding.NEAREST_EVEN, p.Overflow.WRAP), [(dtypes.FLOAT32, x)])
 
     def rescale(self):
         types = self._one([INT32, INT48, INT64]), self._one([INT16, INT32, INT64]), self._one([INT8, INT64])

@@ -69,7 +69,7 @@ class Clamp(ChoosesNans):
         x = self.widened(self.input)
         if not t.role(Role.NAN_MODE, self.propagates_nan):
             x = p.where(p.is_nan(x), low, x)
-        return self.narrowed(clamp(x, low, high), dtype)
+        return clamp(x, low, high).cast(dtype)
 
 
 @tosa.operator("SIGMOID", "Squeezes each element into 0 to 1, as 1 / (1 + exp(-x)).")

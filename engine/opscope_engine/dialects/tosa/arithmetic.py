@@ -39,10 +39,10 @@ class Arithmetic(Binary):
     def float_compliance(self) -> Compliance:
         return within_ulps(1 if self.output.dtype is BFLOAT16 else 0.5)
 
-    def combined(self, primitive: p.Primitive, subject: str) -> Value:
+    def combine_with(self, primitive: p.Primitive, subject: str) -> Value:
         dtype = self.output.dtype
         if dtype.is_float:
-            return self.narrowed(primitive(self.widened(self.input1), self.widened(self.input2)), dtype)
+            return primitive(self.widened(self.input1), self.widened(self.input2)).cast(dtype)
         return self.checked(primitive(self.input1.cast(INT64), self.input2.cast(INT64)), dtype, subject)
 
 
@@ -51,7 +51,7 @@ class Add(Arithmetic):
     in_both_profiles = True
 
     def lower(self, t: Tape) -> Value:
-        return self.combined(p.add, "the sum")
+        return self.combine_with(p.add, "the sum")
 
 
 @tosa.operator("SUB", "Subtracts the second tensor from the first, element by element.")
@@ -59,7 +59,7 @@ class Sub(Arithmetic):
     in_both_profiles = True
 
     def lower(self, t: Tape) -> Value:
-        return self.combined(p.subtract, "the difference")
+        return self.combine_with(p.subtract, "the difference")
 
 
 @tosa.operator("INTDIV", "Divides integers, rounding toward zero.")
@@ -73,7 +73,7 @@ class IntDiv(Arithmetic):
     def lower(self, t: Tape) -> Value:
         is_divisor = ~p.equal(self.input2, 0)
         t.require(is_divisor, "DivisionByZero", message="the divisor is 0", needs="input2 != 0", here="input2 = 0")
-        return self.combined(p.divide, "the quotient")
+        return self.combine_with(p.divide, "the quotient")
 
 
 @tosa.operator("MUL", "Multiplies two tensors element by element; an int32 product may be shifted right, rounding.")
@@ -119,7 +119,7 @@ class Mul(Arithmetic):
         can_shift = self.input1.dtype is INT32
         t.require_within(shift, 0, 63 if can_shift else 0, "ShiftOutOfRange", "the shift")
         if dtype.is_float:
-            return self.combined(p.multiply, "the product")
+            return self.combine_with(p.multiply, "the product")
         a, b = self.input1.cast(INT64), self.input2.cast(INT64)
         if not can_shift or (bits := t.read(shift)) <= 0:
             return (a * b).cast(dtype, overflow=t.role(Role.OVERFLOW, Overflow.WRAP))
@@ -174,7 +174,7 @@ class Pow(Arithmetic):
                 x=x,
                 y=y,
             )
-        return self.combined(p.power, "the power")
+        return self.combine_with(p.power, "the power")
 
 
 class Extreme(ChoosesNans, Binary):

@@ -3,7 +3,7 @@
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, tosa
 from opscope_engine.dialects.tosa.compliance import Compliance, within_ulps
 from opscope_engine.dialects.tosa.operator import TosaOperator
-from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32
+from opscope_engine.ir.dtypes import FLOAT64
 from opscope_engine.opdef.signature import Operand, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
@@ -30,30 +30,13 @@ class Cast(TosaOperator):
     def float_compliance(self) -> Compliance:
         return within_ulps(0.5, toward_zero=1 if self.since("1.0") else 0)
 
-    @property
-    def stays_wide(self) -> bool:
-        """The early suites hold narrow types in 32 bits, and forget to narrow an integer on the way there."""
-        source, target = self.input.dtype, self.output.tensor.dtype
-        if target is BFLOAT16:
-            return not self.since("1.0") and source in (INT16, INT32)
-        return not self.since("0.80") and (source, target) in ((INT32, INT16), (INT32, INT8), (INT16, INT8))
-
-    @property
-    def departure(self) -> str | None:
-        return f"does not narrow its result to {self.output.dtype}" if self.stays_wide else None
-
     def lower(self, t: Tape) -> Value:
         x, dtype = self.input, self.output.dtype
-        if self.stays_wide:
-            return x.cast(FLOAT32 if dtype.is_float else INT32)
         if dtype.is_float:
-            return self.narrowed(self.widened(x), dtype)
+            return x.cast(FLOAT64).cast(dtype)
         if not x.dtype.is_float:
             return x.cast(dtype, overflow=t.role(Role.OVERFLOW, Overflow.WRAP))
         if self.since("1.0"):
             message, needs = "the input is NaN, which is no integer", "a float that becomes an integer is a number"
             t.require(~p.is_nan(x), "NaNToInteger", message=message, needs=needs, here="input = NaN")
-        # The early versions' expected results do not send ties to even.
-        ties_away = self.version == "0.40" or (self.version == "0.60" and x.tensor.dtype is BFLOAT16)
-        rounding = t.role(Role.ROUNDING, Rounding.NEAREST_AWAY if ties_away else Rounding.NEAREST_EVEN)
-        return x.cast(dtype, rounding, t.role(Role.OVERFLOW, Overflow.SATURATE))
+        return x.cast(dtype, t.role(Role.ROUNDING, Rounding.NEAREST_EVEN), t.role(Role.OVERFLOW, Overflow.SATURATE))

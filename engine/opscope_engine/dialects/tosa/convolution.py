@@ -1,22 +1,13 @@
 """Convolutions."""
 
 from collections.abc import Iterator
-from functools import partial
 from math import prod
 
-import numpy as np
-
 from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.dialects.tosa.dot_product import has_special_values
 from opscope_engine.dialects.tosa.operator import MAX_KERNEL, MAX_STRIDE, LevelLimit
-from opscope_engine.dialects.tosa.summation import (
-    has_special_values,
-    listed_terms,
-    sum_as_matrix_product,
-    sum_onto,
-    sums_in_order,
-)
 from opscope_engine.dialects.tosa.weighted_sum import WeightedSum
-from opscope_engine.ir.dtypes import FLOAT32, Shape
+from opscope_engine.ir.dtypes import Shape
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding, WindowPicture
 from opscope_engine.ir.window import Window, window_of
@@ -31,10 +22,8 @@ from opscope_engine.opdef.rules.windows import (
     window_picture,
 )
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result
-from opscope_engine.tape import Tape, Value
-from opscope_engine.tape import primitives as p
-from opscope_engine.tape.formulas.convolution import convolve, convolve_transposed
-from opscope_engine.tape.roles import Role
+from opscope_engine.tape import Value
+from opscope_engine.tape.formulas.convolution import Summation, convolve, convolve_transposed
 
 Ints = tuple[int, ...]
 
@@ -46,9 +35,6 @@ class Convolution(WeightedSum):
     local_bound = Attribute(bool, False, since="0.80")
 
     formula = staticmethod(convolve)
-    skips_padding_since = "1.0"
-    # Whether 0.60's expected results add float16 products up in float32.
-    widens_products = False
 
     @property
     def kernel(self) -> Shape:
@@ -95,38 +81,23 @@ class Convolution(WeightedSum):
         """The weights as [output channel, *kernel, input channel in its group]."""
         return self.weight
 
-    def lower(self, t: Tape) -> Value:
-        bias, filters = self.bias.playing(Role.BIAS), self.filters()
-        is_ordered = sums_in_order(self, self.terms)
-        skips_padding = self.since(self.skips_padding_since) and not (
-            self.since("1.0") and self.bound.get("multiplies_padding")
-        )
-        total = self.formula(
+    def sum_of_products(self, summation: Summation | None = None) -> Value:
+        filters = self.filters()
+        return self.formula(
             self.input,
             filters,
             self.window,
             accumulator=self.accumulator,
             zero_points=(self.input_zp, self.weight_zp),
             groups=self.input.shape[-1] // filters.shape[-1],
-            summation=partial(self.ordered_sum, bias=bias) if is_ordered else None,
-            skips_padding=skips_padding and has_special_values(self.weight),
+            summation=summation,
+            skips_padding=not self.extra_multiplies and has_special_values(self.weight),
         )
-        return total.cast(self.output.dtype) if is_ordered else self.biased(total, bias)
-
-    def ordered_sum(self, products: Value, bias: Value) -> Value:
-        """The products in the weights' own order, after the bias in 0.60 and before it later."""
-        terms = listed_terms(products.cast(FLOAT32) if self.widens_products else products, self.weight.rank - 1)
-        return self.biased(p.sum_in_order(terms), bias) if self.since("0.80") else sum_onto(bias, terms)
 
 
 @tosa.operator("CONV2D", "Slides a bank of filters over an NHWC image and adds a bias.")
 class Conv2d(Convolution):
-    def ordered_sum(self, products: Value, bias: Value) -> Value:
-        """One matrix product, whose rows and terms both count their first axis fastest."""
-        *pixels, channels = products.shape[:4]
-        rows = np.arange(prod(pixels)).reshape((*pixels, 1), order="F")
-        terms = listed_terms(products, 3, first_fastest=True)
-        return self.biased(sum_as_matrix_product(terms, rows, np.arange(channels)), bias)
+    pass
 
 
 @tosa.operator("CONV3D", "Slides a bank of filters through an NDHWC volume and adds a bias.")
@@ -142,7 +113,6 @@ class Conv3d(Convolution):
 @tosa.operator("DEPTHWISE_CONV2D", "Slides M filters over each channel of an NHWC image apart, and adds a bias.")
 class DepthwiseConv2d(Convolution):
     weight = Operand("KH KW IC M", "weight")
-    widens_products = True
 
     @property
     def kernel(self) -> Shape:
@@ -170,8 +140,6 @@ class TransposeConv2d(Convolution):
     output_shape = Attribute(Ints, (), until="0.80")
 
     formula = staticmethod(convolve_transposed)
-    skips_padding_since = "0.40"
-    widens_products = True
 
     @property
     def window(self) -> Window:
@@ -184,16 +152,16 @@ class TransposeConv2d(Convolution):
     def window_findings(self, has_window: bool) -> Iterator[Finding]:
         if has_window:
             least = [1 - size for size in self.kernel for _ in range(2)]
-            held = tuple(map(max, self.out_pad, least))
-            if held != self.out_pad:
+            limited = tuple(map(max, self.out_pad, least))
+            if limited != self.out_pad:
                 yield Finding(
                     "PadLargerEqualKernel",
                     f"out_pad is {bracketed(self.out_pad)}, which crops a whole kernel of {bracketed(self.kernel)}",
                     needs="out_pad_top, out_pad_bottom > -KH and out_pad_left, out_pad_right > -KW",
                     here=f"out_pad = {bracketed(self.out_pad)}, [KH, KW] = {bracketed(self.kernel)}",
                     attributes=("out_pad",),
-                    fix=(SetAttribute.here("out_pad", held),),
-                    picture=limits_picture("out_pad", self.out_pad, held, "at least", least),
+                    fix=(SetAttribute.here("out_pad", limited),),
+                    picture=limits_picture("out_pad", self.out_pad, limited, "at least", least),
                 )
         yield from within("stride", self.stride, 1, rule="StrideSmallerOne")
 

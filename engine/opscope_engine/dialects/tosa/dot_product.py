@@ -10,6 +10,7 @@ from opscope_engine.dialects.tosa.compliance import Compliance, DotProductInfo
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.dtypes import FLOAT32, Array, DType
 from opscope_engine.opdef.rerun import operand_values, precise_results
+from opscope_engine.tape import Value
 
 # The statistics of a dot product's errors say little about fewer results than this.
 _STATISTICAL_SAMPLE = 1000
@@ -30,6 +31,14 @@ class DotProduct(TosaOperator, ABC):
     def accumulator(self) -> DType:
         return self.dtype_of("acc")
 
+    @property
+    def extra_multiplies(self) -> bool:
+        """Whether terms that are zero by their position, such as padding, are multiplied all the same.
+
+        It matters only beside an infinity or a NaN. TOSA 1.0 allows either way, and bounds errors with them.
+        """
+        return bool(self.bound.get("extra_multiplies"))
+
     def float_compliance(self) -> Compliance:
         count = self.roundings()
         largest, variance = count, 0.4 * count
@@ -43,7 +52,7 @@ class DotProduct(TosaOperator, ABC):
 
     def magnitudes(self, operands: Sequence[Array]) -> list[Array]:
         """The results in float64 for operands that are not negative, with no term cancelling another."""
-        return precise_results(self, operands, multiplies_padding=True)
+        return precise_results(self, operands, extra_multiplies=self.since("1.0"))
 
     def bounds(self) -> list[Array]:
         """The magnitudes by which errors are measured."""
@@ -62,4 +71,9 @@ class DotProduct(TosaOperator, ABC):
         spare_bits = self.accumulator.fraction_bits - self.outputs[0].dtype.fraction_bits
         bias = self.bound.get("bias")
         has_bias = bias is not None and bool(bias.tape.evaluate(bias).any())
-        return ceil(self.terms / sqrt(2**spare_bits)) + has_bias
+        return ceil(self.terms / sqrt(2**spare_bits)) + int(has_bias)
+
+
+def has_special_values(value: Value) -> bool:
+    """Only chooses between two forms that TOSA both allows, so the tape still holds for other inputs."""
+    return value.dtype.is_float and value.is_known and not np.isfinite(value.tape.evaluate(value)).all()

@@ -33,7 +33,7 @@ class FloatFunction(Unary):
         return self.domain
 
     def lower(self, t: Tape) -> Value:
-        return self.narrowed(self.function(self.widened(self.input1)), self.output.dtype)
+        return self.function(self.widened(self.input1)).cast(self.output.dtype)
 
 
 class Binary(TosaOperator):

@@ -1,14 +1,13 @@
 """Fourier transforms of images."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
 
 import numpy as np
 
 from opscope_engine.dialects.tosa.base import tosa
-from opscope_engine.dialects.tosa.dot_product import DotProduct
+from opscope_engine.dialects.tosa.dot_product import DotProduct, has_special_values
 from opscope_engine.dialects.tosa.operator import MAX_KERNEL, LevelLimit
-from opscope_engine.dialects.tosa.summation import has_special_values, sums_in_order
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import BOOL, FLOAT32, FLOAT64, Array, Mask, Shape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
@@ -18,11 +17,11 @@ from opscope_engine.opdef.rules.shapes import has_shape
 from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
-from opscope_engine.tape.formulas.convolution import dense
+from opscope_engine.tape.formulas.convolution import Summation, dense
 from opscope_engine.tape.formulas.layout import stack
 
 # Up to here each result is one sum over the image, as TOSA defines it. A larger image is done by rows, then columns.
-_MOST_DIRECT_PIXELS = 2048
+MOST_DIRECT_PIXELS = 2048
 
 
 class Fourier(DotProduct):
@@ -77,19 +76,17 @@ class Fourier(DotProduct):
 
     def lower(self, t: Tape) -> list[Value]:
         _, height, width = self.input_real.shape
+        if height * width <= MOST_DIRECT_PIXELS:
+            return self.sum_over_image(self.angles)
+        limits.TENSOR_ELEMENTS.enforce(2 * max(height, width) ** 2, "this transform's table of sines")
         parts = [argument.cast(FLOAT64) for argument in self.arguments]
-        if height * width <= _MOST_DIRECT_PIXELS:
-            results = self._direct(parts)
-        else:
-            limits.TENSOR_ELEMENTS.enforce(2 * max(height, width) ** 2, "this transform's table of sines")
-            results = self._along(1, self._along(2, parts))
-        return [result.reshape(self.result_shape).cast(FLOAT32) for result in results]
+        return [result.reshape(self.result_shape).cast(FLOAT32) for result in self._along(1, self._along(2, parts))]
 
     def magnitudes(self, operands: Sequence[Array]) -> list[Array]:
         real, imag = np.zeros((2, *self.result_shape))
         x, floor = np.stack(operands, -1), FLOAT32.smallest_normal if self.since("1.0") else 0
         for row in range(self.result_shape[1]):
-            for result, weights in zip((real, imag), self._weights(row), strict=True):
+            for result, weights in zip((real, imag), self._weights(row, self.angles(row)), strict=True):
                 result[:, row] = np.tensordot(x, np.maximum(np.abs(weights), floor), ((1, 2, 3), (1, 2, 3)))
         return [real, imag]
 
@@ -102,46 +99,43 @@ class Fourier(DotProduct):
         _, height, width = self.input_real.shape
         return row * np.arange(height)[:, None], np.outer(range(self.result_shape[2]), range(width))[:, None]
 
-    def _weights(self, row: int) -> list[Array]:
-        """For the real and the imaginary part of an output row: [column, input row, input column, input part]."""
+    @property
+    def full_turn(self) -> float:
+        return -2 * np.pi if self.bound.get("inverse") else 2 * np.pi
+
+    def angles(self, row: int) -> Array:
+        """The angle of each term of an output row."""
         (_, height, width), (vertical, horizontal) = self.input_real.shape, self.turns(row)
-        if self.since("0.80"):
-            angles = self._full_turn * (vertical % height / height + horizontal % width / width)
-        else:  # whose expected results hold the error of a float32 angle of many turns
-            angles = p.round_float(self._full_turn * (vertical / height + horizontal / width), FLOAT32)
+        return np.asarray(self.full_turn * (vertical % height / height + horizontal % width / width))
+
+    def _weights(self, row: int, angles: Array) -> list[Array]:
+        """For the real and the imaginary part of an output row: [column, input row, input column, input part]."""
         cosines, sines = np.cos(angles, dtype=np.float64), np.sin(angles, dtype=np.float64)
         return _rotation(cosines, np.where(self.is_real_term(row), 0, sines), len(self.arguments))
 
-    @property
-    def _full_turn(self) -> float:
-        return -2 * np.pi if self.bound.get("inverse") else 2 * np.pi
-
-    def _direct(self, parts: list[Value]) -> list[Value]:
-        t, (count, height, width) = parts[0].tape, self.result_shape
-        x = stack(parts, 3).reshape((count, self.terms))
-        weights = np.stack([self._weights(row) for row in range(height)], 1).reshape(2, height * width, self.terms)
-        real, imag = (t.constant(part, FLOAT64) for part in weights)
-
-        def in_order(products: Value) -> Value:
-            pixels = products.reshape((*products.shape[:3], self.terms // len(parts), len(parts)))
-            return p.sum_in_order(p.Reduce(p.Combine.SUM)(pixels).cast(FLOAT32))
+    def sum_over_image(self, angles: Callable[[int], Array], summation: Summation | None = None) -> list[Value]:
+        """Each result as one sum over its image, given the angles of each output row."""
+        t, (count, height, width) = self.input_real.tape, self.result_shape
+        x = stack([argument.cast(FLOAT64) for argument in self.arguments], 3).reshape((count, self.terms))
+        weights = np.stack([self._weights(row, angles(row)) for row in range(height)], 1)
+        real, imag = (t.constant(part, FLOAT64) for part in weights.reshape(2, height * width, self.terms))
 
         def without_real_terms(products: Value) -> Value:
             is_left_out = np.reshape([self.is_real_term(row) for row in range(height)], imag.shape)
             kept = p.where(t.constant(is_left_out, BOOL), 0, products.reshape((1, count, *imag.shape)))
             return p.Reduce(p.Combine.SUM)(kept)
 
-        summation = in_order if sums_in_order(self, self.terms) else None
-        leaves_out = len(parts) == 1 and self.since("0.80") and has_special_values(self.input_real)
-        return [
+        leaves_out = self.is_real_term(0).any() and has_special_values(self.input_real)
+        results = (
             dense(x, real, summation=summation),
             dense(x, imag, summation=without_real_terms if leaves_out else summation),
-        ]
+        )
+        return [result.reshape(self.result_shape).cast(FLOAT32) for result in results]
 
     def _along(self, axis: int, parts: list[Value]) -> list[Value]:
         t, size, count = parts[0].tape, parts[0].shape[axis], self.result_shape[axis]
         steps = np.outer(range(count), range(size)) % size
-        angles = self._full_turn * steps / size
+        angles = self.full_turn * steps / size
         sines = np.where(2 * steps % size, np.sin(angles), 0)
         x = stack([part.move_axis(axis, -1) for part in parts], 3)
         rows = x.reshape((x.shape[0] * x.shape[1], size * len(parts)))

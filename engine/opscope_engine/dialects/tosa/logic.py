@@ -6,7 +6,7 @@ import numpy as np
 
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, UNSIGNED, tosa
 from opscope_engine.dialects.tosa.elementwise import Binary, Unary
-from opscope_engine.ir.dtypes import INT8, INT16, INT32, INT64, UINT32
+from opscope_engine.ir.dtypes import INT32, INT64, UINT32
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
@@ -145,38 +145,22 @@ class ArithmeticRightShift(Shift):
 class LogicalShift(Shift):
     in_both_profiles = True
 
-    def shifted(self, bits: Value, amount: Value) -> Value:
+    def shift_bits(self, bits: Value, amount: Value) -> Value:
         raise NotImplementedError
-
-    @property
-    def gives_unsigned(self) -> bool:
-        return self.version == "0.40" and self.output.tensor.dtype in (INT8, INT16)
-
-    @property
-    def departure(self) -> str | None:
-        return "gives its bits as an unsigned number" if self.gives_unsigned else None
 
     def lower(self, t: Tape) -> Value:
         dtype = self.output.dtype
-        result = self.shifted(self.input1, self.amount(dtype.bits - 1 if self.since("1.0") else 31))
-        return result.cast(UNSIGNED[dtype] if self.gives_unsigned else dtype)
+        result = self.shift_bits(self.input1, self.amount(dtype.bits - 1 if self.since("1.0") else 31))
+        return result.cast(dtype)
 
 
 @tosa.operator("LOGICAL_LEFT_SHIFT", "Shifts bits to the left, dropping those that leave the type.")
 class LogicalLeftShift(LogicalShift):
-    def shifted(self, bits: Value, amount: Value) -> Value:
+    def shift_bits(self, bits: Value, amount: Value) -> Value:
         return bits.cast(INT64) << amount
 
 
 @tosa.operator("LOGICAL_RIGHT_SHIFT", "Shifts bits to the right, filling with zeros.")
 class LogicalRightShift(LogicalShift):
-    @property
-    def keeps_sign(self) -> bool:
-        return self.version == "0.60"
-
-    @property
-    def departure(self) -> str | None:
-        return "fills with the sign bit" if self.keeps_sign else super().departure
-
-    def shifted(self, bits: Value, amount: Value) -> Value:
-        return (bits if self.keeps_sign else bits.cast(UNSIGNED[bits.dtype])).cast(INT64) >> amount
+    def shift_bits(self, bits: Value, amount: Value) -> Value:
+        return bits.cast(UNSIGNED[bits.dtype]).cast(INT64) >> amount

@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-import numpy as np
-
 from opscope_engine.dialects.tosa.base import tosa, zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
-from opscope_engine.dialects.tosa.summation import listed_terms, sum_as_matrix_product, sums_in_order
 from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints, WeightedSum
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.signature import Meaning, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.convolution import Summation, dense, matmul
-from opscope_engine.tape.roles import Role
 
 
 @tosa.operator("FULLY_CONNECTED", "Weighs each row's features for every output channel, and adds a bias.", until="0.80")
@@ -26,12 +22,9 @@ class FullyConnected(WeightedSum):
     def terms(self) -> int:
         return self.input.shape[-1]
 
-    def lower(self, t: Tape) -> Value:
-        zero_points, summation = (self.input_zp, self.weight_zp), _summation(self, self.weight.shape[0])
-        total = dense(
-            self.input, self.weight, accumulator=self.accumulator, zero_points=zero_points, summation=summation
-        )
-        return self.biased(total, self.bias.playing(Role.BIAS))
+    def sum_of_products(self, summation: Summation | None = None) -> Value:
+        zeros = self.input_zp, self.weight_zp
+        return dense(self.input, self.weight, accumulator=self.accumulator, zero_points=zeros, summation=summation)
 
 
 @tosa.operator("MATMUL", "Multiplies each matrix of one batch by its partner in another.")
@@ -60,16 +53,10 @@ class Matmul(HasZeroPoints, DotProduct):
         yield from zero_point_findings(self.a_zp, self.a.dtype, rule="InputZeroPointNotZero")
         yield from zero_point_findings(self.b_zp, self.b.dtype, rule="InputZeroPointNotZero")
 
+    def sum_of_products(self, summation: Summation | None = None) -> Value:
+        zeros = self.a_zp, self.b_zp
+        return matmul(self.a, self.b, accumulator=self.accumulator, zero_points=zeros, summation=summation)
+
     def lower(self, t: Tape) -> Value:
-        dtype, summation = self.accumulator, _summation(self, self.b.shape[-1])
-        total = matmul(self.a, self.b, accumulator=dtype, zero_points=(self.a_zp, self.b_zp), summation=summation)
+        total, dtype = self.sum_of_products(), self.accumulator
         return total.cast(dtype) if dtype.is_float else self.checked(total, dtype, "the accumulator")
-
-
-def _summation(operator: DotProduct, columns: int) -> Summation | None:
-    def add_up(products: Value) -> Value:
-        _, rows, columns_of_all = products.shape[:3]
-        places = np.arange(rows)[:, None], np.arange(columns_of_all) % columns
-        return sum_as_matrix_product(listed_terms(products, 2), *places)
-
-    return add_up if sums_in_order(operator, operator.terms) else None

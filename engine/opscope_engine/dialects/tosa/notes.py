@@ -21,8 +21,7 @@ def notes(graph: Graph, operators: Sequence[Operator]) -> list[str]:
     remarks = [_describe_needs(graph, needs(graph, operators))] if operators else []
     if graph.version >= "0.60":
         remarks += [f"Goes past level 8K: {excess}." for excess in dict.fromkeys(beyond_level(graph, operators))]
-    departures = dict.fromkeys(f"{op.name} {op.departure}" for op in operators if op.departure)
-    return remarks + [f"As in Arm's {graph.version} results, and against the specification, {x}." for x in departures]
+    return [*remarks, *dict.fromkeys(note for operator in _of_tosa(operators) for note in operator.notes())]
 
 
 def beyond_level(graph: Graph, operators: Sequence[Operator]) -> Iterator[str]:

@@ -17,7 +17,6 @@ from opscope_engine.opdef.rules.requirements import fail, stand_in
 from opscope_engine.opdef.signature import Meaning, Parameter, TensorSlot
 from opscope_engine.opdef.tolerance import Tolerance
 from opscope_engine.tape import Tape, Value
-from opscope_engine.tape.primitives import Rounding
 
 # The limits of level 8K.
 MAX_KERNEL = MAX_STRIDE = 8192
@@ -105,16 +104,15 @@ class TosaOperator(Operator):
                 if isinstance(slot, TensorSlot) and slot.is_variadic:
                     yield LevelLimit("the length of a list", len(self.bound.get(name, ())), MAX_TENSOR_LIST)
 
+    def notes(self) -> Iterator[str]:
+        """Remarks on this node that are no faults."""
+        yield from ()
+
     def is_zero_point(self, argument: Argument) -> bool:
         return self.slots(self.version)[argument.slot].means is Meaning.ZERO_POINT
 
-    def narrowed(self, value: Value, dtype: dt.DType) -> Value:
-        """Rounds a float result to its type. Before 1.0, Arm's expected results make a bf16 by truncation."""
-        truncates = dtype is dt.BFLOAT16 and not self.since("1.0")
-        return value.cast(dtype, Rounding.TOWARD_ZERO if truncates else Rounding.NEAREST_EVEN)
-
     def widened(self, value: Value) -> Value:
-        """A float in the type that arithmetic is done in. Before 1.0, expected results hold float32's roundings."""
+        """A float in the type that arithmetic is done in. Before 1.0, TOSA lets every type be computed in float32."""
         return value.cast(dt.FLOAT64 if self.since("1.0") else dt.FLOAT32)
 
     def checked(self, value: Value, dtype: dt.DType, subject: str) -> Value:

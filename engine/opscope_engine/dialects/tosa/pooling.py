@@ -10,9 +10,8 @@ from opscope_engine.dialects.tosa.base import tosa, zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans
 from opscope_engine.dialects.tosa.operator import MAX_KERNEL, MAX_STRIDE, LevelLimit, TosaOperator
-from opscope_engine.dialects.tosa.summation import listed_terms, sums_in_order
 from opscope_engine.dialects.tosa.weighted_sum import HasZeroPoints
-from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array
+from opscope_engine.ir.dtypes import FLOAT64, INT32, INT64
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.window import Window, window_of
@@ -24,20 +23,9 @@ from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.pooling import max_pool, sum_pool
 from opscope_engine.tape.primitives import Overflow, Rounding
-from opscope_engine.tape.primitives.wires import Circuit, Wire
 from opscope_engine.tape.roles import Role
 
 Ints = tuple[int, ...]
-
-
-class _Unrounded(p.Cast):
-    """Calls a float32 a bfloat16 and keeps all its bits, as Arm's expected averages do before 1.0."""
-
-    def numpy(self, types: p.Types, *operands: Array) -> Array:
-        return p.identity.numpy(types, *operands)
-
-    def onnx(self, g: Circuit, types: p.Types, *operands: Wire) -> Wire:
-        return p.identity.onnx(g, types, *operands)
 
 
 class Pool(TosaOperator):
@@ -65,15 +53,15 @@ class Pool(TosaOperator):
         yield from within("kernel", self.kernel, 1, rule="KernelSmallerOne", picture=picture)
         yield from within("stride", self.stride, 1, rule="StrideSmallerOne", picture=picture)
         yield from within("pad", self.pad, 0, rule="PadSmallerZero", picture=picture)
-        held = tuple(min(pad, self.kernel[side // 2] - 1) for side, pad in enumerate(self.pad))
-        if held != self.pad and min(self.kernel) >= 1:
+        limited = tuple(min(pad, self.kernel[side // 2] - 1) for side, pad in enumerate(self.pad))
+        if limited != self.pad and min(self.kernel) >= 1:
             yield Finding(
                 "PadLargerEqualKernel",
                 f"pad is {bracketed(self.pad)}, so a kernel of {bracketed(self.kernel)} can cover padding alone",
                 needs="pad_top, pad_bottom < kernel_y and pad_left, pad_right < kernel_x",
                 here=f"pad = {bracketed(self.pad)}, kernel = {bracketed(self.kernel)}",
                 attributes=("pad", "kernel"),
-                fix=(SetAttribute.here("pad", held),),
+                fix=(SetAttribute.here("pad", limited),),
                 picture=picture,
             )
 
@@ -120,18 +108,8 @@ class AvgPool2d(Pool, HasZeroPoints, DotProduct):
 
     def _of_floats(self, t: Tape) -> Value:
         accumulator = t.role(Role.ACCUMULATOR, self.accumulator)
-        if sums_in_order(self, self.terms):
-            total, count = sum_pool(self.input.cast(accumulator), self.window, self._ordered_sum)
-        else:
-            total, count = sum_pool(self.input.cast(FLOAT64), self.window)
-            total = total.cast(accumulator)
-        mean = total / count.cast(total.dtype)
-        if self.output.dtype is BFLOAT16 and mean.dtype is FLOAT32 and not self.since("1.0"):
-            return _Unrounded(BFLOAT16, Rounding.NEAREST_EVEN, Overflow.WRAP)(mean)
-        return mean.cast(self.output.dtype)
-
-    def _ordered_sum(self, cells: Value) -> Value:
-        return p.sum_in_order(listed_terms(cells, 2, first_fastest=not self.since("0.80")))
+        total, count = sum_pool(self.input.cast(FLOAT64), self.window)
+        return (total.cast(accumulator) / count.cast(accumulator)).cast(self.output.dtype)
 
     def _of_integers(self, t: Tape) -> Value:
         """Divides by multiplying with a 31-bit reciprocal."""

@@ -56,13 +56,7 @@ class Argmax(AlongAxis, ChoosesNans):
             yield from has_shape(self.output, shape, rule=rule, needs=needs, given=[self.input])
 
     def lower(self, t: Tape) -> Value:
-        x, axis = self.input, self.axis
-        index = arg_extreme(x, axis, Combine.MAX, propagate_nan=self.propagates_nan)
-        if self.version == "0.80" and x.dtype.is_float:  # whose expected results name the last of several NaNs
-            is_nan = p.is_nan(x).cast(INT32)
-            last_nan = arg_extreme(is_nan, axis, Combine.MAX, last=True)
-            index = p.where(reduce(is_nan, [axis], Combine.MAX) > 0, last_nan, index)
-        return index.cast(INT32)
+        return arg_extreme(self.input, self.axis, Combine.MAX, propagate_nan=self.propagates_nan).cast(INT32)
 
 
 class Reduction(AlongAxis):
@@ -79,7 +73,7 @@ class Reduction(AlongAxis):
     def lower(self, t: Tape) -> Value:
         if not self.input.dtype.is_float:
             return reduce(self.input, [self.axis], self.combine, keep=True)
-        return self.narrowed(reduce(self.widened(self.input), [self.axis], self.combine, keep=True), self.output.dtype)
+        return reduce(self.widened(self.input), [self.axis], self.combine, keep=True).cast(self.output.dtype)
 
 
 @tosa.operator("REDUCE_ALL", "Tells whether every value along an axis is true.")

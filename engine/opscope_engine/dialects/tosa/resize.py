@@ -1,10 +1,7 @@
 """RESIZE."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
-from math import floor
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -12,8 +9,7 @@ import numpy as np
 from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.dialects.tosa.compliance import Compliance, RelativeInfo
 from opscope_engine.dialects.tosa.operator import LevelLimit, TosaOperator
-from opscope_engine.dialects.tosa.summation import is_judged_by_stored_bits
-from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, DType
+from opscope_engine.ir.dtypes import FLOAT64
 from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted, crossed
@@ -23,8 +19,7 @@ from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import limits_picture
 from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.tape import primitives as p
-from opscope_engine.tape.formulas.resize import Sampling, linear, nearest, neighbours
+from opscope_engine.tape.formulas.resize import Sampling, linear, nearest
 
 _LARGEST_SIDE = 16383
 _LARGEST_NUMERATOR = 2048
@@ -50,6 +45,10 @@ class _Axis(NamedTuple):
         return self.span // self.d + 1
 
     @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.size, self.pixels, Fraction(self.d, self.n), Fraction(self.offset, self.n))
+
+    @property
     def formula(self) -> str:
         letter = self.letter
         return f"((I{self.name} - 1) * scale_{letter}_n - offset_{letter} + border_{letter}) / scale_{letter}_d"
@@ -57,19 +56,6 @@ class _Axis(NamedTuple):
     @property
     def formula_here(self) -> str:
         return f"(({self.size} - 1) * {self.n} - {self.offset} + {self.border}) / {self.d}"
-
-
-@dataclass(frozen=True)
-class _RoundedSampling(Sampling):
-    """Coordinates as Arm's model has them before 1.0: float32 quotients, whose fractions are held in `dtype`."""
-
-    dtype: DType = FLOAT32
-
-    @property
-    def coordinates(self) -> list[Fraction]:
-        quotients = np.array(super().coordinates, np.float32)
-        fractions = p.round_float(quotients - np.floor(quotients), self.dtype)
-        return [floor(whole) + Fraction(part) for whole, part in zip(quotients, fractions.tolist(), strict=True)]
 
 
 @tosa.operator("RESIZE", "Resamples an NHWC image by a ratio, from the nearest pixel or from the four around.")
@@ -130,7 +116,7 @@ class Resize(TosaOperator):
                 ("BorderSmallerMin", "border >= -16 * scale_n", "border", "at least", (-16 * y, -16 * x)),
                 ("BorderLargerEqualMax", "border < scale_n", "border", "at most", (y - 1, x - 1)),
             ):
-                yield from _limited(rule, needs, name, self.bound[name].ints(), label, limits)
+                yield from _limit_findings(rule, needs, name, self.bound[name].ints(), label, limits)
 
     def shape_findings(self) -> Iterator[Finding]:
         for port in (self.input, self.output):
@@ -149,22 +135,13 @@ class Resize(TosaOperator):
 
     def lower(self, t: Tape) -> Value:
         x, dtype = self.input, self.output.dtype
-        (vertical, horizontal), (rows, columns) = self.image_axes, map(self._sampling, self.image_axes)
+        vertical, horizontal = self.image_axes
+        rows, columns = vertical.sampling, horizontal.sampling
         if self.mode == "NEAREST":
             return nearest(nearest(x, 1, rows), 2, columns).cast(dtype)
         if not dtype.is_float:
             return linear(linear(x.cast(dtype), 1, rows, vertical.n), 2, columns, horizontal.n)
-        if is_judged_by_stored_bits(self) and dtype is not FLOAT32:
-            lines = neighbours(x, 1, rows)
-            corners = [pixel * wy * wx for line, wy in lines for pixel, wx in neighbours(line, 2, columns)]
-            return reduce(p.add, corners)
         return linear(linear(x.cast(FLOAT64), 1, rows), 2, columns).cast(dtype)
-
-    def _sampling(self, axis: _Axis) -> Sampling:
-        step, offset = Fraction(axis.d, axis.n), Fraction(axis.offset, axis.n)
-        if is_judged_by_stored_bits(self):
-            return _RoundedSampling(axis.size, axis.pixels, step, offset, dtype=self.input.dtype)
-        return Sampling(axis.size, axis.pixels, step, offset)
 
     def _length_findings(self) -> Iterator[Finding]:
         for given, length in ((self.scale, 4), (self.offset, 2), (self.border, 2)):
@@ -210,19 +187,21 @@ class Resize(TosaOperator):
             )
 
 
-def _limited(
+def _limit_findings(
     rule: str, needs: str, name: str, values: tuple[int, ...], label: str, limits: tuple[int | None, ...]
 ) -> Iterator[Finding]:
     """A limit of None does not apply."""
-    holds, sign = (min, ">") if label == "at most" else (max, "<")
-    held = tuple(value if limit is None else holds(value, limit) for value, limit in zip(values, limits, strict=True))
-    if wrong := differing(values, held):
+    clip, sign = (min, ">") if label == "at most" else (max, "<")
+    clipped = tuple(value if limit is None else clip(value, limit) for value, limit in zip(values, limits, strict=True))
+    if wrong := differing(values, clipped):
         yield Finding(
             rule,
-            f"{name} is {bracketed(values)} but its {values[wrong[0]]} must be {label} {held[wrong[0]]}",
+            f"{name} is {bracketed(values)} but its {values[wrong[0]]} must be {label} {clipped[wrong[0]]}",
             needs=f"{needs}, along y and along x",
-            here=", ".join(f"{name}[{at}] = {values[at]} {sign} {held[at]}" for at in wrong),
+            here=", ".join(f"{name}[{at}] = {values[at]} {sign} {clipped[at]}" for at in wrong),
             attributes=(name,),
-            fix=(SetAttribute.here(name, held),),
-            picture=limits_picture(name, values, held, label, ["any" if limit is None else limit for limit in limits]),
+            fix=(SetAttribute.here(name, clipped),),
+            picture=limits_picture(
+                name, values, clipped, label, ["any" if limit is None else limit for limit in limits]
+            ),
         )

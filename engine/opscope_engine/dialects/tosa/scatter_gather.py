@@ -1,5 +1,7 @@
 """Reading and writing rows that a tensor of indices names."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, tosa
@@ -16,9 +18,9 @@ from opscope_engine.tape.formulas.indexing import counting, gather, scatter
 class Indexed(TosaOperator):
     types = TypeTable("T", f"{INTEGERS}|{FLOATS}", Row("FP8E4M3|FP8E5M2|BOOL", since="1.0"))
 
-    @property
-    def departure(self) -> str | None:
-        return "takes BOOL data" if self.since("1.0") and self.arguments[0].dtype is BOOL else None
+    def notes(self) -> Iterator[str]:
+        if self.version == "1.0" and self.arguments[0].dtype is BOOL:
+            yield f"As in Arm's 1.0 results, and against the specification, {self.name} takes BOOL data."
 
 
 @tosa.operator("GATHER", "Picks rows of each batch by their indices.")
@@ -31,7 +33,7 @@ class Gather(Indexed):
         return (0, self.values.shape[1] - 1) if argument is self.indices else None
 
     def lower(self, t: Tape) -> Value:
-        return gather(self.values, _places(self.values, self.indices))
+        return gather(self.values, row_places(self.values, self.indices))
 
 
 @tosa.operator("SCATTER", "Overwrites the rows of each batch that the indices name.")
@@ -48,25 +50,23 @@ class Scatter(Indexed):
         return np.stack([random.choice(rows, writes, replace=writes > rows) for _ in range(batches)])
 
     def lower(self, t: Tape) -> Value:
-        places = _places(self.values_in, self.indices)
-        # Earlier suites repeat indices in valid tests, and expect the last write to stay.
-        if self.since("0.80"):
-            own = counting(t, self.indices.shape, 1).broadcast_to(self.indices.shape)
-            last = gather(scatter(t.constant(0).broadcast_to(self.values_in.shape[:2]), places, own), places)
-            t.require(
-                p.equal(own, last),
-                "IndexRepeated",
-                message="the index {index} comes again at position {last} of its batch",
-                needs="no row is written twice",
-                here="positions {own} and {last} both write row {index}",
-                index=self.indices,
-                own=own,
-                last=last,
-            )
+        places = row_places(self.values_in, self.indices)
+        own = counting(t, self.indices.shape, 1).broadcast_to(self.indices.shape)
+        last = gather(scatter(t.constant(0).broadcast_to(self.values_in.shape[:2]), places, own), places)
+        t.require(
+            p.equal(own, last),
+            "IndexRepeated",
+            message="the index {index} comes again at position {last} of its batch",
+            needs="no row is written twice",
+            here="positions {own} and {last} both write row {index}",
+            index=self.indices,
+            own=own,
+            last=last,
+        )
         return scatter(self.values_in, places, self.input)
 
 
-def _places(values: Value, indices: Value) -> tuple[Value, Value]:
+def row_places(values: Value, indices: Value) -> tuple[Value, Value]:
     """The batch and the row of each index."""
     values.tape.require_within(indices, 0, values.shape[1] - 1, "IndexOutOfRange", "the index")
     return counting(values.tape, indices.shape, 0), indices

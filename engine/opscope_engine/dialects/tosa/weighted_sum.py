@@ -1,5 +1,6 @@
 """What the convolutions and FULLY_CONNECTED share: weights, zero points and a bias."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from opscope_engine.dialects.tosa.base import zero_point_findings
 from opscope_engine.dialects.tosa.dot_product import DotProduct
 from opscope_engine.dialects.tosa.operator import TosaOperator
-from opscope_engine.ir.dtypes import INT8, INT32, INT64
+from opscope_engine.ir.dtypes import INT8, INT64
 from opscope_engine.ir.edits import SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import counted
@@ -16,8 +17,9 @@ from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
-from opscope_engine.tape import Value
-from opscope_engine.tape.primitives import Overflow
+from opscope_engine.tape import Tape, Value
+from opscope_engine.tape.formulas.convolution import Summation
+from opscope_engine.tape.roles import Role
 
 
 class HasZeroPoints(TosaOperator):
@@ -74,12 +76,26 @@ class WeightedSum(HasZeroPoints, DotProduct):
                 picture=LineupPicture(rows, align_right=True),
             )
 
-    def biased(self, total: Value, bias: Value) -> Value:
-        """Arm's valid tests have biases of any size, and expect an int32 to wrap and an int48 to saturate."""
-        dtype = self.output.dtype
+    @abstractmethod
+    def sum_of_products(self, summation: Summation | None = None) -> Value:
+        """The sums without the bias. Floats are rounded once, unless a `summation` gives an order."""
+
+    def lower(self, t: Tape) -> Value:
+        return self.add_bias(self.sum_of_products())
+
+    def add_bias(self, total: Value) -> Value:
+        bias, dtype = self.bias.playing(Role.BIAS), self.output.dtype
         if dtype.is_float:
             return total.cast(dtype) + bias
         total = self.checked(total, dtype, "the accumulator")
-        if dtype is INT32:
-            return total + bias.cast(dtype)
-        return (total.cast(INT64) + bias.cast(INT64)).cast(dtype, overflow=Overflow.SATURATE)
+        if self.bias_may_overflow():
+            return self.checked(total.cast(INT64) + bias.cast(INT64), dtype, "the sum with its bias")
+        return total + bias.cast(dtype)
+
+    def bias_may_overflow(self) -> bool:
+        """Whether the bias is so large that some input could take an integer result past its type."""
+        if not self.bias.is_known:
+            return True
+        largest_sum = self.terms << (self.input.dtype.bits + self.weight.dtype.bits)
+        largest_bias = np.abs(self.bias.tape.evaluate(self.bias), dtype=np.float64).max(initial=0)
+        return bool(largest_bias > 0 and largest_sum + largest_bias > self.output.dtype.max)

@@ -56,23 +56,6 @@ def test_results(built, expected):
 
 
 @pytest.mark.parametrize(
-    ("built", "expected", "is_noted"),
-    [
-        (case("LOGICAL_LEFT_SHIFT", "INT8", [100], [1], version="0.40"), [200], True),
-        (case("LOGICAL_RIGHT_SHIFT", "INT8", [-2], [1], version="0.60"), [-1], True),
-        (case("CAST", "INT32", [300], out="INT8", version="0.60"), [300], True),
-        (case("CAST", "INT16", [257], out="BF16", version="0.80"), [257], True),
-        (case("CAST", "FLOAT", [0.5, -2.5], out="INT8", version="0.40"), [1, -3], False),
-        (case("ADD", "BF16", [256], [3], version="0.80"), [258], False),
-        (case("ADD", "BF16", [256], [3]), [260], False),
-    ],
-)
-def test_follows_each_versions_expected_results(built, expected, is_noted):
-    np.testing.assert_array_equal(computed(built), expected)
-    assert any("against the specification" in note for note in run(built).notes) == is_noted
-
-
-@pytest.mark.parametrize(
     ("built", "rule", "element"),
     [
         (case("ADD", "INT32", [0, HIGHEST], [1]), "IntegerOverflow", (1,)),

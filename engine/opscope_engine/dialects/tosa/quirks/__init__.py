@@ -1,0 +1,1 @@
+"""What Arm's reference models compute other than the specification says, and so their expected results too."""
