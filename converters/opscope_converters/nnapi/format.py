@@ -8,9 +8,10 @@ from opscope_converters.entry import Entry
 from opscope_converters.format import Format, Variant
 from opscope_converters.io.files import File
 from opscope_converters.io.text import Content
-from opscope_converters.nnapi import reader
+from opscope_converters.nnapi import reader, writer
+from opscope_converters.nnapi.model import FUNCTION_PREFIX
+from opscope_engine.ir.case import Case
 
-_PREFIX = "get_test_model"
 # The generator turns each example into many variants, and tells them apart only by these words in their names.
 _VARIANT = re.compile(
     r"_(?:nhwc|nchw|relaxed|relu[16]?|none|float16|float32|int32|quant8_signed|quant8|quant16|channelQuant8(?:_signed)?"
@@ -21,6 +22,7 @@ _VARIANT = re.compile(
 class NnapiSource(Format):
     dialect = "nnapi"
     title = "NNAPI C++"
+    file_name = "test.example.cpp"
 
     def recognises(self, content: Content) -> bool:
         return reader.recognises(content.text)
@@ -28,13 +30,20 @@ class NnapiSource(Format):
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
         return reader.entries(file, content.text)
 
+    def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
+        return {name: writer.source_of(case, _stem(name)).encode()}
+
     def variant(self, case: str) -> Variant | None:
-        if not case.startswith(_PREFIX):
+        if not case.startswith(FUNCTION_PREFIX):
             return None
-        name = case.removeprefix(_PREFIX)
+        name = case.removeprefix(FUNCTION_PREFIX)
         words = (word.strip("_") for word in _VARIANT.findall(name))
         return Variant(_VARIANT.sub("", name).strip("_") or "first", ", ".join(words) or "plain")
 
     def case_title(self, file: str, case: str) -> str:
         """Every file has the same names for its cases, so they go by the file's name."""
-        return PurePath(file).name.partition(".")[0] + case.removeprefix(_PREFIX) if case.startswith(_PREFIX) else case
+        return _stem(file) + case.removeprefix(FUNCTION_PREFIX) if case.startswith(FUNCTION_PREFIX) else case
+
+
+def _stem(file: str) -> str:
+    return PurePath(file).name.partition(".")[0]

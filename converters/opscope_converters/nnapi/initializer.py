@@ -1,13 +1,16 @@
 """Parses a C++ designated initialiser into dicts and lists."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
+from types import MappingProxyType
 from typing import Any
 
 import msgspec
 
 from opscope_converters.io.text import Text
+from opscope_converters.nnapi.marks import split_comment
 from opscope_engine.ir import limits
 from opscope_engine.ir.errors import Unreadable
 
@@ -36,10 +39,11 @@ _decode_numbers = msgspec.json.Decoder(list[int | float | bool]).decode
 
 
 class Fields(dict[str, Any]):
-    """A braced list of `.name = value`, with where it lies and the comment that follows its opening brace."""
+    """A braced list of `.name = value`, with where it lies and what the comment after its opening brace says."""
 
     start = end = 0
     label = ""
+    marks: Mapping[str, str] = MappingProxyType({})
 
 
 def parse(text: Text, start: int, end: int) -> Any:
@@ -70,7 +74,9 @@ class _Parser:
 
     def _braces(self, opening: re.Match[str]) -> Fields | list[Any]:
         fields, items = Fields(), list[Any]()
-        fields.start, fields.label = opening.start("open"), (opening["label"] or "").strip()
+        fields.start = opening.start("open")
+        if opening["label"]:
+            fields.label, fields.marks = split_comment(opening["label"])
         self.depth_left -= 1
         if self.depth_left < 0:
             raise self.text.error(fields.start, f"the file goes past {limits.NESTING}")

@@ -1,5 +1,6 @@
 """Makes a Case of one TestModel."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,8 @@ from opscope_converters.io.number_lists import numbers
 from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.nnapi.initializer import Fields
 from opscope_converters.nnapi.records import ChannelQuant, Model, Operand, Operation, Subgraph, members, typed
-from opscope_engine.dialects.nnapi.base import nnapi
+from opscope_engine.dialects.nnapi.base import Q8_PER_CHANNEL, nnapi
+from opscope_engine.dialects.nnapi.tolerance import FIRST_FORM
 from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Outcome, Quantization, Source, Tensor
 from opscope_engine.ir.data import try_reshape
 from opscope_engine.ir.dtypes import FLOAT32, Array
@@ -16,6 +18,7 @@ from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.versions import Version
 from opscope_engine.tape.primitives import round_float
 
+FUNCTION_PREFIX = "get_test_model"
 _CONSTANT = ("CONSTANT_COPY", "CONSTANT_REFERENCE", "SUBGRAPH")
 
 
@@ -26,17 +29,22 @@ def case_of(text: Text, name: str, fields: Fields) -> Case:
     main = _SubgraphReader(text, "main", model.main if isinstance(model.main, Fields) else fields, names)
     others = [_SubgraphReader(text, *named, names) for named in zip(names, referenced, strict=True)]
     # The first generated files, of August 2019, are flat and cannot mark a failure.
-    version = "" if fields.keys() & {"main", "expectFailure"} else "2019"
-    graph = Graph("nnapi", Version(version), {reader.name: reader.block() for reader in (main, *others)})
+    is_early = fields.marks.get("version") == FIRST_FORM or not fields.keys() & {"main", "expectFailure"}
+    graph = Graph(
+        "nnapi", Version(FIRST_FORM if is_early else ""), {reader.name: reader.block() for reader in (main, *others)}
+    )
 
     outputs = main.values(graph.entry.outputs)
     ignored = frozenset(name for name, operand in main.operands.items() if operand.is_ignored and name in main.outputs)
-    valid = Expectation(Outcome.VALID, outputs=outputs, ignored=ignored)
+    outcome = None if fields.marks.get("outcome") == "none" else Outcome.VALID
+    expected = Expectation(outcome, outputs=outputs, ignored=ignored)
+    if model.expect_failure:
+        expected = Expectation(Outcome.ERROR)
     return Case(
         name,
         graph,
         main.values(graph.entry.inputs),
-        Expectation(Outcome.ERROR) if model.expect_failure else valid,
+        replace(expected, is_computed=fields.marks.get("expected") == "computed"),
         judging={"relaxed": model.is_relaxed, "multinomial": model.expected_multinomial_distribution_tolerance},
         notes=removal_notes(text.removed),
     )
@@ -56,7 +64,9 @@ class _SubgraphReader:
         self.text, self.name, self.referenced = text, name, referenced
         subgraph = typed(text, fields, Subgraph)
         self.operations = members(text, fields, subgraph.operations, "operations")
-        self.places = {_name(n): item for n, item in enumerate(members(text, fields, subgraph.operands, "operands"))}
+        places = members(text, fields, subgraph.operands, "operands")
+        self.names = _operand_names(places)
+        self.places = dict(zip(self.names, places, strict=True))
         self.operands = {name: typed(text, place, Operand) for name, place in self.places.items()}
         self.inputs = self._boundary(subgraph.input_indexes, "_INPUT")
         self.outputs = self._boundary(subgraph.output_indexes, "_OUTPUT")
@@ -66,7 +76,7 @@ class _SubgraphReader:
         nodes = []
         for fields in self.operations:
             operation = typed(self.text, fields, Operation)
-            inputs, outputs = tuple(map(_name, operation.inputs)), tuple(map(_name, operation.outputs))
+            inputs, outputs = tuple(map(self._name, operation.inputs)), tuple(map(self._name, operation.outputs))
             called = tuple(block for name in inputs if name in tensors and (block := tensors[name].subgraph))
             nodes.append(Node(operation.type, inputs, outputs, subgraphs=called, source=self._source(fields)))
         fed = tuple(name for name in self.inputs if name not in tensors or not tensors[name].is_omitted)
@@ -75,10 +85,15 @@ class _SubgraphReader:
     def values(self, names: tuple[str, ...]) -> dict[str, Array]:
         return {n: self._data(n) for n in names if n in self.operands and self.operands[n].data is not None}
 
+    def _name(self, index: int) -> str:
+        if 0 <= index < len(self.names):
+            return self.names[index]
+        return f"undeclared-{index}" if operand_name(index) in self.places else operand_name(index)
+
     def _boundary(self, indexes: list[int] | None, lifetime: str) -> tuple[str, ...]:
         if indexes is None:
             return tuple(name for name, operand in self.operands.items() if operand.lifetime.endswith(lifetime))
-        return tuple(map(_name, indexes))
+        return tuple(map(self._name, indexes))
 
     def _tensor(self, name: str) -> Tensor:
         operand, place = self.operands[name], self.places[name]
@@ -110,7 +125,8 @@ class _SubgraphReader:
         """The harness hands an empty buffer to NNAPI as a null pointer, whatever dimensions the operand declares."""
         operand = self.operands[name]
         has_buffer = self._is_constant(name) or (self.name == "main" and name in self.inputs)
-        return operand.lifetime == "NO_VALUE" or (has_buffer and operand.data == [])
+        is_null = has_buffer and operand.data == [] and self.places[name].marks.get("data") != "empty"
+        return operand.lifetime == "NO_VALUE" or is_null
 
     def _data(self, name: str) -> Array:
         """In the declared shape if it fits that, and else flat."""
@@ -138,15 +154,22 @@ class _SubgraphReader:
         return partial(self.text.excerpt, fields.start, fields.end - 1, "cpp")
 
 
-def _name(index: int) -> str:
+def operand_name(index: int) -> str:
     return f"operand-{index}"
+
+
+def _operand_names(operands: list[Fields]) -> list[str]:
+    """Each goes by its place, unless it was cut from a larger graph and is marked with the name that it had there."""
+    by_place = [operand_name(index) for index in range(len(operands))]
+    marked = [operand.marks.get("name", name) for operand, name in zip(operands, by_place, strict=True)]
+    return marked if len(set(marked)) == len(marked) else by_place
 
 
 def _quantization(operand: Operand) -> Quantization | None:
     channels = operand.channel_quant
-    if operand.type.endswith("PER_CHANNEL") and isinstance(channels, ChannelQuant):
+    if operand.type == Q8_PER_CHANNEL and isinstance(channels, ChannelQuant):
         return Quantization(_as_float32(channels.scales or [0.0]), operand.zero_point, channels.channel_dim)
-    if operand.scale or operand.zero_point or "QUANT" in operand.type:
+    if operand.scale or operand.zero_point or operand.type in nnapi.quantized_types:
         return Quantization(_as_float32([operand.scale]), operand.zero_point)
     return None
 

@@ -21,13 +21,13 @@ def tidy(value: float) -> float:
 
 
 def _on_floats(function: Callable[..., Any]) -> Callable[..., float]:
-    def applied(*operands: Any) -> float:
+    def apply(*operands: Any) -> float:
         if not all(isinstance(operand, int | float) for operand in operands):
             raise TypeError("an operand is no number")
         with np.errstate(all="ignore"):
             return tidy(float(function(*map(float, operands))))
 
-    return applied
+    return apply
 
 
 def _int32(value: float) -> int:
@@ -51,7 +51,7 @@ BINARY: dict[str, tuple[int, Callable[..., Any], Callable[[int, int], int]]] = {
 }
 
 
-def combined(sign: str, a: Any, b: Any) -> Any:
+def combine(sign: str, a: Any, b: Any) -> Any:
     """Raises TypeError, ValueError or ArithmeticError where it has no result. So do the functions."""
     if sign == "+" and str in (type(a), type(b)):
         return as_text(a) + as_text(b)
@@ -61,7 +61,7 @@ def combined(sign: str, a: Any, b: Any) -> Any:
     return _on_floats(on_numbers)(a, b)
 
 
-def negated(value: Any) -> Any:
+def negate(value: Any) -> Any:
     return BigInt(-value) if isinstance(value, BigInt) else -0.0 if value == 0 and isinstance(value, int) else -value
 
 

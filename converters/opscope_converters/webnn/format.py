@@ -7,18 +7,23 @@ from opscope_converters.entry import Entry
 from opscope_converters.format import Format
 from opscope_converters.io.files import File
 from opscope_converters.io.text import Content, Text
-from opscope_converters.webnn import json_form, script_form
+from opscope_converters.webnn import json_form, script_form, writer
+from opscope_engine.ir.case import Case
 
 
 class WebnnScript(Format):
     dialect = "webnn"
     title = "WebNN JavaScript"
+    file_name = "test.https.any.js"
 
     def recognises(self, content: Content) -> bool:
         return script_form.recognises(content.text)
 
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
         return script_form.entries(file, _with_plain_spaces(content.text))
+
+    def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
+        return {name: writer.source_of(case).encode()}
 
 
 class WebnnJson(Format):

@@ -17,7 +17,7 @@ from opscope_engine.ir.errors import Unreadable, Unsupported
 _PLAIN_LIST = re.compile(r"\[[-+\d\s.,eE]*+\]")
 _NEGATIVE_ZERO = re.compile(r"-0(?![\d.])")
 _TYPED_ARRAY = re.compile(r"(?:Big)?(?:Int|Uint|Float)\d+Array")
-_STARTS_CODE = ("=>", "?", "&", "|", "<", ">", "=", "!", "~", "^", "(")
+_STARTS_CODE = ("+=", "?", "&", "|", "<", ">", "=", "!", "~", "^", "(")
 _LONGEST_SPELLED_OUT = 64
 _BYTES_PER_CHARACTER = 8
 
@@ -56,6 +56,13 @@ class Scope:
             raise type(known)(*known.args)
         return known
 
+    def computed(self, at: int, function: Any, *operands: Any) -> Any:
+        """A built-in function's result, or an error that names the place."""
+        try:
+            return function(*operands)
+        except (TypeError, ValueError, LookupError, ArithmeticError, pyjson5.Json5Exception) as error:
+            raise Unreadable(self.script.placed(at, f"this expression has no value: {error}")) from error
+
 
 class Parser(Cursor):
     """Raises Unreadable for what is no JavaScript, and Unsupported for what only running it would tell."""
@@ -68,15 +75,19 @@ class Parser(Cursor):
     def length(self) -> int:
         return self._at - self._start + self._borrowed
 
-    def expression(self, binding: int = 0) -> Any:
+    def expression(self) -> Any:
+        value = self._arithmetic()
+        if self._text.startswith(_STARTS_CODE):
+            raise self._needs_running(self._at, f"the expression with {self._text!r}")
+        return value
+
+    def _arithmetic(self, binding: int = 0) -> Any:
         value = self._operand()
         while self._text in arithmetic.BINARY and (tightness := arithmetic.BINARY[self._text][0]) > binding:
             at, sign = self._at, self._take()
             with self._nested():
-                other = self.expression(tightness - (sign == "**"))
-            value = self._computed(at, arithmetic.combined, sign, value, other)
-        if self._text in _STARTS_CODE:
-            raise self._needs_running(self._at, f"the expression with {self._text!r}")
+                other = self._arithmetic(tightness - 1 if sign == "**" else tightness)
+            value = self._computed(at, arithmetic.combine, sign, value, other)
         return value
 
     def object(self) -> Literal:
@@ -134,7 +145,7 @@ class Parser(Cursor):
         if self._text in ("-", "+"):
             with self._nested():
                 sign, value = self._take(), self._operand()
-            return self._computed(at, arithmetic.negated, value) if sign == "-" else value
+            return self._computed(at, arithmetic.negate, value) if sign == "-" else value
         value = self._primary()
         while self._text in (".", "["):
             if self._take() == "[":
@@ -148,8 +159,11 @@ class Parser(Cursor):
             if self._text == "(":
                 raise self._needs_running(at, f"the call of {key}")
             is_length = key == "length" and isinstance(value, list | np.ndarray)
-            value = len(value) if is_length else self._computed(at, _member, value, key)
+            value = len(value) if is_length else self._member(at, value, key)
         return value
+
+    def _member(self, at: int, value: Any, key: Any) -> Any:
+        return self._computed(at, _item, value, key)
 
     def _primary(self) -> Any:
         at = self._at
@@ -195,7 +209,7 @@ class Parser(Cursor):
                 case [list(items)] if name != "Array":
                     return items
                 case [int(count)] if self._accept(".") and self._accept("fill"):
-                    return self._computed(at, _filled, count, *self._list("(", ")"))
+                    return self._computed(at, _filled_list, count, *self._list("(", ")"))
         raise self._needs_running(at, f"the call of {name}")
 
     def _number(self, at: int, text: str) -> Any:
@@ -208,7 +222,7 @@ class Parser(Cursor):
 
     def _string(self, at: int, text: str) -> Any:
         if text[0] != "`":
-            return self._computed(at, _unescaped, text)
+            return self._computed(at, _unescape, text)
         parts, position, end = [], at + 1, at + len(text) - 1
         while (gap := self.body.find("${", position, end)) >= 0:
             inner = Parser(self.scope, gap + 1, end, self._depth + 1)
@@ -218,23 +232,20 @@ class Parser(Cursor):
         return "".join([*parts, self.body[position:end]])
 
     def _computed(self, at: int, function: Any, *operands: Any) -> Any:
-        try:
-            return function(*operands)
-        except (TypeError, ValueError, LookupError, ArithmeticError, pyjson5.Json5Exception) as error:
-            raise Unreadable(self.script.placed(at, f"this expression has no value: {error}")) from error
+        return self.scope.computed(at, function, *operands)
 
 
-def _member(value: Any, key: Any) -> Any:
+def _item(value: Any, key: Any) -> Any:
     if not isinstance(value, list | dict):
         raise TypeError(f"it has no member {key}")
     return value[key]
 
 
-def _unescaped(text: str) -> Any:
+def _unescape(text: str) -> Any:
     return pyjson5.decode(text) if "\\" in text else text[1:-1]
 
 
-def _filled(count: int, value: float) -> Any:
+def _filled_list(count: int, value: float) -> Any:
     """A long list stays one number until it is run."""
     if count < 0 or not isinstance(value, int | float):
         raise ValueError("only a number can fill a list, whose length is 0 or more")

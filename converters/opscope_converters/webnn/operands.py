@@ -19,6 +19,23 @@ from opscope_engine.ir.versions import Version
 from opscope_engine.opdef.signature import InputSlot
 from opscope_engine.tape.primitives import round_float
 
+# The parameters that follow the operands. Arguments are passed by position, whatever their keys in the file say.
+PARAMETERS = {
+    op: parameters.split()
+    for ops, parameters in {
+        "argMax argMin concat cumulativeSum softmax": "axis",
+        "cast": "type",
+        "expand reshape": "newShape",
+        "gru lstm": "steps hiddenSize",
+        "gruCell lstmCell": "hiddenSize",
+        "pad": "beginningPadding endingPadding",
+        "slice": "starts sizes",
+        "split": "splits",
+        "tile": "repetitions",
+    }.items()
+    for op in ops.split()
+}
+
 
 class OperandRecord(Struct):
     type: str
@@ -46,7 +63,7 @@ class CaseBuilder:
     def add_input(self, name: str, record: OperandRecord, source: Source) -> str:
         dtype, values = _dtype(record), None
         if record.data is not None:
-            values = _laid_out(self._held(name, _numbers(record.data, dtype), dtype), record)
+            values = _in_shape(self._wrap_integers(name, _numbers(record.data, dtype), dtype), record)
         shape = record.shape if record.shape is not None or values is None else values.shape
         is_constant = record.constant and values is not None
         self._declare(Tensor(name, record.type, dtype, shape, values if is_constant else None, source=source))
@@ -62,7 +79,7 @@ class CaseBuilder:
     def expect(self, name: str, record: OperandRecord) -> None:
         dtype = _dtype(record)
         if record.data is not None:
-            self._expected[name], self._expected_types[name] = _laid_out(_numbers(record.data, dtype), record), dtype
+            self._expected[name], self._expected_types[name] = _in_shape(_numbers(record.data, dtype), record), dtype
 
     def case(self, name: str, nodes: Sequence[Node], outputs: Sequence[str], notes: tuple[str, ...]) -> Case:
         block = Block("main", self.tensors, tuple(nodes), tuple(self._input_names), tuple(outputs))
@@ -74,7 +91,7 @@ class CaseBuilder:
         operator = operators().get(op)
         return operator is not None and isinstance(operator.slots(self.version).get(option), InputSlot)
 
-    def _held(self, name: str, values: Array, dtype: DType) -> Array:
+    def _wrap_integers(self, name: str, values: Array, dtype: DType) -> Array:
         if dtype.is_float or not (misfits := (stored := _as_stored(values, dtype)) != values).any():
             return values
         index = misfits.argmax()
@@ -119,7 +136,7 @@ def _as_stored(values: Array, dtype: DType) -> Array:
     return np.array([(value - dtype.min) % (1 << dtype.bits) + dtype.min for value in whole], dtype.storage)
 
 
-def _laid_out(values: Array, record: OperandRecord) -> Array:
+def _in_shape(values: Array, record: OperandRecord) -> Array:
     """A tensor that one number fills is not expanded until it is run."""
     shape = record.shape or ()
     if isinstance(record.data, list | np.ndarray) or min(shape, default=0) < 0:

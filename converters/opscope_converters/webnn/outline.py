@@ -20,6 +20,8 @@ _TOKEN = re.compile(
     | (?P<shorthand>name\s*+,\s*+graph\s*+[,}}])
     | "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'? | `(?:[^`\\\n]|\\.)*+`?
     | (?:const|let|var)\s++(?P<declared>{NAME})\s*+=
+    | (?P<function>function\s++(?P<called>{NAME})) | (?P<driver>webnn_conformance_test)(?=\s*+\()
+    | (?P<iterated>{NAME})(?=\s*+\.forEach\b) | of\s++(?P<looped>{NAME})(?=\s*+\))
     | (?P<grown>{NAME})\s*+\.(?:push|unshift)\s*+\(
     | (?P<changed>{NAME})(?=(?:\[[^][\n]*+\]|\.{NAME}(?!\()){{0,8}}+
         (?:\s*+(?:[-+*/]?=(?![=>])|\+\+|--) | \.(?:fill|splice|sort|reverse|pop|shift|set)\())
@@ -67,15 +69,22 @@ class Found(NamedTuple):
     start: int
     name: int | None = None
     code: int | None = None
+    holder: str | int | None = None
 
 
 class Outline:
-    """`constants` gives where each one's value starts; `variables`, where code changes a name's value."""
+    """`constants` gives where each one's value starts; `variables`, where code changes a name's value.
+
+    `drivers` gives where the arguments of each call of the harness start, and the list of the last loop before it.
+    """
 
     def __init__(self, body: str) -> None:
         self.body = body
         self.constants: dict[str, int] = {}
         self.variables: dict[str, int] = {}
+        self.functions: dict[str, int] = {}
+        self.drivers: list[tuple[int, str | None]] = []
+        self._iterated: str | None = None
         self._found: list[Found] = []
         self._open: list[Opener] = []
         self._declaring: str | None = None
@@ -114,7 +123,8 @@ class Outline:
             case "opener":
                 self._open.append(Opener(token.start(), code, self._declaring or holder))
             case "code":
-                del self._open[len(self._open) - token[0].startswith(")") :]
+                if token[0].startswith(")"):
+                    del self._open[-1:]
                 self._open.append(Opener(token.end() - 1, token.start(), holder))
             case "arrow" if self._open:  # its body runs to the end of the brackets around it
                 self._open[-1] = self._open[-1]._replace(code=token.start())
@@ -124,6 +134,12 @@ class Outline:
                 self.variables.setdefault(token[kind], token.start())
                 self._open.append(opener := Opener(token.end() - 1, code, token.start()))
                 self._pushes.append((token[kind], opener))
+            case "function":
+                self.functions[token["called"]] = token.start()
+            case "iterated" | "looped":
+                self._iterated = token[kind]
+            case "driver":
+                self.drivers.append((token.end(), self._iterated))
             case "changed":
                 self.variables.setdefault(token[kind], token.start())
             case "declared" if code is None and token[kind] in self.constants:
@@ -141,7 +157,8 @@ class Outline:
             case "key" | "shorthand":
                 self._find(token, self._open[-1:], self._name)
                 self._awaits_outputs = kind == "key"
-                del self._open[len(self._open) - token[0].endswith("}") :]
+                if token[0].endswith("}"):
+                    del self._open[-1:]
         self._declaring = token[kind] if kind == "declared" else None
 
     def _find(self, key: re.Match[str], around: list[Opener], name: re.Match[str] | None) -> None:
@@ -149,6 +166,6 @@ class Outline:
         previous = self._found[-1].start if self._found else -1
         if start <= previous or self.body[start] != "{":  # the case's opening brace is lost
             start = name.start() if name else key.start()
-        self._found.append(Found(start, name.end() if name and name.start() >= start else None, code))
+        self._found.append(Found(start, name.end() if name and name.start() >= start else None, code, holder))
         self._holders.add(holder)
         self._name = None

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
+from typing import Literal as OneOf
 
 import msgspec
 from msgspec import Struct
@@ -14,31 +16,18 @@ from opscope_converters.entry import Entry
 from opscope_converters.io.files import File
 from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.webnn.literals import Literal, Parser, Scope
-from opscope_converters.webnn.operands import CaseBuilder, OperandRecord
+from opscope_converters.webnn.operands import PARAMETERS, CaseBuilder, OperandRecord
 from opscope_converters.webnn.outline import Found, Outline, Script
-from opscope_engine.ir.case import Case, Node, Source
+from opscope_converters.webnn.tolerance_function import budget_from, function_of
+from opscope_engine.dialects.webnn.tolerance import FileBudget
+from opscope_engine.ir.case import Case, Node, Outcome, Source
 from opscope_engine.ir.errors import Unreadable, Unsupported
 
 T = TypeVar("T")
 
+VERSION = "2025"
 _GRAPH = re.compile(r"""graph["']?\s*+:\s*+\{\s*+["']?(?:inputs|operators)\b|expectedOutputs["']?\s*+:\s*+\{""")
 _LONGEST_NAME = 1000
-# The parameters that follow the operands. Arguments are passed by position, whatever their keys in the file say.
-_PARAMETERS = {
-    op: parameters.split()
-    for ops, parameters in {
-        "argMax argMin concat cumulativeSum softmax": "axis",
-        "cast": "type",
-        "expand reshape": "newShape",
-        "gru lstm": "steps hiddenSize",
-        "gruCell lstmCell": "hiddenSize",
-        "pad": "beginningPadding endingPadding",
-        "slice": "starts sizes",
-        "split": "splits",
-        "tile": "repetitions",
-    }.items()
-    for op in ops.split()
-}
 
 
 class Descriptor(Struct):
@@ -69,9 +58,18 @@ class GraphRecord(Struct):
     expectedOutputs: dict[str, Any]
 
 
+class Marks(Struct, frozen=True):
+    """What a test that opscope wrote says under the key `opscope`, which the suite's harness ignores."""
+
+    version: OneOf["2024", "2025"] = "2025"
+    outcome: OneOf["valid", "error", "unpredictable", "none"] = "valid"
+    expected: OneOf["stated", "computed"] = "stated"
+
+
 class TestRecord(Struct):
     graph: Any
     name: str = ""
+    opscope: Marks = Marks()
 
 
 def recognises(text: Text) -> bool:
@@ -105,32 +103,49 @@ def _read(scope: Scope, found: Found, end: int, name: str) -> Case:
             f"the code at line {scope.script.line_at(found.code)} builds this case, and opscope never runs a test file"
         )
         raise Unsupported(scope.script.placed(found.start, cause))
-    return _Reading(scope.script).case(name, Parser(scope, found.start, end).object())
+    test = Parser(scope, found.start, end).object()
+    return _with_file_budget(_CaseReader(scope.script).case(name, test), scope, found, test["graph"])
 
 
-class _Reading:
+def _with_file_budget(case: Case, scope: Scope, found: Found, graph: Literal) -> Case:
+    try:
+        if (function := function_of(scope, found.holder)) is None:
+            return case
+        name, start = function
+        return replace(case, judging=FileBudget.settings(name, budget_from(scope, name, start, graph), case.graph))
+    except (Unreadable, Unsupported) as error:
+        note = f"The file's tolerance function was not worked out: {error}. Each operator has its usual budget instead."
+        return replace(case, notes=(*case.notes, note))
+
+
+class _CaseReader:
     def __init__(self, script: Script) -> None:
-        self.script, self.builder = script, CaseBuilder("2025")
+        self.script, self.builder = script, CaseBuilder(VERSION)
 
     def case(self, name: str, test: Literal) -> Case:
         with self._typed("the case", test, TestRecord, test) as record:
-            fields = record.graph
+            fields, marks = record.graph, record.opscope
+        self.builder.version = marks.version
         with self._typed("graph", fields, GraphRecord, test) as graph:
             pass
         for key, resource in graph.inputs.items():
             with self._typed(f"the input {key}", resource, ResourceRecord, fields) as given:
                 self.builder.add_input(key, given.as_operand(), self._source(resource))
         for key, resource in graph.expectedOutputs.items():
+            if resource == {}:  # opscope writes this for an invalid graph, whose result has no shape or type
+                continue
             with self._typed(f"the output {key}", resource, ResourceRecord, fields) as expected:
                 self.builder.expect(key, expected.as_operand())
         nodes = []
         for number, call in enumerate(graph.operators, 1):
             with self._typed(f"operator {number}", call, OperatorRecord, fields) as operator:
                 nodes.append(self._node(operator, call, graph.expectedOutputs))
-        return self.builder.case(name, nodes, list(graph.expectedOutputs), removal_notes(self.script.removed))
+        case = self.builder.case(name, nodes, list(graph.expectedOutputs), removal_notes(self.script.removed))
+        outcome, is_computed = None if marks.outcome == "none" else Outcome(marks.outcome), marks.expected == "computed"
+        return replace(case, expected=replace(case.expected, outcome=outcome, is_computed=is_computed))
 
     def _node(self, operator: OperatorRecord, call: Literal, expected: Mapping[str, Literal]) -> Node:
-        op, parameters = operator.name, iter(_PARAMETERS.get(operator.name, ()))
+        op, parameters = operator.name, iter(PARAMETERS.get(operator.name, ()))
         inputs: list[str] = []
         attributes, named = {}, {}
         for key, value in (pair for argument in operator.arguments for pair in (argument or {}).items()):

@@ -10,6 +10,9 @@ from opscope_engine.opdef.tolerance import EXACT, Close, Comparison, Tolerance
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.reduction import softmax
 
+# The version of the flat files of August 2019. Later ones have none.
+FIRST_FORM = "2019"
+
 _FLOAT32 = Close("float32: |result - expected| <= 0.00001 + 5 * 2^-23 * |expected|", 1e-5, 5 * 2**-23)
 _FLOAT16 = Close("float16 and relaxed float32: |result - expected| <= 5 * 2^-10 * (1 + |expected|)", 5 / 1024, 5 / 1024)
 _QUANTISED = Close("quantised: |result - expected| <= 1", 1)

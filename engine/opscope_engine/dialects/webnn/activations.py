@@ -65,7 +65,6 @@ def _define(name: str, summary: str, ulps: tuple[int, int]) -> None:
 
 
 define(Unary, "relu", "Replaces each negative element by zero.", _relu, SIGNED)
-define(Unary, "tanh", "Takes each element's hyperbolic tangent.", p.tanh, FLOATS, absolute=COARSE)
 _define("hardSwish", "Gives x * clamp(x + 3, 0, 6) / 6 for each element.", (4, 4))
 _define("softsign", "Gives x / (1 + |x|) for each element.", (3, 3))
 
@@ -81,6 +80,17 @@ class Gelu(Unary):
 
     def lower(self, t: Tape) -> Value:
         return f.gelu(wide(self.input)).cast(self.input.dtype)
+
+
+@webnn.operator("tanh", "Takes each element's hyperbolic tangent.")
+class Tanh(Unary):
+    absolute = COARSE
+
+    def lower(self, t: Tape) -> Value:
+        return p.tanh(self.input).cast(self.input.dtype)
+
+    def budget(self, dtype: DType) -> Budget:
+        return Budget(16) if self.since("2025") else super().budget(dtype)
 
 
 @webnn.operator("sigmoid", "Gives 1 / (1 + exp(-x)) for each element.")

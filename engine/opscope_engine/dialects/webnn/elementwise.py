@@ -143,9 +143,6 @@ class Max(Binary):
     def lower(self, t: Tape) -> Value:
         return extreme(self.a, self.b, Combine.MAX)
 
-    def budget(self, dtype: DType) -> Budget:
-        return Budget(1 if self.since("2025") else 0)
-
 
 @webnn.operator("where", "Takes each element from one tensor where the condition is not zero, and else from the other.")
 class Where(Elementwise):

@@ -42,23 +42,30 @@ class Reducing(WebnnOperator):
     def shape_findings(self) -> Iterator[Finding]:
         yield from axes_of(self.input, "axes", self.reduced)
 
-    def kept(self, result: Value) -> Value:
+    def keep_axes(self, result: Value) -> Value:
         shape = (1 if axis in self.reduced else size for axis, size in enumerate(self.input.shape))
         return result.reshape(shape) if self.keepDimensions else result
 
 
 class Reduction(Reducing):
     formula: ClassVar[Formula]
-    # The budget: so many ULP for each element that is combined, and so many more.
-    cost: ClassVar[tuple[int, int]]
+
+    @property
+    def cost(self) -> tuple[int, int]:
+        """The budget: so many ULP for each element that is combined, and so many more."""
+        raise NotImplementedError
 
     def lower(self, t: Tape) -> Value:
-        return self.kept(type(self).formula(wide(self.input), self.reduced)).cast(self.input.dtype)
+        return self.keep_axes(type(self).formula(wide(self.input), self.reduced)).cast(self.input.dtype)
 
     def budget(self, dtype: DType) -> Budget:
         each, more = self.cost
         derivation = f"{each} for each of {counted(self.count, 'element')}" + (f", and {more} more" if more else "")
         return Budget(each * self.count + more, derivation if each else "")
+
+    def shared_budget(self, dtype: DType) -> Budget:
+        """The shared function allows integers the same."""
+        return self.budget(dtype)
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         return (0.125, 2) if self.name == "reduceLogSum" else None
@@ -76,13 +83,21 @@ def _sum(x: Value, axes: Sequence[int]) -> Value:
 _define("reduceSum", "the sum", _sum, SUMMABLE, (1, 0))
 _define("reduceL1", "the sum of magnitudes", lambda x, axes: _sum(abs(x), axes), SUMMABLE, (1, 0))
 _define("reduceSumSquare", "the sum of squares", lambda x, axes: _sum(x * x, axes), SUMMABLE, (2, 0))
-_define("reduceL2", "the root of the sum of squares", lambda x, axes: p.sqrt(_sum(x * x, axes)), FLOATS, (2, 1))
 _define("reduceLogSum", "the logarithm of the sum", lambda x, axes: p.log(_sum(x, axes)), FLOATS, (1, 18))
 _define("reduceLogSumExp", "the logarithm of the sum of exponentials", log_sum_exp, FLOATS, (2, 18))
 _define("reduceMean", "the average", mean, FLOATS, (1, 2))
 _define("reduceProduct", "the product", lambda x, axes: reduce(x, axes, Combine.PRODUCT), SUMMABLE, (1, 0))
 _define("reduceMax", "the largest element", lambda x, axes: reduce(x, axes, Combine.MAX), ANY, (0, 0))
 _define("reduceMin", "the smallest element", lambda x, axes: reduce(x, axes, Combine.MIN), ANY, (0, 0))
+
+
+@webnn.operator("reduceL2", "Gives the root of the sum of squares along some axes.")
+class ReduceL2(Reduction):
+    formula = staticmethod(lambda x, axes: p.sqrt(_sum(x * x, axes)))
+
+    @property
+    def cost(self) -> tuple[int, int]:
+        return 2, 2 if self.since("2025") else 1
 
 
 class ArgExtreme(Reducing):
@@ -113,7 +128,9 @@ class ArgExtreme(Reducing):
         rows = self.input.transpose((*others, *sorted(self.reduced)))
         rows = rows.reshape((*rows.shape[: len(others)], self.count))
         indices = arg_extreme(rows, len(others), self.combine, last=self.selectLastIndex)
-        return self.kept(indices).cast(webnn.types[self.outputDataType or ("int64" if self.axis is None else "int32")])
+        return self.keep_axes(indices).cast(
+            webnn.types[self.outputDataType or ("int64" if self.axis is None else "int32")]
+        )
 
 
 @webnn.operator("argMax", "Gives the index of the largest element along an axis.")

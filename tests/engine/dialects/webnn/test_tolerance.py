@@ -32,8 +32,11 @@ IMAGE = (1, 4, 5, 6)
 @pytest.mark.parametrize(
     ("case", "allowed"),
     [
-        (alone("max", [(2,), (2,)]), 1),
-        (alone("max", [(2,), (2,)], version="2024"), 0),
+        (alone("max", [(2,), (2,)]), 0),
+        (alone("tanh", [(2,)]), 16),
+        (alone("tanh", [(2,)], version="2024"), 1 / 1024),
+        (alone("reduceL2", [(5,)]), 12),
+        (alone("reduceL2", [(5,)], version="2024"), 11),
         (alone("sigmoid", [(2,)]), 34),
         (alone("sigmoid", [(2,)], "float16"), 10),
         (alone("sigmoid", [(2,)], "float16", "2024"), 3),
