@@ -63,6 +63,8 @@ class Walker:
         declared = frame.block.tensors
         leaves = {name: self._leaf(declared[name], inputs.get(name)) for name in frame.block.inputs if name in declared}
         self._walk(frame, leaves)
+        if not self.findings:
+            self.findings += self.dialect.block_findings(frame.block)
 
     def call(self, block: Block, arguments: Sequence[Value], iteration: int | None = None) -> list[Value]:
         if not self.follows_calls or not self.is_sound:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from opscope_engine.ir.case import Graph, Tensor
+from opscope_engine.ir.case import Block, Graph, Tensor
 from opscope_engine.ir.dtypes import DType
+from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.versions import Version, Versions
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.tolerance import Tolerance
@@ -63,6 +64,7 @@ class Dialect(TypeSystem):
 
     `needs` names the optional parts of the dialect, such as profiles and extensions, that a backend must all have
     to run a graph. Like the next two, it takes the values of a lowering's `operator_at`.
+    `block_findings` gives the rules on a block as a whole, beyond the wiring that every dialect needs.
     `notes` gives remarks on a graph that are no faults. `excesses` says where a valid graph goes past what the
     dialect's own tools accept. `has_repairs` says that the search for a repair knows this dialect's faults.
 
@@ -76,6 +78,7 @@ class Dialect(TypeSystem):
     title: str
     tolerance: Callable[[JudgedTensor], Tolerance]
     needs: Callable[[Graph, Sequence[Operator]], frozenset[str]] = lambda graph, operators: frozenset()
+    block_findings: Callable[[Block], Iterable[Finding]] = lambda block: ()
     notes: Callable[[Graph, Sequence[Operator]], Sequence[str]] = lambda graph, operators: ()
     excesses: Callable[[Graph, Sequence[Operator]], Iterable[str]] = lambda graph, operators: ()
     has_repairs: bool = False
