@@ -10,8 +10,8 @@ from typing import NoReturn
 from opscope_converters.entry import Entry, uniquely_named
 from opscope_converters.formats import FORMATS
 from opscope_converters.io.archives import is_archive, unpacked
+from opscope_converters.io.array_formats import NPY_MAGIC
 from opscope_converters.io.files import DiskFile, File, holding, in_folder, on_disk
-from opscope_converters.io.tensor_files import NPY_MAGIC
 from opscope_converters.io.text import LFS_POINTER, Content, refuse_lfs_pointer
 from opscope_engine.ir.errors import Unreadable, Unsupported
 

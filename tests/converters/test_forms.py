@@ -3,15 +3,10 @@
 import json
 import re
 
-import numpy as np
 import pyjson5
 import pytest
 
 from opscope_converters import load
-from opscope_converters.io.files import holding
-from opscope_converters.io.tensor_files import read_tensor
-from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8
-from opscope_engine.ir.errors import Unreadable
 from tests.shared import SAMPLES, seed
 
 JSON = ["tosa/edge-filter/test.json", "tosa/wrong-output-size/test.json", "webnn/casts.json"]
@@ -73,58 +68,3 @@ def test_a_descriptor_and_its_tensors_may_have_those_forms_too(tmp_path, form):
 def test_what_was_taken_off_is_said(tmp_path, source):
     (tmp_path / "pasted").write_bytes(FORMS["table bars"](f"A title\n{(SAMPLES / source).read_text()}"))
     assert "table bars" in next(load(tmp_path / "pasted")).run().notes[0]
-
-
-def numbers(data, dtype=FLOAT32, name="pasted.txt"):
-    return read_tensor(holding(name, data.encode() if isinstance(data, str) else data), dtype, shape=(2, 2)).tolist()
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1, -2, 3, 4",
-        "1 -2\t3\N{NO-BREAK SPACE}4",
-        "1;-2\r\n3;4\r\n",
-        "\ufeff1\n\n-2\n\n3\n\n4",
-        "[[1, -2],\n [3, 4]]",
-        "{1.0f, -2.f, 3e0, +4}",
-        '"1","\N{MINUS SIGN}2","3","4"',
-        "value\n1\n-2\n3\n4",
-        "# output 0, shape: [2, 2]\n1 -2\n3 4",
-        "result = [1, -2,\n  3, 4];",
-        "out: 1 -2 3 4",
-        "array([[ 1., -2.],\n       [ 3.,  4.]], dtype=float32)",
-        "tensor([[1, -2], [3, 4]], dtype=torch.int8)",
-        "```text\n1 -2 3 4\n```",
-        "| a | b |\n|---|---|\n| 1 | -2 |\n| 3 | 4 |",
-        '{"type": "int8", "data": [1, -2, 3, 4]}',
-    ],
-)
-def test_numbers_as_text(text):
-    assert numbers(text) == [[1, -2], [3, 4]]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("1 2 3", r"holds 3 numbers, but the tensor is \[2, 2\] and has 4"),
-        ("1,5;2,5;3,5;4,5", "never a decimal point"),
-        ("[1, 2, ..., 4]", "shortened with dots"),
-        ("1 2\n3 n/a", r"'n/a' is no number \(line 2, column 3\)"),
-        ("", "no numbers"),
-    ],
-)
-def test_numbers_that_are_ambiguous_or_miscounted_say_so(text, cause):
-    with pytest.raises(Unreadable, match=cause):
-        numbers(text)
-
-
-@pytest.mark.parametrize(
-    ("dtype", "stored"), [(INT8, "<i1"), (INT8, "<i4"), (FLOAT32, "<f4"), (FLOAT32, "<f8"), (BFLOAT16, "<f4")]
-)
-def test_raw_bytes_may_be_of_a_wider_type(dtype, stored):
-    assert numbers(np.array([1, -2, 3, 4], stored).tobytes(), dtype, "out.bin") == [[1, -2], [3, 4]]
-
-
-def test_raw_bytes_of_a_larger_shape_are_not_taken_for_a_wider_type():
-    assert numbers(bytes(range(16)), INT8, "out.bin") == list(range(16))

@@ -13,8 +13,9 @@ from opscope_app.harness.writing import file_name
 from opscope_converters import Entry
 from opscope_converters.discovery import Collection
 from opscope_converters.io.archives import is_archive
+from opscope_converters.io.array_formats import is_pickle, tensor_names
 from opscope_converters.io.files import File, holding, is_litter, on_disk
-from opscope_converters.io.tensor_files import read_printed, read_tensor, tensor_names
+from opscope_converters.io.tensor_files import read_printed, read_tensor
 from opscope_engine import Report
 from opscope_engine.ir.data import Printed, try_reshape
 from opscope_engine.ir.dtypes import Array, Shape, TensorType
@@ -70,7 +71,7 @@ def match_actuals(
         if address in matching.sources:
             raise Unreadable(f"values for {address} are given twice, in {matching.sources[address]} and {dump.title}")
         value = tensor_at(report, address).value
-        matching.tensors[address] = read_printed(dump.file, value.dtype, dump.key, value.shape)
+        matching.tensors[address] = read_printed(dump.file, value.dtype, dump.key or address, value.shape)
         matching.sources[address] = dump.title
 
     for stated, file in files:
@@ -119,7 +120,7 @@ def tensor_aliases(report: Report, entry: Entry | None = None) -> dict[str, str]
 def _dumps(file: File, addresses: Mapping[str, str]) -> Iterator[_Dump]:
     if file == on_disk(file.path) and os.path.isdir(file.path):  # noqa: PTH112 - Path.is_dir raises for a long name
         collection = Collection.at(file.path)
-    elif is_archive(data := file.read()) and not tensor_names(data):
+    elif is_archive(data := file.read()) and not (tensor_names(data) or is_pickle(data)):
         collection = Collection.of(holding(file.path, data))
     else:
         yield from _dumps_in(holding(file.name, data), file.name, is_lone=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from opscope_converters import Entry
 from opscope_converters.io.files import File
-from opscope_converters.io.tensor_files import read_tensor
+from opscope_converters.io.tensor_files import read_declared
 from opscope_engine import Case, Report, run
 from opscope_engine.ir.case import Outcome, Tensor
 from opscope_engine.ir.dtypes import Array
@@ -15,7 +15,7 @@ from opscope_engine.ir.errors import Unreadable, Unsupported
 
 def read_inputs(case: Case, files: Mapping[str, File]) -> dict[str, Array]:
     tensors = case.graph.entry.tensors
-    return {name: read_tensor(file, tensors.get(name, Tensor(name)).dtype, name) for name, file in files.items()}
+    return {name: read_declared(file, tensors.get(name, Tensor(name))) for name, file in files.items()}
 
 
 def run_with_files(

@@ -10,6 +10,7 @@ from opscope_engine.ir.errors import Unreadable
 
 LFS_POINTER = b"version https://git-lfs"
 _TABLE_ROW = re.compile(r"^([^\S\n]*)\|(?:[ :|-]*|(.*))\|[^\S\n]*$", re.MULTILINE)
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _FILLED_LINE = re.compile(r"^.*\S", re.MULTILINE)
 
 
@@ -45,6 +46,14 @@ class Content:
 
 def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def is_text(data: bytes) -> bool:
+    """Judges by the start. A stray byte in a comment or in prose does no harm."""
+    start = decode(data[:4096])
+    if _CONTROL.search(start) or 20 * start.count("\N{REPLACEMENT CHARACTER}") > len(start):
+        return False
+    return 3 * len(start.encode("ascii", "ignore")) >= len(start)
 
 
 def unwrapped(data: bytes) -> Text:
