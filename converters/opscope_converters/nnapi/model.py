@@ -1,5 +1,6 @@
 """Makes a Case of one TestModel."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.nnapi.initializer import Fields
 from opscope_converters.nnapi.records import ChannelQuant, Model, Operand, Operation, Subgraph, members, typed
 from opscope_engine.dialects.nnapi.base import Q8_PER_CHANNEL, nnapi
+from opscope_engine.dialects.nnapi.operand_types import SCALARS
 from opscope_engine.dialects.nnapi.tolerance import FIRST_FORM
 from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Outcome, Quantization, Source, Tensor
 from opscope_engine.ir.data import try_reshape
@@ -29,10 +31,10 @@ def case_of(text: Text, name: str, fields: Fields) -> Case:
     main = _SubgraphReader(text, "main", model.main if isinstance(model.main, Fields) else fields, names)
     others = [_SubgraphReader(text, *named, names) for named in zip(names, referenced, strict=True)]
     # The first generated files, of August 2019, are flat and cannot mark a failure.
-    is_early = fields.marks.get("version") == FIRST_FORM or not fields.keys() & {"main", "expectFailure"}
-    graph = Graph(
-        "nnapi", Version(FIRST_FORM if is_early else ""), {reader.name: reader.block() for reader in (main, *others)}
-    )
+    version = "" if fields.keys() & {"main", "expectFailure"} else FIRST_FORM
+    if re.fullmatch("[0-9]{4}", fields.marks.get("version", "")):
+        version = fields.marks["version"]
+    graph = Graph("nnapi", Version(version), {reader.name: reader.block() for reader in (main, *others)})
 
     outputs = main.values(graph.entry.outputs)
     ignored = frozenset(name for name, operand in main.operands.items() if operand.is_ignored and name in main.outputs)
@@ -100,7 +102,7 @@ class _SubgraphReader:
         if operand.type not in nnapi.types:
             raise self.text.error(place.start, f"{name} has the unknown type {operand.type or '(none)'}")
         # NNAPI cannot declare a tensor empty or of rank 0: a size of 0 and a missing list both mean "not known yet".
-        has_rank = operand.dimensions or not operand.type.startswith("TENSOR_")
+        has_rank = operand.dimensions or operand.type in SCALARS
         is_omitted = self._is_omitted(name)
         return Tensor(
             name,
@@ -139,7 +141,7 @@ class _SubgraphReader:
         if dtype.is_float:
             # The literals are float32 even where the operand is float16.
             data = round_float(round_float(data, FLOAT32), dtype).astype(dtype.storage)
-        is_unranked = not operand.dimensions and operand.type.startswith("TENSOR_")
+        is_unranked = not operand.dimensions and operand.type not in SCALARS
         shaped = None if is_unranked else try_reshape(data, tuple(operand.dimensions))
         return data if shaped is None else shaped
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,12 +13,14 @@ from opscope_converters.entry import Entry
 from opscope_converters.io.files import File
 from opscope_converters.io.relaxed_json import Document, KeyPath, has_key
 from opscope_converters.io.text import Text, removal_notes
+from opscope_converters.webnn.damaged_json import parts_of
 from opscope_converters.webnn.operands import CaseBuilder, OperandRecord, operators
 from opscope_engine.ir.case import Case, Node
 from opscope_engine.ir.errors import Unreadable
 
 _OPERAND_ORDER = """condition trueValue trueValues falseValue falseValues start step a b input x filter slope indices
 mean variance weight recurrentWeight hiddenState cellState""".split()
+_NAME = re.compile(r'"name"\s*+:\s*+"([^"\n]{1,1000}+)"')
 
 
 class TestRecord(Struct):
@@ -36,12 +39,39 @@ def recognises(text: Text) -> bool:
 
 
 def entries(file: File, text: Text) -> Iterator[Entry]:
-    document = Document(text)
+    try:
+        document = Document(text)
+    except Unreadable as error:
+        yield from _surviving_entries(file, text, error)
+        return
     notes = removal_notes(document.removed)
     for number, test in enumerate(document.typed(document.value, FileRecord).tests):
         name = test.get("name") if isinstance(test, dict) else None
         read = partial(_case, document, test, ("tests", number), notes)
         yield Entry(file.path, name if isinstance(name, str) else f"test {number + 1}", "webnn", read)
+
+
+def _surviving_entries(file: File, text: Text, fault: Unreadable) -> Iterator[Entry]:
+    """The cases of a file with a syntax error, each read alone. A fault that lies in none gets an entry of its own."""
+    if not (parts := parts_of(text)):
+        raise fault
+    has_failure = False
+    for number, part in enumerate(parts, 1):
+        named = _NAME.search(part.body)
+        name = named[1] if named else f"test {number}"
+        try:
+            document = Document(part)
+            if document.before or document.after.strip():
+                raise part.error(len(document.before) or document.end, "a bracket or a key of this case is damaged")
+        except Unreadable as error:
+            has_failure = True
+            yield replace(Entry.failing(file.path, name, error, "webnn"), is_failure=not named)
+            continue
+        stated = document.value.get("name") if isinstance(document.value, dict) else None
+        read = partial(_case, document, document.value, (), removal_notes(text.removed))
+        yield Entry(file.path, stated if isinstance(stated, str) else name, "webnn", read)
+    if not has_failure:
+        yield Entry.failing(file.path, "the text between the cases", fault, "webnn")
 
 
 def _case(document: Document, fields: Any, path: KeyPath, notes: tuple[str, ...]) -> Case:

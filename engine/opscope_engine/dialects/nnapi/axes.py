@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from opscope_engine.dialects.nnapi.conditions import sized
+from opscope_engine.dialects.nnapi.conditions import size_rule
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.ports import Argument
@@ -21,13 +21,13 @@ def axis_in_range(name: str, axes: int | Sequence[int], rank: int, *, from_end: 
 
 def one_for_each_axis(x: Argument, *lists: Argument) -> list[Finding]:
     needs = f"{x.rank}, the rank of {x.slot}"
-    return [finding for operand in lists for finding in sized(operand, 0, operand.shape[0] == x.rank, needs)]
+    return [finding for operand in lists for finding in size_rule(operand, 0, operand.shape[0] == x.rank, needs)]
 
 
 def divisible(x: Argument, axis: int, divisor: int, name: str) -> Iterator[Finding]:
     """Stays quiet about a divisor that is not positive, which is a fault of its own."""
     if divisor > 0:
-        yield from sized(x, axis % x.rank, x.shape[axis] % divisor == 0, f"a multiple of {name} = {divisor}")
+        yield from size_rule(x, axis % x.rank, x.shape[axis] % divisor == 0, f"a multiple of {name} = {divisor}")
 
 
 def same_shape(operands: Sequence[Argument], *, but: int | None = None) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from opscope_engine.dialects.nnapi.quantization import (
     quantization_of,
     same_quantization,
 )
-from opscope_engine.dialects.nnapi.windows import Image
+from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.values import within
@@ -18,7 +18,7 @@ from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.layout import pad
 
 
-class Blocks(Image):
+class Blocks(ImageOperator):
     input = Operand("N IH IW IC")
     output = Result("N OH OW OC")
     types = TypeTable("T", f"{FLOATS}|{QUANT8}")
@@ -41,10 +41,10 @@ class DepthToSpace(Blocks):
         yield from self.axis_divisible("IC", self.block_size**2, "block_size * block_size")
 
     def lower(self, t: Tape) -> Value:
-        (batch, height, width, channels), block = self.image_sizes(self.input), self.block_size
+        (batch, height, width, channels), block = self.nhwc_shape(self.input.shape), self.block_size
         depth = channels // block**2
-        x = self.channels_last(self.input).reshape((batch, height, width, block, block, depth))
-        return self.in_layout(x.transpose((0, 1, 3, 2, 4, 5)).reshape((batch, height * block, width * block, depth)))
+        x = self.to_nhwc(self.input).reshape((batch, height, width, block, block, depth))
+        return self.from_nhwc(x.transpose((0, 1, 3, 2, 4, 5)).reshape((batch, height * block, width * block, depth)))
 
 
 @nnapi.operator("SPACE_TO_DEPTH", "Gathers each square block of pixels into the channels of one pixel.")
@@ -58,10 +58,10 @@ class SpaceToDepth(Blocks):
             yield from self.axis_divisible(axis, self.block_size, "block_size")
 
     def lower(self, t: Tape) -> Value:
-        (batch, height, width, channels), block = self.image_sizes(self.input), self.block_size
+        (batch, height, width, channels), block = self.nhwc_shape(self.input.shape), self.block_size
         rows, columns = height // block, width // block
-        x = self.channels_last(self.input).reshape((batch, rows, block, columns, block, channels))
-        return self.in_layout(x.transpose((0, 1, 3, 2, 4, 5)).reshape((batch, rows, columns, block**2 * channels)))
+        x = self.to_nhwc(self.input).reshape((batch, rows, block, columns, block, channels))
+        return self.from_nhwc(x.transpose((0, 1, 3, 2, 4, 5)).reshape((batch, rows, columns, block**2 * channels)))
 
 
 @nnapi.operator("BATCH_TO_SPACE_ND", "Interleaves the images of a batch into fewer, larger images.")
@@ -76,10 +76,10 @@ class BatchToSpace(Blocks):
         yield from self.axis_divisible("IN", prod(self.block_shape.ints()), "the block's area")
 
     def lower(self, t: Tape) -> Value:
-        (images, height, width, channels), (down, across) = self.image_sizes(self.input), self.block_shape.ints()
+        (images, height, width, channels), (down, across) = self.nhwc_shape(self.input.shape), self.block_shape.ints()
         batch = images // (down * across)
-        x = self.channels_last(self.input).reshape((down, across, batch, height, width, channels))
-        return self.in_layout(x.transpose((2, 3, 0, 4, 1, 5)).reshape((batch, height * down, width * across, channels)))
+        x = self.to_nhwc(self.input).reshape((down, across, batch, height, width, channels))
+        return self.from_nhwc(x.transpose((2, 3, 0, 4, 1, 5)).reshape((batch, height * down, width * across, channels)))
 
 
 @nnapi.operator("SPACE_TO_BATCH_ND", "Pads an image, and makes a smaller one of the pixels at each place in a block.")
@@ -93,7 +93,7 @@ class SpaceToBatch(Blocks):
     def shape_findings(self) -> Iterator[Finding]:
         yield from within("block_shape", self.block_shape.ints(), 1, rule="BlockSmallerOne")
         yield from within("paddings", self.paddings.ints(), 0, rule="PadSmallerZero")
-        sizes, paddings = self.image_sizes(self.input)[1:3], self.paddings.read().tolist()
+        sizes, paddings = self.nhwc_shape(self.input.shape)[1:3], self.paddings.read().tolist()
         for name, size, block, widths in zip(("IH", "IW"), sizes, self.block_shape.ints(), paddings, strict=False):
             if block > 0 and (padded := size + sum(widths)) % block:
                 wrong = (self.axes(self.input).index(name),)
@@ -110,8 +110,8 @@ class SpaceToBatch(Blocks):
 
     def lower(self, t: Tape) -> Value:
         widths = [(0, 0), *self.paddings.read().tolist(), (0, 0)]
-        x = pad(self.channels_last(self.input), widths, quantization_of(self.input).zero_point)
+        x = pad(self.to_nhwc(self.input), widths, quantization_of(self.input).zero_point)
         (batch, height, width, channels), (down, across) = x.shape, self.block_shape.ints()
         rows, columns = height // down, width // across
         x = x.reshape((batch, rows, down, columns, across, channels)).transpose((2, 4, 0, 1, 3, 5))
-        return self.in_layout(x.reshape((down * across * batch, rows, columns, channels)))
+        return self.from_nhwc(x.reshape((down * across * batch, rows, columns, channels)))

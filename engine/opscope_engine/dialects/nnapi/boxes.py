@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from opscope_engine.dialects.nnapi.base import F16, F32, I32, QUANT8, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import every, filled, indices_below, quantized_as, sized
+from opscope_engine.dialects.nnapi.conditions import every, indices_below, not_empty, quantized_as, size_rule
 from opscope_engine.dialects.nnapi.quantization import is_quantized, real, stored
 from opscope_engine.ir.dtypes import FLOAT32, Array
 from opscope_engine.ir.findings import Finding
@@ -77,9 +77,9 @@ class AxisAlignedBboxTransform(NnapiOperator):
 
     def shape_findings(self) -> Iterator[Finding]:
         count = self.deltas.shape[1]
-        yield from sized(self.deltas, 1, count > 0 and count % 4 == 0, "4 for each class")
+        yield from size_rule(self.deltas, 1, count > 0 and count % 4 == 0, "4 for each class")
         yield from in_eighths(self.boxes, self.image_info, self.output)
-        yield from list(filled(self.image_info)) or indices_below(self.batches, self.image_info.shape[0], "images")
+        yield from list(not_empty(self.image_info)) or indices_below(self.batches, self.image_info.shape[0], "images")
         yield from ordered_corners(self.boxes)
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:

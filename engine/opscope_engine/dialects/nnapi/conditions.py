@@ -28,7 +28,7 @@ def positive(operator: Operator, names: str, *, rule: str, or_zero: bool = False
             yield Finding(rule, message, needs, f"{name} = {value:g}", attributes=(name,))
 
 
-def sized(operand: Argument, axis: int, holds: bool, needs: str) -> Iterator[Finding]:
+def size_rule(operand: Argument, axis: int, holds: bool, needs: str) -> Iterator[Finding]:
     """A rule on one size that equal axis names cannot state. `needs` completes "its size must be"."""
     if not holds:
         yield Finding(
@@ -41,10 +41,10 @@ def sized(operand: Argument, axis: int, holds: bool, needs: str) -> Iterator[Fin
         )
 
 
-def filled(*operands: Argument) -> Iterator[Finding]:
+def not_empty(*operands: Argument) -> Iterator[Finding]:
     for operand in operands:
         if operand.size == 0:
-            yield from sized(operand, operand.shape.index(0), False, "at least 1")
+            yield from size_rule(operand, operand.shape.index(0), False, "at least 1")
             return
 
 

@@ -6,9 +6,9 @@ from functools import partial
 
 from opscope_engine.dialects.nnapi.axes import divisible
 from opscope_engine.dialects.nnapi.base import F16, F32, I32, Q8, Q8_PER_CHANNEL, Q8_SIGNED, nnapi
-from opscope_engine.dialects.nnapi.conditions import filled, sized
+from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
 from opscope_engine.dialects.nnapi.quantization import accumulated, bias_quantization, fused_activation, quantization_of
-from opscope_engine.dialects.nnapi.windows import EXPLICIT, IMPLICIT, SAME, Windowed
+from opscope_engine.dialects.nnapi.windows import EXPLICIT, IMPLICIT, SAME, WindowOperator
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.window import Window, WindowAxis
 from opscope_engine.opdef.rules.shapes import has_shape
@@ -20,7 +20,7 @@ from opscope_engine.tape.formulas.convolution import convolve, convolve_transpos
 _PADDINGS = (EXPLICIT, IMPLICIT)
 
 
-class Convolution(Windowed):
+class Convolution(WindowOperator):
     input = Operand("N IH IW IC")
     filter = Operand("OC KH KW IC", "filter")
     bias = Operand("OC", "bias")
@@ -43,16 +43,16 @@ class Convolution(Windowed):
         yield from self.window_findings(self.filter_window, self.output, "convolution")
 
     def operand_findings(self) -> Iterator[Finding]:
-        yield from filled(self.filter)
-        yield from self.filled_findings(self.input)
+        yield from not_empty(self.filter)
+        yield from self.empty_image_findings(self.input)
         yield from bias_quantization(self.input, self.filter, self.bias)
         if (given := quantization_of(self.filter).axis) is not None:
             wanted = self.axes(self.filter).index("OC")
             yield from within("channelDim", given, wanted, wanted, rule="WrongChannelDimension")
 
     def filtered(self, convolution: Callable[..., Value], weight: Value, groups: int = 1) -> Value:
-        products = partial(convolution, self.channels_last(self.input), weight, self.filter_window, groups=groups)
-        return self.in_layout(accumulated(products, self.input, self.filter, self.bias, self.output, self.activation))
+        products = partial(convolution, self.to_nhwc(self.input), weight, self.filter_window, groups=groups)
+        return self.from_nhwc(accumulated(products, self.input, self.filter, self.bias, self.output, self.activation))
 
 
 @nnapi.operator("CONV_2D", "Slides a bank of filters over an image, adds a bias and applies an activation.")
@@ -77,12 +77,12 @@ class DepthwiseConv2d(Convolution):
 
     def shape_findings(self) -> Iterator[Finding]:
         yield from super().shape_findings()
-        channels, multiplier = self.image_sizes(self.input)[3], self.depth_multiplier
+        channels, multiplier = self.nhwc_shape(self.input.shape)[3], self.depth_multiplier
         needs = f"IC * depth_multiplier = {channels} * {multiplier}"
-        yield from sized(self.filter, 3, self.filter.shape[3] == channels * multiplier, needs)
+        yield from size_rule(self.filter, 3, self.filter.shape[3] == channels * multiplier, needs)
 
     def lower(self, t: Tape) -> Value:
-        return self.filtered(convolve, self.filter.transpose((3, 1, 2, 0)), groups=self.image_sizes(self.input)[3])
+        return self.filtered(convolve, self.filter.transpose((3, 1, 2, 0)), groups=self.nhwc_shape(self.input.shape)[3])
 
 
 @nnapi.operator("GROUPED_CONV_2D", "Convolves each group of channels apart, then adds a bias and activates.")
@@ -95,7 +95,7 @@ class GroupedConv2d(Convolution):
         yield from super().shape_findings()
         axis, depth = self.axes(self.input).index("IC"), self.filter.shape[3]
         needs = f"GC * groups = {depth} * {self.groups}"
-        yield from sized(self.input, axis, self.input.shape[axis] == depth * self.groups, needs)
+        yield from size_rule(self.input, axis, self.input.shape[axis] == depth * self.groups, needs)
         yield from divisible(self.filter, 0, self.groups, "groups")
 
     def lower(self, t: Tape) -> Value:
@@ -116,7 +116,7 @@ class TransposeConv2d(Convolution):
         window = super().filter_window
         if self.padding != SAME:
             return window
-        return tuple(map(_cropped_to_same, window, self.nhwc(self.output_shape.ints())[1:3]))
+        return tuple(map(_cropped_to_same, window, self.nhwc_shape(self.output_shape.ints())[1:3]))
 
     def shape_findings(self) -> Iterator[Finding]:
         yield from self.operand_findings()
@@ -137,7 +137,7 @@ class TransposeConv2d(Convolution):
             message = f"the padding crops the output to {height} x {width}"
             yield Finding("EmptyOutput", message, f"{needs} >= 1", here, tensors=(self.output.name,))
             return
-        shape = self.laid_out((self.input.shape[0], height, width, self.filter.shape[0]))
+        shape = self.shape_in_layout((self.input.shape[0], height, width, self.filter.shape[0]))
         given = [self.input, self.filter]
         for finding in has_shape(self.output, shape, rule="OutputShapeMismatch", needs=needs, given=given):
             yield replace(finding, needs=f"OH, OW = {needs}", here=f"{here} = {height} by {width}")

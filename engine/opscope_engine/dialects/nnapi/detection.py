@@ -7,7 +7,7 @@ import numpy as np
 
 from opscope_engine.dialects.nnapi.base import FLOATS_WITH_SCALAR, I32, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.boxes import BOX_TYPES, columns, in_eighths, random_boxes, single
-from opscope_engine.dialects.nnapi.conditions import filled, positive, sized
+from opscope_engine.dialects.nnapi.conditions import not_empty, positive, size_rule
 from opscope_engine.dialects.nnapi.quantization import same_quantization, stored
 from opscope_engine.dialects.nnapi.suppression import (
     FALLBACK_REASON,
@@ -51,8 +51,8 @@ class BoxWithNmsLimit(NnapiOperator):
 
     def shape_findings(self) -> Iterator[Finding]:
         classes = self.scores.shape[1]
-        yield from sized(self.scores, 1, classes > 1, "at least 2: the background and one class")
-        yield from sized(self.boxes, 1, self.boxes.shape[1] == 4 * classes, f"{4 * classes}, 4 for each class")
+        yield from size_rule(self.scores, 1, classes > 1, "at least 2: the background and one class")
+        yield from size_rule(self.boxes, 1, self.boxes.shape[1] == 4 * classes, f"{4 * classes}, 4 for each class")
         yield from in_eighths(self.boxes, self.output_boxes)
         yield from same_quantization(self.scores, self.output_scores)
 
@@ -67,7 +67,7 @@ class BoxWithNmsLimit(NnapiOperator):
         return np.where(overlap < self.iou_threshold, 1, 1 - overlap if self.kernel == _LINEAR else 0)
 
     def picked(self, boxes: Array, scores: Array, batches: Array) -> Iterator[Kept]:
-        """Image by image, where an image's boxes are neighbours, and within it by class."""
+        """ImageOperator by image, where an image's boxes are neighbours, and within it by class."""
         limit = self.max_detections
         for _, run in groupby(range(len(batches)), batches.item):
             rows = list(run)
@@ -115,9 +115,9 @@ class DetectionPostprocessing(NnapiOperator):
     types = TypeTable("T real", *FLOATS_WITH_SCALAR)
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from sized(self.scores, 2, self.scores.shape[2] > 1, "at least 2: the background and one class")
-        yield from sized(self.deltas, 2, self.deltas.shape[2] >= 4, "at least 4")
-        yield from filled(self.scores)
+        yield from size_rule(self.scores, 2, self.scores.shape[2] > 1, "at least 2: the background and one class")
+        yield from size_rule(self.deltas, 2, self.deltas.shape[2] >= 4, "at least 4")
+        yield from not_empty(self.scores)
         yield from positive(self, "scale_y scale_x scale_h scale_w", rule="ParameterNotPositive")
         yield from positive(self, "score_threshold iou_threshold", rule="ThresholdNegative", or_zero=True)
         for name in ("max_detections", "max_detections_per_class" if self.by_class else "max_classes_per_detection"):

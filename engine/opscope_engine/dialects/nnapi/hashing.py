@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, Q8, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import filled, sized
+from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
 from opscope_engine.dialects.nnapi.fingerprint import fingerprint64
 from opscope_engine.dialects.nnapi.quantization import real
 from opscope_engine.ir import limits
@@ -31,11 +31,11 @@ class LshProjection(NnapiOperator):
     types = TypeTable("T input", f"{FLOATS} {FLOATS}|{I32}|{Q8}")
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(self.seeds, self.input)
-        yield from sized(self.seeds, 1, self.seeds.shape[1] <= 32, "at most 32")
+        yield from not_empty(self.seeds, self.input)
+        yield from size_rule(self.seeds, 1, self.seeds.shape[1] <= 32, "at most 32")
         if self.weights is not None:
             rows = self.input.shape[0]
-            yield from sized(self.weights, 0, self.weights.size == rows, f"{rows}, one for each row of the input")
+            yield from size_rule(self.weights, 0, self.weights.size == rows, f"{rows}, one for each row of the input")
 
     def hashes(self) -> Array:
         """[function, bit, row]: each is of the seed's bytes as a float32, followed by the row's bytes."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from opscope_engine.dialects.nnapi.base import nnapi
 from opscope_engine.dialects.nnapi.boxes import BOX_TYPES, columns, in_eighths, ordered_corners, random_boxes, single
-from opscope_engine.dialects.nnapi.conditions import filled, sized
+from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
 from opscope_engine.dialects.nnapi.quantization import stored
-from opscope_engine.dialects.nnapi.windows import Image
+from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.ports import Argument
@@ -24,7 +24,7 @@ _LONGEST_STEP = 1.5
 
 
 @nnapi.operator("HEATMAP_MAX_KEYPOINT", "Finds each heatmap's peak to a fraction of a pixel and places it in its box.")
-class HeatmapMaxKeypoint(Image):
+class HeatmapMaxKeypoint(ImageOperator):
     input = Operand("box size size keypoint")
     boxes = Operand("box 4", "box")
     output_scores = Result("box keypoint")
@@ -33,7 +33,7 @@ class HeatmapMaxKeypoint(Image):
     types = BOX_TYPES
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from list(filled(self.input)) or sized(self.input, 2, self.input.shape[2] >= 2, "at least 2")
+        yield from list(not_empty(self.input)) or size_rule(self.input, 2, self.input.shape[2] >= 2, "at least 2")
         yield from in_eighths(self.boxes, self.output_points)
         yield from ordered_corners(self.boxes)
 
@@ -42,7 +42,7 @@ class HeatmapMaxKeypoint(Image):
 
     def lower(self, t: Tape) -> Sequence[Value]:
         t.enforce_limits([self.input.index])
-        maps = self.channels_last(single(self.input))
+        maps = self.to_nhwc(single(self.input))
         count, size, _, keypoints = maps.shape
         peak = arg_extreme(maps.reshape((count, size * size, keypoints)), 1, Combine.MAX, propagate_nan=False)
         row = peak / size

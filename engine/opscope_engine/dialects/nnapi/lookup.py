@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from opscope_engine.dialects.nnapi.base import F32, FLOATS, I32, Q8, QUANT8, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import filled, indices_below, quantized_as, sized
+from opscope_engine.dialects.nnapi.conditions import indices_below, not_empty, quantized_as, size_rule
 from opscope_engine.dialects.nnapi.quantization import same_quantization
 from opscope_engine.ir.dtypes import INT32, UINT8, Array
 from opscope_engine.ir.findings import Finding
@@ -40,7 +40,7 @@ class EmbeddingLookup(NnapiOperator):
 
     def shape_findings(self) -> Iterator[Finding]:
         yield from same_quantization(self.values, self.output)
-        yield from list(filled(self.values)) or indices_below(self.lookups, self.values.shape[0], "rows")
+        yield from list(not_empty(self.values)) or indices_below(self.lookups, self.values.shape[0], "rows")
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         return (0, self.values.shape[0] - 1) if argument is self.lookups else None
@@ -59,8 +59,10 @@ class HashtableLookup(NnapiOperator):
     types = TypeTable("T", f"{F32}|{I32}|{Q8}")
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(self.values)
-        yield from sized(self.values, 0, self.values.shape[0] == self.keys.size, f"{self.keys.size}, one for each key")
+        yield from not_empty(self.values)
+        yield from size_rule(
+            self.values, 0, self.values.shape[0] == self.keys.size, f"{self.keys.size}, one for each key"
+        )
         yield from same_quantization(self.values, self.output)
         yield from quantized_as(self.hits, 1)
 
@@ -87,7 +89,7 @@ class TopKV2(NnapiOperator):
 
     def shape_findings(self) -> Iterator[Finding]:
         yield from same_quantization(self.input, self.values)
-        yield from list(filled(self.input)) or within("k", self.k, 1, self.input.shape[-1], rule="CountOutOfRange")
+        yield from list(not_empty(self.input)) or within("k", self.k, 1, self.input.shape[-1], rule="CountOutOfRange")
 
     def lower(self, t: Tape) -> Sequence[Value]:
         t.enforce_limits([self.input.index])

@@ -6,7 +6,7 @@ A prefix such as "fw_" tells apart the two cells of a bidirectional operation.
 from collections.abc import Iterator
 from typing import Any
 
-from opscope_engine.dialects.nnapi.conditions import only_with, positive, sized, together
+from opscope_engine.dialects.nnapi.conditions import only_with, positive, size_rule, together
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.signature import Operand, OptionalOperand, Slot
@@ -68,7 +68,7 @@ def cell_shape_findings(operator: Operator, prefix: str = "") -> Iterator[Findin
     if f"{prefix}projection" not in operator.bound:
         weights = operator.bound[f"{prefix}recurrent_to_output"]
         units, outputs = weights.shape
-        yield from sized(weights, 1, outputs == units, f"the number of units, {units}, as there is no projection")
+        yield from size_rule(weights, 1, outputs == units, f"the number of units, {units}, as there is no projection")
 
 
 def clip_findings(operator: Operator) -> Iterator[Finding]:

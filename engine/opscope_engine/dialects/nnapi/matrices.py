@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from opscope_engine.dialects.nnapi.base import F16, F32, FLOATS, I32, Q8_SIGNED, QUANT8, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import filled, sized
+from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
 from opscope_engine.dialects.nnapi.quantization import NONE, accumulated, bias_quantization, fused_activation
 from opscope_engine.ir.dtypes import INT32
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
@@ -26,7 +26,7 @@ class FullyConnected(NnapiOperator):
     types = TypeTable("T bias", f"{F32} {F32}", f"{F16} {F16}", f"{QUANT8} {I32}")
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(self.weights)
+        yield from not_empty(self.weights)
         count, features = self.input.size, self.weights.shape[1]
         if features and count % features:
             rows = (
@@ -63,9 +63,9 @@ class BatchMatmul(NnapiOperator):
         yield from same_rank([a, b], rule="RankMismatch")
         if a.rank == b.rank:
             for axis, size in enumerate(a.shape[:-2]):
-                yield from sized(b, axis, b.shape[axis] in (size, 1), f"{size}, as in a")
+                yield from size_rule(b, axis, b.shape[axis] in (size, 1), f"{size}, as in a")
         depth, axis = a.shape[-2 if self.transpose_a else -1], b.rank - (1 if self.transpose_b else 2)
-        yield from sized(b, axis, b.shape[axis] == depth, f"{depth}, the length of the rows that it multiplies")
+        yield from size_rule(b, axis, b.shape[axis] == depth, f"{depth}, the length of the rows that it multiplies")
 
     def lower(self, t: Tape) -> Value:
         a = self.a.move_axis(-1, -2) if self.transpose_a else self.a

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from opscope_engine.dialects.nnapi.activations import spans
 from opscope_engine.dialects.nnapi.axes import axis_in_range
 from opscope_engine.dialects.nnapi.base import FLOATS, FLOATS_WITH_SCALAR, FROM_1_TO_4, QUANT8, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import filled, positive
+from opscope_engine.dialects.nnapi.conditions import not_empty, positive
 from opscope_engine.dialects.nnapi.quantization import real, stored
-from opscope_engine.dialects.nnapi.windows import Image
+from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir import limits
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.window import WindowAxis
@@ -16,7 +16,7 @@ from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.pooling import sum_pool
-from opscope_engine.tape.formulas.reduction import log_sum_exp, mean, reduce, softmax, standardized
+from opscope_engine.tape.formulas.reduction import log_sum_exp, reduce, softmax, standardized
 from opscope_engine.tape.primitives import Combine
 
 _SMALLEST_NORM = 1e-6
@@ -84,7 +84,7 @@ class LocalResponseNormalization(AlongAxis):
     types = TypeTable("T scalar", *FLOATS_WITH_SCALAR)
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(self.input)
+        yield from not_empty(self.input)
         yield from super().shape_findings()
         yield from within("radius", self.radius, 0, rule="RadiusSmallerZero")
 
@@ -100,7 +100,7 @@ class LocalResponseNormalization(AlongAxis):
 
 
 @nnapi.operator("INSTANCE_NORMALIZATION", "Gives each channel of each image the mean beta and the deviation gamma.")
-class InstanceNormalization(Image):
+class InstanceNormalization(ImageOperator):
     input = Operand("N H W C")
     gamma = Scalar(float, "scalar")
     beta = Scalar(float, "scalar")
@@ -109,14 +109,6 @@ class InstanceNormalization(Image):
     forms = ("input gamma beta epsilon layout",)
     types = TypeTable("T scalar", *FLOATS_WITH_SCALAR)
 
-    @property
-    def departure(self) -> str | None:
-        return "takes the mean of the squares for the variance" if self.version == "2019" else None
-
     def lower(self, t: Tape) -> Value:
-        x, axes = real(self.input), (2, 3) if self.layout else (1, 2)
-        if self.departure:
-            x = (x - mean(x, axes, keep=True)) / p.sqrt(mean(x * x, axes, keep=True) + self.epsilon)
-        else:
-            x = standardized(x, axes, self.epsilon)
-        return stored(x * self.gamma + self.beta, self.output)
+        normalized = standardized(real(self.input), self.spatial_axes, self.epsilon)
+        return stored(normalized * self.gamma + self.beta, self.output)

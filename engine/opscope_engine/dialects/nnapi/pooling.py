@@ -10,7 +10,7 @@ from opscope_engine.dialects.nnapi.quantization import (
     is_quantized,
     same_quantization,
 )
-from opscope_engine.dialects.nnapi.windows import EXPLICIT, IMPLICIT, Windowed
+from opscope_engine.dialects.nnapi.windows import EXPLICIT, IMPLICIT, WindowOperator
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import FLOAT64, INT64
 from opscope_engine.ir.findings import Finding
@@ -23,7 +23,7 @@ from opscope_engine.tape.primitives import Rounding
 from opscope_engine.tape.roles import Role
 
 
-class Pool(Windowed):
+class Pool(WindowOperator):
     input = Operand("N IH IW C")
     filter_w = Scalar(int, "INT32")
     filter_h = Scalar(int, "INT32")
@@ -39,7 +39,7 @@ class Pool(Windowed):
         return self.window(self.input, (self.filter_h, self.filter_w))
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from self.filled_findings(self.input)
+        yield from self.empty_image_findings(self.input)
         yield from same_quantization(self.input, self.output)
         yield from self.window_findings(self.pool_window, self.output, "pool")
 
@@ -47,10 +47,10 @@ class Pool(Windowed):
         """Input and output share their quantisation, so the stored values are pooled as they are."""
         t, window, dtype = self.input.tape, tuple(map(_trimmed, self.pool_window)), self.output.dtype
         limits.TENSOR_ELEMENTS.enforce(max(axis.positions * axis.kernel for axis in window), "the pool's window")
-        result = pool(self.channels_last(self.input).cast(FLOAT64), window)
+        result = pool(self.to_nhwc(self.input).cast(FLOAT64), window)
         if is_quantized(self.output):
             result = result.cast(INT64, t.role(Role.ROUNDING, Rounding.NEAREST_AWAY))
-        return self.in_layout(activated(result, self.output, self.activation).cast(dtype))
+        return self.from_nhwc(activated(result, self.output, self.activation).cast(dtype))
 
 
 def _trimmed(axis: WindowAxis) -> WindowAxis:

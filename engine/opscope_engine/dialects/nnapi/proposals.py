@@ -6,10 +6,10 @@ import numpy as np
 
 from opscope_engine.dialects.nnapi.base import F16, F32, I32, QUANT8, nnapi
 from opscope_engine.dialects.nnapi.boxes import Q16, in_eighths, ordered_corners, random_boxes, single, transformed
-from opscope_engine.dialects.nnapi.conditions import filled, sized
+from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
 from opscope_engine.dialects.nnapi.quantization import is_quantized, same_quantization, stored
 from opscope_engine.dialects.nnapi.suppression import FALLBACK_REASON, Kept, best_first, hard, suppress
-from opscope_engine.dialects.nnapi.windows import Image
+from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir.dtypes import FLOAT32, INT32, Array
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
@@ -20,7 +20,7 @@ from opscope_engine.tape.formulas.indexing import gather
 
 
 @nnapi.operator("GENERATE_PROPOSALS", "Fits anchors to every pixel and keeps the best boxes that do not overlap.")
-class GenerateProposals(Image):
+class GenerateProposals(ImageOperator):
     scores = Operand("N H W anchor")
     deltas = Operand("N H W coordinate")
     anchors = Operand("anchor 4", "anchor")
@@ -50,8 +50,8 @@ class GenerateProposals(Image):
 
     def shape_findings(self) -> Iterator[Finding]:
         axis, wanted = 1 if self.layout else 3, 4 * self.anchors.shape[0]
-        yield from sized(self.deltas, axis, self.deltas.shape[axis] == wanted, f"{wanted}, 4 for each anchor")
-        yield from filled(self.scores)
+        yield from size_rule(self.deltas, axis, self.deltas.shape[axis] == wanted, f"{wanted}, 4 for each anchor")
+        yield from not_empty(self.scores)
         yield from in_eighths(self.anchors, self.image_info, self.output_boxes)
         yield from same_quantization(self.scores, self.output_scores)
         yield from ordered_corners(self.anchors)
@@ -63,7 +63,7 @@ class GenerateProposals(Image):
 
     def boxes(self, t: Tape) -> Value:
         """[N, H * W * anchor, 4]"""
-        deltas = self.channels_last(single(self.deltas))
+        deltas = self.to_nhwc(single(self.deltas))
         (images, height, width, _), anchors = deltas.shape, self.anchors.shape[0]
         down = t.constant(np.arange(height).reshape(-1, 1, 1, 1) * [0, 1, 0, 1], FLOAT32) * self.stride_h
         across = t.constant(np.arange(width).reshape(-1, 1, 1) * [1, 0, 1, 0], FLOAT32) * self.stride_w
@@ -83,9 +83,7 @@ class GenerateProposals(Image):
         t.fall_back(FALLBACK_REASON)
         t.enforce_limits([self.deltas.index])
         boxes = self.boxes(t)
-        scores, real_scores = (
-            self.channels_last(x).reshape(boxes.shape[:2]) for x in (self.scores, single(self.scores))
-        )
+        scores, real_scores = (self.to_nhwc(x).reshape(boxes.shape[:2]) for x in (self.scores, single(self.scores)))
         by_image = map(self.picked, t.read(boxes), t.read(real_scores), t.read(single(self.image_info)))
         kept = np.array([(image, each.box) for image, picked in enumerate(by_image) for each in picked]).reshape(-1, 2)
         places = t.constant(kept[:, 0], INT32), t.constant(kept[:, 1])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from opscope_engine.dialects.nnapi.operand_types import QUANTIZED
 from opscope_engine.ir.case import Quantization
 from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array
 from opscope_engine.ir.findings import Finding
@@ -35,7 +36,7 @@ def quantization_of(port: Port) -> Quantization:
 
 
 def is_quantized(port: Port) -> bool:
-    return "QUANT" in str(port.tensor.type_name)
+    return port.tensor.type_name in QUANTIZED
 
 
 def real(x: Argument) -> Value:

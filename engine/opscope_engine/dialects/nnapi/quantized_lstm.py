@@ -8,7 +8,7 @@ import numpy as np
 from opscope_engine.dialects.nnapi import fixed_point as fixed
 from opscope_engine.dialects.nnapi import lstm_operands as operands
 from opscope_engine.dialects.nnapi.base import I32, Q8, Q8_SIGNED, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import filled, positive, quantized_as
+from opscope_engine.dialects.nnapi.conditions import not_empty, positive, quantized_as
 from opscope_engine.dialects.nnapi.fixed_point import product, rescaled, saturated, shifted
 from opscope_engine.dialects.nnapi.lstm_operands import GATES, gate_slots, norm_slots, state_slots, weight_slots
 from opscope_engine.dialects.nnapi.quantization import bias_quantization, quantization_of, same_quantization
@@ -53,7 +53,7 @@ def _cell_scale_findings(cell_state: Argument, allowed: range) -> Iterator[Findi
         yield Finding("WrongQuantization", message, f"the scale is {wanted}", f"scale = {scale:g}", (cell_state.name,))
 
 
-def _weighed(x: Value, zero_point: int, weights: Value, bias: Argument | None, weight_zero_point: int = 0) -> Value:
+def _accumulate(x: Value, zero_point: int, weights: Value, bias: Argument | None, weight_zero_point: int = 0) -> Value:
     total = dense(x, weights, accumulator=INT32, zero_points=(zero_point, weight_zero_point)).cast(INT64)
     return total if bias is None else total + bias.playing(Role.BIAS).cast(INT64)
 
@@ -100,7 +100,7 @@ class QuantizedLstm(NnapiOperator):
         yield from _cell_scale_findings(self.bound["cell_state"], range(7))
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(*self.arguments)
+        yield from not_empty(*self.arguments)
         yield from operands.cell_shape_findings(self)
         yield from operands.clip_findings(self)
         scales = " ".join(f"{gate}_gate_scale" for gate in GATES if f"input_to_{gate}" in self.bound)
@@ -115,7 +115,7 @@ class QuantizedLstm(NnapiOperator):
             (self.input, self.bound[f"input_to_{gate}"], bias if norm is None else None),
             (self.bound["output_state"], self.bound[f"recurrent_to_{gate}"], None),
         ):
-            term = _weighed(x, quantization_of(x).zero_point, weights, early_bias)
+            term = _accumulate(x, quantization_of(x).zero_point, weights, early_bias)
             total = saturated(total + rescaled(term, float(_scale(weights) * _scale(x) / gate_scale)))
         if peephole is not None:
             scale = _scale(peephole) * 2.0 ** (self.cell_bits - 15) / gate_scale
@@ -130,7 +130,7 @@ class QuantizedLstm(NnapiOperator):
         if "projection" not in self.bound:
             return hidden
         weights, state = self.bound["projection"], self.bound["output_state"]
-        total = _weighed(hidden, self.hidden_zero_point, weights, self.bound.get("projection_bias"))
+        total = _accumulate(hidden, self.hidden_zero_point, weights, self.bound.get("projection_bias"))
         total = rescaled(total, float(_scale(weights) * self.hidden_scale / _scale(state)))
         return _narrowed(_clipped(total, self.projection_clip, state), quantization_of(state).zero_point, INT8)
 
@@ -172,7 +172,7 @@ class Quantized16BitLstm(NnapiOperator):
     forms = (f"input {' '.join(_WEIGHTS | _BIASES)} cell_state output_state",)
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(*self.arguments)
+        yield from not_empty(*self.arguments)
         for port in (self.input, self.output_state, self.output):
             yield from quantized_as(port, 1 / _MIDDLE, _MIDDLE)
         yield from _cell_scale_findings(self.cell_state, range(_CELL_BITS, _CELL_BITS + 1))
@@ -183,17 +183,19 @@ class Quantized16BitLstm(NnapiOperator):
         for name in _BIASES:
             yield from bias_quantization(self.input, first, self.bound[name])
 
-    def gate(self, gate: str) -> Value:
-        # Android joins the weights in the opposite order to the signals, and its test vectors hold it to that.
+    def gate(self, gate: str, weight_order: Sequence[str]) -> Value:
         signals = p.Concat(1)(self.input, self.output_state)
-        weights = self.bound[f"recurrent_to_{gate}"], self.bound[f"input_to_{gate}"]
+        weights = [self.bound[f"{signal}_to_{gate}"] for signal in weight_order]
         bias = self.bound[f"{gate}_bias"]
-        total = _weighed(signals, _MIDDLE, p.Concat(1)(*weights), bias, quantization_of(weights[0]).zero_point)
+        total = _accumulate(signals, _MIDDLE, p.Concat(1)(*weights), bias, quantization_of(weights[0]).zero_point)
         return saturated(rescaled(total, float(_scale(bias)) * 2 ** (15 - _GATE_BITS)))
 
     def lower(self, t: Tape) -> Sequence[Value]:
-        admit, forget, emit = (fixed.sigmoid(self.gate(gate)) for gate in ("input", "forget", "output"))
-        admitted = product(admit, fixed.tanh(self.gate("cell"), _GATE_BITS))
+        return self.step(weight_order=("input", "recurrent"))
+
+    def step(self, weight_order: Sequence[str]) -> Sequence[Value]:
+        admit, forget, emit = (fixed.sigmoid(self.gate(gate, weight_order)) for gate in ("input", "forget", "output"))
+        admitted = product(admit, fixed.tanh(self.gate("cell", weight_order), _GATE_BITS))
         cell = saturated(shifted(admitted, _CELL_BITS) + product(forget, self.cell_state.cast(INT64)))
         hidden = product(emit, fixed.tanh(saturated(cell << _CELL_BITS - _GATE_BITS), _GATE_BITS))
         return cell.cast(INT16), _narrowed(shifted(hidden, 8), _MIDDLE, UINT8)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from opscope_engine.dialects.nnapi.base import NnapiOperator
-from opscope_engine.dialects.nnapi.conditions import filled
+from opscope_engine.dialects.nnapi.conditions import not_empty
 from opscope_engine.dialects.nnapi.quantization import real, stored
 from opscope_engine.ir import limits
 from opscope_engine.ir.findings import Finding
@@ -63,7 +63,7 @@ class Recurrent(NnapiOperator):
         return self.real(name) if name in self.bound else None
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(*self.arguments)
+        yield from not_empty(*self.arguments)
 
     def stored(self, values: Sequence[Value]) -> list[Value]:
         """As many of the values as the operation has outputs."""

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from opscope_engine.dialects.nnapi.axes import axis_in_range
 from opscope_engine.dialects.nnapi.base import BOOL8, FLOATS, FROM_1_TO_4, I32, QUANT8, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import filled
+from opscope_engine.dialects.nnapi.conditions import not_empty
 from opscope_engine.dialects.nnapi.quantization import real, same_quantization, stored
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import INT32
@@ -103,7 +103,7 @@ class ArgExtreme(NnapiOperator):
     types = TypeTable("T", f"{FLOATS}|{QUANT8}|{I32}")
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(self.input)
+        yield from not_empty(self.input)
         yield from axis_in_range("axis", self.axis, self.input.rank)
 
     def lower(self, t: Tape) -> Value:

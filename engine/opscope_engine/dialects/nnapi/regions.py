@@ -10,9 +10,9 @@ import numpy as np
 
 from opscope_engine.dialects.nnapi.base import I32, nnapi
 from opscope_engine.dialects.nnapi.boxes import BOX_TYPES, columns, in_eighths, ordered_corners, random_boxes, single
-from opscope_engine.dialects.nnapi.conditions import every, filled, indices_below, positive
+from opscope_engine.dialects.nnapi.conditions import every, indices_below, not_empty, positive
 from opscope_engine.dialects.nnapi.quantization import quantization_of, real, same_quantization, stored
-from opscope_engine.dialects.nnapi.windows import Image
+from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, INT32, Array
 from opscope_engine.ir.findings import Finding
@@ -53,7 +53,7 @@ class Extent(NamedTuple):
         return self.start.tape.constant(np.arange(count).reshape((count, *(1,) * (4 - axis))), FLOAT32)
 
 
-class Regional(Image):
+class Regional(ImageOperator):
     input = Operand("N IH IW C")
     boxes = Operand("region 4", "box")
     batches = Operand("region", I32)
@@ -66,11 +66,11 @@ class Regional(Image):
 
     @property
     def image_size(self) -> tuple[int, ...]:
-        return self.image_sizes(self.input)[1:3]
+        return self.nhwc_shape(self.input.shape)[1:3]
 
     def shape_findings(self) -> Iterator[Finding]:
         premises = [
-            *filled(self.input),
+            *not_empty(self.input),
             *within("output_h", self.output_h, 1, rule="ParameterNotPositive"),
             *within("output_w", self.output_w, 1, rule="ParameterNotPositive"),
             *positive(self, "stride_h stride_w", rule="ParameterNotPositive"),
@@ -146,7 +146,7 @@ class RoiAlign(Regional):
         yield from super().shape_findings()
 
     def lower(self, t: Tape) -> Value:
-        image = self.channels_last(real(self.input))
+        image = self.to_nhwc(real(self.input))
         down, across = map(_samples, self.extents(), (self.samples_h, self.samples_w))
         a, b, c, d = (
             self.pixels(image, rows, columns) * (row_weight * column_weight)
@@ -156,7 +156,7 @@ class RoiAlign(Regional):
         samples = p.where(_for_channels(down.is_counted & across.is_counted), a + b + c + d, 0)
         counts = (down.counts * across.counts).cast(FLOAT64).reshape((self.batches.size, 1, 1, 1))
         average = reduce(samples, _CELL_AXES, Combine.SUM) / counts.playing(Role.DIVISOR)
-        return self.in_layout(stored(average, self.output))
+        return self.from_nhwc(stored(average, self.output))
 
 
 def _cells(extent: Extent) -> tuple[Value, Value]:
@@ -178,7 +178,7 @@ class RoiPooling(Regional):
 
     def lower(self, t: Tape) -> Value:
         (rows, has_rows), (columns, has_columns) = map(_cells, self.extents())
-        pixels = self.pixels(self.channels_last(self.input), rows, columns)
+        pixels = self.pixels(self.to_nhwc(self.input), rows, columns)
         zero = t.constant(quantization_of(self.input).zero_point, pixels.dtype).playing(Role.PADDING_FILL)
         cells = p.where(_for_channels(has_rows & has_columns), pixels, zero)
-        return self.in_layout(reduce(cells, _CELL_AXES, Combine.MAX))
+        return self.from_nhwc(reduce(cells, _CELL_AXES, Combine.MAX))

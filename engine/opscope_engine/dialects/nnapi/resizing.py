@@ -12,7 +12,7 @@ from opscope_engine.dialects.nnapi.quantization import (
     same_quantization,
     stored,
 )
-from opscope_engine.dialects.nnapi.windows import Image
+from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import FLOAT32, Shape
 from opscope_engine.ir.edits import SetAttribute
@@ -25,7 +25,7 @@ from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.resize import HALF, Sampling, linear, nearest
 
 
-class Resize(Image):
+class Resize(ImageOperator):
     input = Operand("N IH IW C")
     width = Scalar(int, "INT32", default=0)
     height = Scalar(int, "INT32", default=0)
@@ -41,11 +41,11 @@ class Resize(Image):
         """The output's height and width. A factor is applied in float32, and the product rounded down."""
         if "height_scale" not in self.bound:
             return self.height, self.width
-        exact = np.multiply(self.image_sizes(self.input)[1:3], (self.height_scale, self.width_scale))
+        exact = np.multiply(self.nhwc_shape(self.input.shape)[1:3], (self.height_scale, self.width_scale))
         return tuple(floor(size) if isfinite(size) else 0 for size in p.round_float(exact, FLOAT32).tolist())
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from self.filled_findings(self.input)
+        yield from self.empty_image_findings(self.input)
         yield from same_quantization(self.input, self.output)
         if self.align_corners and self.half_pixel_centers:
             yield Finding(
@@ -56,12 +56,15 @@ class Resize(Image):
                 attributes=("align_corners", "half_pixel_centers"),
                 fix=(SetAttribute.here("align_corners", False),),
             )
-        (batch, _, _, channels), target = self.image_sizes(self.input), self.target
+        (batch, _, _, channels), target = self.nhwc_shape(self.input.shape), self.target
         if min(target) < 1:
             message = f"the image is resized to {crossed(target)} but must keep at least one pixel"
             yield Finding("EmptyOutput", message, "OH >= 1, OW >= 1", f"OH = {target[0]}, OW = {target[1]}")
         else:
-            shape, needs = self.laid_out((batch, *target, channels)), "the input's, with the height and width asked for"
+            shape, needs = (
+                self.shape_in_layout((batch, *target, channels)),
+                "the input's, with the height and width asked for",
+            )
             yield from has_shape(self.output, shape, rule="OutputShapeMismatch", needs=needs, given=[self.input])
 
     def sampling(self, size: int, count: int) -> Sampling:

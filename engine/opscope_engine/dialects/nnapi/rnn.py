@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from opscope_engine.dialects.nnapi.base import FLOATS, nnapi
-from opscope_engine.dialects.nnapi.conditions import only_with, sized, together
+from opscope_engine.dialects.nnapi.conditions import only_with, size_rule, together
 from opscope_engine.dialects.nnapi.recurrence import Bidirectional, Recurrent, Sequential, States, Step, declaring
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.rules.values import within
@@ -109,13 +109,13 @@ class Svdf(Recurrent):
     def shape_findings(self) -> Iterator[Finding]:
         yield from super().shape_findings()
         filters, remembered = self.time_weights.shape[0], self.time_weights.size
-        yield from sized(self.state, 1, self.state.shape[1] == remembered, f"filter * memory = {remembered}")
+        yield from size_rule(self.state, 1, self.state.shape[1] == remembered, f"filter * memory = {remembered}")
         yield from within("rank", self.rank, 1, rule="ParameterNotPositive")
         if self.rank > 0 and filters % self.rank:
-            yield from sized(self.time_weights, 0, False, f"a multiple of rank = {self.rank}")
+            yield from size_rule(self.time_weights, 0, False, f"a multiple of rank = {self.rank}")
         elif self.rank > 0 and self.bias is not None:
             units = filters // self.rank
-            yield from sized(self.bias, 0, self.bias.size == units, f"filter / rank = {units}")
+            yield from size_rule(self.bias, 0, self.bias.size == units, f"filter / rank = {units}")
 
     def lower(self, t: Tape) -> Sequence[Value]:
         batch, (filters, length) = self.input.shape[0], self.time_weights.shape

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import filled
+from opscope_engine.dialects.nnapi.conditions import not_empty
 from opscope_engine.dialects.nnapi.lookup import bisect
 from opscope_engine.dialects.nnapi.quantization import real
 from opscope_engine.ir import limits
@@ -33,7 +33,7 @@ class RandomMultinomial(NnapiOperator):
     types = TypeTable("T", FLOATS)
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from filled(self.logits)
+        yield from not_empty(self.logits)
         yield from within("samples", self.samples, 0, rule="CountOutOfRange")
 
     def lower(self, t: Tape) -> Value:

@@ -15,7 +15,7 @@ from opscope_engine.dialects.nnapi.base import (
     NnapiOperator,
     nnapi,
 )
-from opscope_engine.dialects.nnapi.conditions import sized
+from opscope_engine.dialects.nnapi.conditions import size_rule
 from opscope_engine.dialects.nnapi.quantization import same_quantization
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import INT32, Array, Shape
@@ -112,7 +112,7 @@ class Squeeze(Moving):
             yield from wrong
             return
         for axis in sorted(self.removed):
-            yield from sized(self.input, axis, self.input.shape[axis] == 1, "1 to be removed")
+            yield from size_rule(self.input, axis, self.input.shape[axis] == 1, "1 to be removed")
 
     def lower(self, t: Tape) -> Value:
         return self.input.reshape(

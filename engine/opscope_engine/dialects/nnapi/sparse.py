@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, QUANT8, NnapiOperator, nnapi
-from opscope_engine.dialects.nnapi.conditions import OmissibleOperands, every, indices_below, sized
+from opscope_engine.dialects.nnapi.conditions import OmissibleOperands, every, indices_below, size_rule
 from opscope_engine.dialects.nnapi.lookup import bisect
 from opscope_engine.dialects.nnapi.quantization import is_quantized, quantization_of, same_quantization
 from opscope_engine.ir.dtypes import INT64
@@ -102,7 +102,7 @@ class Densify(NnapiOperator):
                 return
             yield from indices_below(indices, size, f"coordinates of level {number}")
             entries = int(segments.tape.evaluate(segments)[entries])
-        yield from sized(self.values, 0, self.values.size >= entries, f"at least {entries}, one for each leaf")
+        yield from size_rule(self.values, 0, self.values.size >= entries, f"at least {entries}, one for each leaf")
 
     def lower(self, t: Tape) -> Value:
         t.enforce_limits([self.values.index])
@@ -136,7 +136,7 @@ def _ascend(level: Level, entries: Value) -> tuple[Value, Value]:
 
 def _segment_findings(segments: Argument, parents: int, indices: Argument) -> Iterator[Finding]:
     if segments.size <= parents:
-        yield from sized(segments, 0, False, f"{parents + 1}, one more than the entries of the level above")
+        yield from size_rule(segments, 0, False, f"{parents + 1}, one more than the entries of the level above")
         return
     bounds = segments.tape.evaluate(segments)
     holds = np.append(bounds[0] == 0, (bounds[1:] >= bounds[:-1]) & (bounds[1:] <= indices.size))

@@ -9,13 +9,14 @@ from opscope_engine.dialects.webnn.base import Int, Ints, webnn, wide
 from opscope_engine.dialects.webnn.rules import first, shaped, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.dialects.webnn.windows import Windowed
-from opscope_engine.ir.dtypes import FLOAT64, DType
+from opscope_engine.ir.dtypes import FLOAT64, DType, TensorType
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.window import WindowAxis
-from opscope_engine.ir.wording import bracketed, crossed
+from opscope_engine.ir.wording import bracketed, counted, crossed
 from opscope_engine.opdef.ports import Port
 from opscope_engine.opdef.rules.declared import called
+from opscope_engine.opdef.rules.requirements import fail, stand_in
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import fits_input, window_picture
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, OptionalOperand
@@ -38,13 +39,13 @@ class Convolution(Windowed, Fusing):
         return self.inputLayout
 
     @property
-    def bank(self) -> dict[str, int]:
+    def filter_sizes(self) -> dict[str, int]:
         """The filter's sizes, by the letters of the layout."""
         return dict(zip(self.filterLayout, self.filter.shape, strict=True))
 
     @property
     def kernel(self) -> tuple[int, ...]:
-        return self.bank["h"], self.bank["w"]
+        return self.filter_sizes["h"], self.filter_sizes["w"]
 
     def axes(self, port: Port) -> tuple[str, ...]:
         if port.slot == "filter":
@@ -59,7 +60,7 @@ class Convolution(Windowed, Fusing):
         tensors = (self.input.name, self.filter.name)
         return Finding("GroupsMismatch", message, needs, here, tensors, ("groups",), picture=LineupPicture(rows))
 
-    def finished(self, total: Value) -> Value:
+    def finish(self, total: Value) -> Value:
         """From the sums, in NHWC, to the result."""
         if self.bias is not None:
             total += self.bias.playing(Role.BIAS).cast(total.dtype)
@@ -79,7 +80,7 @@ class Conv2d(Convolution):
         yield from self.step_findings(picture)
         yield from fits_input(picture, rule="KernelLargerInput")
         yield from within("groups", self.groups, 1, rule="GroupsSmallerOne")
-        channels, filters, depth = self.image["c"], self.bank["o"], self.bank["i"]
+        channels, filters, depth = self.image["c"], self.filter_sizes["o"], self.filter_sizes["i"]
         if self.groups >= 1 and (channels != depth * self.groups or filters % self.groups):
             yield self.groups_mismatch(
                 f"{channels} input channels and {filters} filters of depth {depth} do not fit groups = {self.groups}",
@@ -89,7 +90,7 @@ class Conv2d(Convolution):
 
     def lower(self, t: Tape) -> Value:
         image, weight = arranged(self.input, self.inputLayout, "nhwc"), arranged(self.filter, self.filterLayout, "ohwi")
-        return self.finished(convolve(image, weight, self.window, accumulator=FLOAT64, groups=self.groups))
+        return self.finish(convolve(image, weight, self.window, accumulator=FLOAT64, groups=self.groups))
 
 
 @webnn.operator("convTranspose2d", "Spreads each pixel over a filter's worth of a larger image, and adds a bias.")
@@ -139,19 +140,27 @@ class ConvTranspose2d(Convolution):
 
     def _channel_findings(self) -> Iterator[Finding]:
         yield from within("groups", self.groups, 1, rule="GroupsSmallerOne")
-        if self.image["c"] % self.groups:
-            yield self.groups_mismatch(
-                f"{self.image['c']} input channels do not split into {self.groups} groups",
-                needs="IC is a multiple of groups",
-                here=f"IC = {self.image['c']}, groups = {self.groups}",
-            )
-        yield from shaped(self.bias, (self.bank["o"] * self.groups,), "[groups * GC]")
+        yield from shaped(self.bias, (self.filter_sizes["o"] * self.groups,), "[groups * GC]")
 
     def lower(self, t: Tape) -> Value:
-        filters, depth = self.bank["o"], self.bank["i"] // self.groups
+        filters, depth = self.filter_sizes["o"], self.filter_sizes["i"] // self.groups
+        if self.image["c"] % self.groups:
+            return self._undefined_result(t)
         grouped = arranged(self.filter, self.filterLayout, "ohwi").reshape((filters, *self.kernel, self.groups, depth))
         weight = grouped.move_axis(3, 0).reshape((self.groups * filters, *self.kernel, depth))
         axes = zip(self.window, self.spread, self.sizes, strict=True)
         window = tuple(replace(axis, after=axis.after + spread - size) for axis, spread, size in axes)
         image = arranged(self.input, self.inputLayout, "nhwc")
-        return self.finished(convolve_transposed(image, weight, window, accumulator=FLOAT64, groups=self.groups))
+        return self.finish(convolve_transposed(image, weight, window, accumulator=FLOAT64, groups=self.groups))
+
+    def _undefined_result(self, t: Tape) -> Value:
+        """The specification accepts channels that do not split into the groups, and gives only the result's shape."""
+        fail(
+            t,
+            "GroupsMismatch",
+            message=f"no result is defined for {counted(self.image['c'], 'input channel')} in {self.groups} groups",
+            needs="IC is a multiple of groups",
+            here=f"IC = {self.image['c']}, groups = {self.groups}",
+        )
+        shape = (self.image["n"], *self.sizes, self.filter_sizes["o"] * self.groups)
+        return arranged(stand_in(t, TensorType(self.input.dtype, shape)), "nhwc", self.inputLayout)

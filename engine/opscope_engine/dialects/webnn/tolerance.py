@@ -78,7 +78,7 @@ class Budgeted(Operator):
 
     def shared_budget(self, dtype: DType) -> Budget:
         if self.name in _NOT_IN_SHARED_FUNCTION:
-            return Budget(0, f"{SHARED_FUNCTION} has no entry for it")
+            return Budget(0, "not in the shared function")
         return self.usual_budget(dtype)
 
 
