@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from opscope_engine import run
 from tests.building import computed, declared, given, single
 from tests.oracles import webnn as oracle
 
@@ -107,7 +108,20 @@ def test_a_negative_integer_power_is_truncated():
     ],
 )
 def test_clamp_casts_its_bounds(dtype, values, options, wanted):
-    assert_array_equal(result("clamp", given(dtype, values), **options), wanted)
+    case = single("webnn", "2025", "clamp", [given(dtype, values)], [declared()], **options)
+    assert_array_equal(run(case, quirks=False).outputs["out0"], wanted)
+
+
+def test_the_suite_truncates_a_fractional_bound_and_a_note_says_so():
+    report = run(single("webnn", "2025", "clamp", [given("int8", [-9, 9])], [declared()], minValue=-2.9, maxValue=3.5))
+    assert report.outputs["out0"].tolist() == [-2, 3]
+    assert any("truncated-bounds" in note for note in report.notes)
+
+
+def test_channels_that_do_not_split_into_groups_are_valid_in_a_transposed_convolution_but_have_no_result():
+    operands = [declared("float32", (1, 1, 5, 5)), declared("float32", (1, 1, 3, 3))]
+    report = run(single("webnn", "2025", "convTranspose2d", operands, [declared()], groups=3))
+    assert (report.outcome, report.lowering.tensors["out0"].value.shape) == ("unpredictable", (1, 3, 7, 7))
 
 
 STEPS = {"padding": [1, 0, 2, 1], "strides": [2, 3], "dilations": [2, 1]}
