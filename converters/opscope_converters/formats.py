@@ -4,14 +4,14 @@ from pathlib import PurePath
 
 from opscope_converters.format import Format
 from opscope_converters.nnapi.format import NnapiSource
-from opscope_converters.tosa.format import TosaFlatbuffer, TosaJson
+from opscope_converters.tosa.format import TosaFlatbuffer, TosaJson, TosaMlir
 from opscope_converters.webnn.format import WebnnJson, WebnnScript
 from opscope_engine.ir.case import Case
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.wording import listed
 
 # A file belongs to the first that recognises it.
-FORMATS: list[Format] = [TosaFlatbuffer(), NnapiSource(), TosaJson(), WebnnScript(), WebnnJson()]
+FORMATS: list[Format] = [TosaFlatbuffer(), NnapiSource(), TosaJson(), TosaMlir(), WebnnScript(), WebnnJson()]
 
 
 def format_of(dialect: str | None) -> Format | None:

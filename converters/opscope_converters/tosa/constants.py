@@ -3,11 +3,12 @@
 import numpy as np
 
 from opscope_engine.ir.dtypes import BFLOAT16, BOOL, INT4, INT48, INT64, Array, DType
+from opscope_engine.ir.versions import Version
 
 _ALIGNMENT = 8
 
 
-def unpack(data: bytes, dtype: DType, count: int, version: str) -> Array:
+def unpack(data: bytes, dtype: DType, count: int, version: Version) -> Array:
     """All the whole values in `data`, less what only fills the last byte or the alignment beyond `count` values."""
     bits = _packed_bits(dtype, version)
     needed = -(-count * bits // 8)
@@ -26,7 +27,18 @@ def unpack(data: bytes, dtype: DType, count: int, version: str) -> Array:
     return np.asarray(values[:count] if is_padded else values)
 
 
-def unpack_number(given: object, dtype: DType, version: str) -> object:
+def pack(values: Array, dtype: DType, version: Version) -> bytes:
+    """The bytes from which `unpack` gives the values back."""
+    flat, bits = np.asarray(values).ravel(), _packed_bits(dtype, version)
+    if bits == 4:
+        nibbles = np.pad(flat.astype(np.uint8) & 0xF, (0, flat.size % 2))
+        return bytes(nibbles[0::2] | nibbles[1::2] << 4)
+    if bits == 48:
+        return flat.astype("<i8").view(np.uint8).reshape(-1, 8)[:, :6].tobytes()
+    return flat.astype(np.float32 if bits == 32 and dtype.is_float else dtype.float_format or dtype.storage).tobytes()
+
+
+def unpack_number(given: object, dtype: DType, version: Version) -> object:
     """An attribute that holds the bytes of one number, perhaps padded. Anything else is left for the rules to judge."""
     if not (isinstance(given, list) and all(isinstance(byte, int) and 0 <= byte <= 255 for byte in given)):
         return given
@@ -36,7 +48,7 @@ def unpack_number(given: object, dtype: DType, version: str) -> object:
     return values[0].item() if values.size else given
 
 
-def _packed_bits(dtype: DType, version: str) -> int:
-    if version != "1.0" and dtype in (BFLOAT16, INT64):
+def _packed_bits(dtype: DType, version: Version) -> int:
+    if version < "1.0" and dtype in (BFLOAT16, INT64):
         return 32 if dtype is BFLOAT16 else INT48.bits
     return dtype.bits if dtype is INT4 else max(dtype.bits, 8)

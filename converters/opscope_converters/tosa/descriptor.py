@@ -29,6 +29,7 @@ class Descriptor(Struct):
     ofm_name: list[str] = []
     ofm_file: list[str] = []
     expected_result_file: list[str] = []
+    expected_computed_by: str = ""
     expected_failure: bool = False
     expected_return_code: int = 0
     test_details: dict[str, Any] = {}
@@ -41,8 +42,13 @@ def named_expectation(test_name: str) -> Expectation:
     return Expectation(Outcome.ERROR, named[1]) if named else Expectation()
 
 
+def descriptor_file(graph: File) -> File | None:
+    """A test that was written into another's folder has a descriptor under its own name."""
+    return graph.beside(f"{PurePosixPath(graph.name).stem}-desc.json") or graph.beside("desc.json")
+
+
 def descriptor_beside(graph: File) -> Descriptor | None:
-    file = graph.beside("desc.json")
+    file = descriptor_file(graph)
     if file is None or file.name == graph.name:
         return None
     try:
@@ -92,7 +98,7 @@ def described(case: Case, descriptor: Descriptor, graph: File) -> Case:
         case,
         inputs={name: data for name, data in inputs.items() if name in case.graph.entry.inputs},
         input_ranges={name: limits for name, recipe in lazy.items() if (limits := recipe.range(name))},
-        expected=expected,
+        expected=replace(expected, is_computed=bool(descriptor.expected_computed_by)),
         judging={"compliance": descriptor.meta.get("compliance", {})},
         notes=(*case.notes, *notes),
     )

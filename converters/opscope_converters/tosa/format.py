@@ -1,5 +1,6 @@
-"""The two forms of a TOSA graph file, each with a desc.json beside it."""
+"""The forms of a TOSA graph file, each with a desc.json beside it."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
@@ -9,18 +10,26 @@ from opscope_converters.io.files import File
 from opscope_converters.io.relaxed_json import Document
 from opscope_converters.io.text import Content
 from opscope_converters.tosa import reader
-from opscope_converters.tosa.descriptor import descriptor_beside
-from opscope_engine.ir.case import Case
+from opscope_converters.tosa.descriptor import descriptor_beside, descriptor_file
+from opscope_engine.ir.case import Case, Graph
 
 
 class TosaFormat(Format):
     dialect = "tosa"
 
+    @abstractmethod
+    def graph_file(self, graph: Graph) -> bytes: ...
+
+    def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
+        from opscope_converters.tosa.writer import companion_files  # a plain run need not load the writers
+
+        return {name: self.graph_file(case.graph), **companion_files(case, name, prefix)}
+
     def companions(self, file: File) -> list[str]:
-        if (desc := descriptor_beside(file)) is None:
+        if (desc := descriptor_beside(file)) is None or (desc_file := descriptor_file(file)) is None:
             return []
         named = [name for name in (desc.tosa_file, *desc.ifm_file, *desc.ofm_file, *desc.expected_result_file) if name]
-        return ["desc.json", *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
+        return [desc_file.name, *named, *(f"{name.removesuffix('.npy')}.json" for name in named)]
 
     def output_files(self, file: File) -> Mapping[str, str]:
         desc = descriptor_beside(file)
@@ -43,10 +52,10 @@ class TosaJson(TosaFormat):
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
         return reader.entries(file, content.text)
 
-    def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
-        from opscope_converters.tosa.writer import case_files  # a plain run need not load it
+    def graph_file(self, graph: Graph) -> bytes:
+        from opscope_converters.tosa.graph_writer import graph_json
 
-        return case_files(case, name, prefix)
+        return graph_json(graph)
 
     def refusal(self, content: Content) -> str | None:
         if content.text.body.lstrip().startswith("{") and "tosa_file" in Document(content.text).value:
@@ -56,6 +65,7 @@ class TosaJson(TosaFormat):
 
 class TosaFlatbuffer(TosaFormat):
     title = "a TOSA flatbuffer"
+    file_name = "test.tosa"
 
     def recognises(self, content: Content) -> bool:
         return reader.is_binary(content.data)
@@ -63,6 +73,27 @@ class TosaFlatbuffer(TosaFormat):
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
         return [reader.binary_entry(file, content.data)]
 
+    def graph_file(self, graph: Graph) -> bytes:
+        from opscope_converters.tosa.binary_writer import graph_flatbuffer
+
+        return graph_flatbuffer(graph)
+
     def is_twin(self, file: File) -> bool:
         twin = file.beside(f"{PurePosixPath(file.name).stem}.json")
         return twin is not None and twin.name != file.name and reader.recognises(Content(twin.read()).text)
+
+
+class TosaMlir(TosaFormat):
+    title = "TOSA as MLIR text"
+    file_name = "test.mlir"
+
+    def recognises(self, content: Content) -> bool:
+        return False
+
+    def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        return []
+
+    def graph_file(self, graph: Graph) -> bytes:
+        from opscope_converters.tosa.mlir.printer import module_text
+
+        return module_text(graph).encode()

@@ -1,22 +1,27 @@
 """opscope export"""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 
 import click
 
 from opscope_app.cli import options
 from opscope_app.cli.options import actual_files, input_files, one_report
-from opscope_app.cli.terminal import say
+from opscope_app.cli.terminal import say, stop
 from opscope_app.harness.actuals import read_actuals
+from opscope_app.harness.exporting import case_as_run, save_test
 from opscope_app.harness.writing import files_of_test, refuse_overwrite, write_whole
-from opscope_engine import assess
+from opscope_engine import Report, assess
+from opscope_engine.ir.wording import listed
+from opscope_engine.judge.sentence import verdict_sentence
 
 
 @click.command()
 @options.file
 @click.option("--onnx", type=options.PATH, metavar="OUT", help="The lowered model.")
 @click.option("--html", type=options.PATH, metavar="OUT", help="One page with the graph, findings and heatmaps.")
+@click.option("--test", type=options.PATH, metavar="OUT", help="The case as a test, in the form that the ending names.")
 @options.actual()
 @options.case
 @options.inputs
@@ -25,21 +30,26 @@ def export(
     file: str,
     onnx: Path | None,
     html: Path | None,
+    test: Path | None,
     actual: Sequence[str],
     case: str | None,
     inputs: Sequence[str],
     seed: int,
 ) -> None:
-    """Write a case as an ONNX model, or as an HTML report that works offline."""
-    if onnx == html:
-        raise click.UsageError(
-            "give --onnx OUT or --html OUT" if onnx is None else "--onnx and --html name the same file"
-        )
+    """Write a case as an ONNX model, as an HTML report that works offline, or as a test in its own dialect."""
+    targets = {flag: path for flag, path in (("--onnx", onnx), ("--html", html), ("--test", test)) if path}
+    if not targets:
+        raise click.UsageError("give --onnx OUT, --html OUT or --test OUT")
+    for (flag, path), (other_flag, other_path) in combinations(targets.items(), 2):
+        if path == other_path:
+            raise click.UsageError(f"{flag} and {other_flag} name the same file")
     actuals = actual_files(actual)
     entry, report = one_report(file, case, inputs, seed)
-    brought = (*input_files(inputs).values(), *(tensor_file for _, tensor_file in actuals))
-    for target in filter(None, (onnx, html)):
-        refuse_overwrite(target, [file, *files_of_test(Path(entry.file)), *(each.path for each in brought)])
+    given = [file, *(each.path for each in input_files(inputs).values()), *(each.path for _, each in actuals)]
+    for target in targets.values():
+        refuse_overwrite(target, [*given, *files_of_test(Path(entry.file))])
+    if test:
+        _export_test(report, test, entry.file, given, has_other_inputs=bool(inputs))
     # onnx and plotly are slow to import, and no other command needs them this early.
     if html:
         from opscope_app.present.inspection import Inspection
@@ -54,3 +64,15 @@ def export(
         model, notes = export_model(report)
         write_whole(onnx, model)
         say(" ".join((f"Wrote {onnx}.", *notes)))
+
+
+def _export_test(report: Report, out: Path, source: str, given: Sequence[str], *, has_other_inputs: bool) -> None:
+    if report.lowering is None:
+        stop(f"{source}: {verdict_sentence(report)}", 1)
+    case = case_as_run(report, has_other_inputs=has_other_inputs)
+    graph, *others = save_test(case, out, source=source, inputs=given)
+    say(f"Wrote {graph}, and beside it {listed(path.name for path in others)}." if others else f"Wrote {graph}.")
+    if report.synthetic:
+        say(f"The values of {listed(report.synthetic)} are synthetic.")
+    if case.expected.is_computed and case.expected.outcome:
+        say("What it expects was computed by opscope, and is marked so.")
