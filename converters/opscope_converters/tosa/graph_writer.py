@@ -10,9 +10,10 @@ from opscope_converters.tosa.constants import pack
 from opscope_converters.tosa.numbering import numbering
 from opscope_engine.dialects import dialect_named
 from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.ir.block_scaling import BLOCK_SIZE, SCALE_TYPE, is_block_scaled, value_type_of, without_scales
 from opscope_engine.ir.case import Block, Graph, Node, Tensor
 from opscope_engine.ir.data import fit_data
-from opscope_engine.ir.dtypes import FLOAT32, DType
+from opscope_engine.ir.dtypes import FLOAT8_E8M0, FLOAT32, Array, DType
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.versions import Version
 from opscope_engine.opdef.signature import REQUIRED
@@ -85,11 +86,14 @@ def json_bytes(value: Any) -> bytes:
 
 
 def _block(block: Block, version: Version) -> dict[str, Any]:
+    block, scale_data = without_scales(block)
     shapes = {name: x for name, x in block.tensors.items() if x.type_name in tosa.shape_types and version >= "1.0"}
     record = {
         "name": block.name,
         "operators": [_operator(node, block, version) for node in block.nodes],
-        "tensors": [_tensor(tensor, version) for name, tensor in block.tensors.items() if name not in shapes],
+        "tensors": [
+            _tensor(x, scale_data.get(name), version) for name, x in block.tensors.items() if name not in shapes
+        ],
         "inputs": block.inputs,
         "outputs": block.outputs,
     }
@@ -97,14 +101,22 @@ def _block(block: Block, version: Version) -> dict[str, Any]:
     return record | {"shapes": listed} if version >= "1.0" else record
 
 
-def _tensor(tensor: Tensor, version: Version) -> dict[str, Any]:
-    type_name = "FLOAT" if version == "0.40" and tensor.dtype is FLOAT32 else tosa.type_name(tensor)
+def _tensor(tensor: Tensor, scales: Array | None, version: Version) -> dict[str, Any]:
+    type_name = (
+        "FLOAT"
+        if version == "0.40" and tensor.dtype is FLOAT32
+        else value_type_of(str(tosa.type_name(tensor, tensor.dtype)))
+    )
     if type_name not in numbering(version).enums["type"]:
         raise Unsupported(f"{tensor.name} has the type {type_name}, which a TOSA {version} file cannot hold")
     shape = [-1 if size is None else size for size in tensor.shape or ()]
     record: dict[str, Any] = {"name": tensor.name, "shape": shape, "type": type_name}
     if tensor.data is not None:
         record["data"] = _data(tensor, version)
+    if is_block_scaled(tensor.type_name):
+        record |= {"scale_type": SCALE_TYPE, "block_shape": BLOCK_SIZE}
+    if scales is not None:
+        record["scale_data"] = pack(scales, FLOAT8_E8M0, version)
     if tensor.is_variable:
         record |= {"variable": True, "variable_name": tensor.name}
     return record | {"is_unranked": True} if tensor.shape is None else record

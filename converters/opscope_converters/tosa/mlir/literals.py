@@ -7,9 +7,10 @@ import numpy as np
 
 from opscope_converters.tosa.mlir.spelling import ELEMENT_TYPES
 from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.ir.block_scaling import BLOCK_SIZE, SCALE_TYPE, is_block_scaled, value_type_of
 from opscope_engine.ir.case import DeclaredShape, Tensor
 from opscope_engine.ir.data import fit_data
-from opscope_engine.ir.dtypes import BOOL, Array, DType
+from opscope_engine.ir.dtypes import BOOL, FLOAT8_E8M0, INT8, MXINT8, Array, DType
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.wording import bracketed
 
@@ -20,7 +21,7 @@ _MOST_DECIMALS = 256
 def element_text(tensor: Tensor) -> str:
     """A type that TOSA lacks can only have come from MLIR text, and keeps its spelling."""
     name = str(tosa.type_name(tensor, tensor.dtype))
-    return ELEMENT_TYPES.get(name, name)
+    return _block_scaled_text(name) if is_block_scaled(name) else ELEMENT_TYPES.get(name, name)
 
 
 def type_text(tensor: Tensor) -> str:
@@ -40,6 +41,19 @@ def dense_text(tensor: Tensor) -> str:
     return f"dense<{_values_text(fit_data(tensor.data, tensor), tensor.dtype)}> : {tensor_type_text(tensor)}"
 
 
+def block_scaled_dense_text(tensor: Tensor, scales: Array) -> str:
+    """The type comes first, with the scales inside it, and every element repeats its own type."""
+    if tensor.data is None or (dtype := tensor.dtype) is None:
+        raise Unsupported(f"the constant {tensor.name} has no data")
+    listed_scales = ", ".join(number_text(scale, FLOAT8_E8M0) for scale in scales.flat)
+    element = _block_scaled_text(str(tensor.type_name), f", {{{listed_scales}}}")
+    values, suffix = fit_data(tensor.data, tensor), ELEMENT_TYPES[value_type_of(str(tensor.type_name))]
+    if dtype is MXINT8:
+        values, dtype, suffix = dtype.to_codes(values).view(np.int8), INT8, "i8"
+    elements = _nested_text(values, dtype, f" : {suffix}")
+    return f"dense<tensor<{_sizes_text(tensor.name, tensor.shape)}{element}> : {elements}>"
+
+
 def number_text(value: Any, dtype: DType) -> str:
     if dtype is BOOL:
         return "true" if value else "false"
@@ -53,6 +67,11 @@ def number_text(value: Any, dtype: DType) -> str:
     return f"{digits if '.' in digits else digits + '.0'}{e}{exponent}"
 
 
+def _block_scaled_text(type_name: str, scales: str = "") -> str:
+    element = ELEMENT_TYPES[value_type_of(type_name)]
+    return f"!tosa.block_scaled<BLOCK_SHAPE_{BLOCK_SIZE}:{ELEMENT_TYPES[SCALE_TYPE]}:{element}{scales}>"
+
+
 def _sizes_text(name: str, shape: DeclaredShape | None) -> str:
     if shape is None:
         return "*x"
@@ -64,6 +83,8 @@ def _sizes_text(name: str, shape: DeclaredShape | None) -> str:
 def _values_text(values: Array, dtype: DType) -> str:
     if values.size == 0:
         return ""
+    if dtype is MXINT8:  # MLIR has no literal for one
+        return f'"0x{dtype.to_codes(values).tobytes().hex().upper()}"'
     first = values.flat[0]
     if not any(values.strides) or ((values == first) & (np.signbit(values) == np.signbit(first))).all():
         return number_text(first, dtype)
@@ -75,5 +96,7 @@ def _values_text(values: Array, dtype: DType) -> str:
     return f'"0x{stored.tobytes().hex().upper()}"'
 
 
-def _nested_text(values: Array, dtype: DType) -> str:
-    return bracketed(_nested_text(row, dtype) for row in values) if values.ndim else number_text(values, dtype)
+def _nested_text(values: Array, dtype: DType, suffix: str = "") -> str:
+    if values.ndim == 0:
+        return number_text(values, dtype) + suffix
+    return bracketed(_nested_text(row, dtype, suffix) for row in values)

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from opscope_converters.tosa.graph_writer import RELEASES, attribute_kinds, attribute_value, number_type
-from opscope_converters.tosa.mlir.literals import dense_text, element_text, number_text, type_text
+from opscope_converters.tosa.mlir.literals import (
+    block_scaled_dense_text,
+    dense_text,
+    element_text,
+    number_text,
+    type_text,
+)
 from opscope_converters.tosa.mlir.spelling import (
     ENUM_VALUES,
     FORMER_NAMES,
@@ -20,6 +26,7 @@ from opscope_converters.tosa.mlir.spelling import (
 from opscope_engine.dialects import dialect_named
 from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.ir import limits
+from opscope_engine.ir.block_scaling import without_scales
 from opscope_engine.ir.case import Block, Graph, Node, Tensor
 from opscope_engine.ir.dtypes import FLOAT32, INT8, INT16, INT32, DType
 from opscope_engine.ir.errors import Unsupported
@@ -53,8 +60,9 @@ class _BlockPrinter:
 
     def __init__(self, graph: Graph, block: Block, uses: Counter[str], depth: int) -> None:
         limits.NESTING.enforce(depth, f"the call of {block.name}")
-        self.graph, self.block, self.uses, self.depth = graph, block, uses, depth
-        self.tensors = dict(block.tensors)
+        self.graph, self.uses, self.depth = graph, uses, depth
+        self.block, self.scale_data = without_scales(block)
+        self.tensors = dict(self.block.tensors)
         self.values: dict[str, str] = {}
         self.lines: list[str] = []
 
@@ -124,6 +132,8 @@ class _BlockPrinter:
                 return "true" if value else "false"
             case "s":
                 return string_literal(value)
+            case "i" if field == "block_size":
+                return f"#tosa.block_size<BLOCK_SIZE_{value}>"
             case "i":
                 return f"{value} : {_INTEGER_TYPES.get(field, 'i32')}"
             case "I" | "H":
@@ -172,7 +182,9 @@ class _BlockPrinter:
     def constant(self, name: str) -> None:
         tensor, is_current = self.tensors[name], self.graph.version >= "1.0"
         op = "tosa.const_shape" if tensor.type_name in tosa.shape_types and is_current else "tosa.const"
-        self.operation(op, (), (name,), {"values" if is_current else "value": dense_text(tensor)})
+        scales = self.scale_data.get(name)
+        dense = dense_text(tensor) if scales is None else block_scaled_dense_text(tensor, scales)
+        self.operation(op, (), (name,), {"values" if is_current else "value": dense})
 
     def new_constant(self, role: str, data: Any, dtype: DType) -> str:
         name = role

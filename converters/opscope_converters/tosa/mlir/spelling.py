@@ -12,7 +12,7 @@ ELEMENT_TYPES = {
     "INT64": "i64",
     "UINT8": "ui8",
     "UINT16": "ui16",
-    "MXINT8": "!tosa.mxint8",
+    "MXINT8": "mxi8",
     "FP4E2M1": "f4E2M1FN",
     "FP6E2M3": "f6E2M3FN",
     "FP6E3M2": "f6E3M2FN",
