@@ -1,4 +1,4 @@
-"""Small cases for tests, built without a file."""
+"""Small cases for tests, which may be as wrong as a file can be. `make_case` builds right ones in fewer words."""
 
 from dataclasses import replace
 
@@ -6,9 +6,10 @@ import numpy as np
 
 from opscope_engine import run
 from opscope_engine.dialects import dialect_named
-from opscope_engine.ir.case import Block, Case, Graph, Node, Quantization, Tensor
+from opscope_engine.ir.case import Case, Graph, Node, Quantization, Tensor
 from opscope_engine.ir.versions import Version
 from opscope_engine.opdef.rerun import precise_results
+from opscope_engine.transform.building.blocks import make_block
 
 
 def given(type_name, values, *, scale=None, zero_point=0, axis=None):
@@ -25,18 +26,15 @@ def declared(type_name=None, shape=None, *, scale=None, zero_point=0, axis=None)
 
 def single(dialect, version, op, inputs, outputs, /, **attributes):
     """A case of one operator, with tensors in0, in1... and out0, out1... An attribute may be a tensor, by its name."""
-    known = dialect_named(dialect)
     named = {key: value for key, value in attributes.items() if isinstance(value, Tensor)}
     operands = {f"in{number}": tensor for number, tensor in enumerate(inputs)}
     results = {f"out{number}": tensor for number, tensor in enumerate(outputs)}
-    tensors = {
-        name: replace(tensor, name=name, dtype=known.types.get(known.type_name(tensor)), data=None)
-        for name, tensor in (operands | named | results).items()
-    }
+    tensors = [replace(tensor, name=name, data=None) for name, tensor in (operands | named | results).items()]
     plain = {key: value for key, value in attributes.items() if key not in named}
     node = Node(op, tuple(operands), tuple(results), plain, {name: name for name in named})
     fed = {name: tensor for name, tensor in (operands | named).items() if not tensor.is_omitted}
-    graph = Graph(dialect, Version(version), {"main": Block("main", tensors, (node,), tuple(fed), tuple(results))})
+    block = make_block(dialect_named(dialect), Version(version), "main", tensors, [node], list(fed))
+    graph = Graph(dialect, Version(version), {"main": block})
     return Case(op, graph, {name: tensor.data for name, tensor in fed.items() if tensor.data is not None})
 
 

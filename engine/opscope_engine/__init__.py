@@ -6,5 +6,6 @@ from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.judge.assessment import Assessment
 from opscope_engine.judge.report import Report
 from opscope_engine.judge.running import run
+from opscope_engine.transform.building.cases import make_case
 
-__all__ = ["Assessment", "Case", "Report", "Unreadable", "Unsupported", "assess", "run"]
+__all__ = ["Assessment", "Case", "Report", "Unreadable", "Unsupported", "assess", "make_case", "run"]

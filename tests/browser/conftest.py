@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.visitor import Visitor
 from tests.serving import CHROMIUM, chromium, free_port, served
-from tests.shared import PROJECT
+from tests.shared import PROJECT, absent
 
 # Long enough for a loaded machine. No test measures time.
 PATIENCE = 60_000
@@ -15,7 +15,7 @@ expect.set_options(timeout=PATIENCE)
 @pytest.fixture(scope="session")
 def browser():
     if CHROMIUM is None:
-        pytest.skip("chromium is not on PATH")
+        absent("chromium is not on PATH")
     with chromium() as browser:
         yield browser
 

@@ -1,7 +1,7 @@
-"""For each TOSA rule, a tiny graph that breaks it and its repair, as samples/rules.toml describes them."""
+"""For each rule of a dialect, a tiny graph that breaks it and its repair, as samples/rules.toml describes them."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -14,10 +14,12 @@ from opscope_app.installation import SAMPLES
 from opscope_converters.formats import write_test
 from opscope_engine import Report, run
 from opscope_engine.dialects import dialect_named
-from opscope_engine.ir.case import Block, Case, Expectation, Graph, Node, Tensor
+from opscope_engine.ir.case import Case, Expectation, Graph, Node, Tensor
 from opscope_engine.ir.edits import Edit, SetAttribute, SetInputs, SetOutputs, SetShape, SetType, SetValue
 from opscope_engine.ir.versions import Version
 from opscope_engine.ir.wording import bracketed
+from opscope_engine.opdef.dialect import Dialect
+from opscope_engine.transform.building.blocks import make_block
 from opscope_engine.transform.editing import apply_edits
 from opscope_engine.transform.editing.tensors import with_block
 from opscope_engine.transform.repair import repair
@@ -28,11 +30,11 @@ class _Tensor(Struct, array_like=True):
     shape: tuple[int, ...]
     values: tuple[int | float, ...] = ()
 
-    def built(self, name: str, *, is_variable: bool = False) -> Tensor:
+    def declaration(self, dialect: Dialect, name: str, *, is_variable: bool = False) -> Tensor:
         """Too few values are repeated."""
-        dtype = dialect_named("tosa").types[self.type_name]
-        data = np.resize(np.array(self.values, dtype.storage), self.shape) if self.values else None
-        return Tensor(name, self.type_name, dtype, self.shape, data, is_variable=is_variable)
+        storage = dialect.types[self.type_name].storage
+        data = np.resize(np.array(self.values, storage), self.shape) if self.values else None
+        return Tensor(name, self.type_name, shape=self.shape, data=data, is_variable=is_variable)
 
 
 class _Operator(Struct, array_like=True):
@@ -41,13 +43,13 @@ class _Operator(Struct, array_like=True):
     outputs: str
     attributes: dict[str, Any] = {}
 
-    def built(self) -> Node:
-        called = tuple(value for name, value in self.attributes.items() if name.endswith("_graph"))
+    def node(self, blocks: Collection[str]) -> Node:
+        called = tuple(value for value in self.attributes.values() if isinstance(value, str) and value in blocks)
         return Node(self.op, tuple(self.inputs.split()), tuple(self.outputs.split()), self.attributes, subgraphs=called)
 
 
 class _Block(Struct, forbid_unknown_fields=True):
-    """Its outputs are those of its last operator."""
+    """A block whose outputs are those of its last operator."""
 
     operators: list[_Operator]
     inputs: dict[str, _Tensor] = {}
@@ -55,30 +57,27 @@ class _Block(Struct, forbid_unknown_fields=True):
     variables: dict[str, _Tensor] = {}
     results: dict[str, _Tensor] = {}
 
-    def built(self, name: str) -> Block:
+    def tensors(self, dialect: Dialect) -> list[Tensor]:
         declared = self.inputs | self.constants | self.variables | self.results
-        tensors = {key: tensor.built(key, is_variable=key in self.variables) for key, tensor in declared.items()}
-        tensors |= {key: replace(tensors[key], data=None) for key in self.inputs}
-        producers = [
-            Node("CONST_SHAPE" if tensor.type_name == "SHAPE" else "CONST", (), (key,))
-            for key, tensor in self.constants.items()
-        ]
-        nodes = (*producers, *(operator.built() for operator in self.operators))
-        return Block(name, tensors, nodes, tuple(self.inputs), nodes[-1].outputs)
+        return [x.declaration(dialect, name, is_variable=name in self.variables) for name, x in declared.items()]
 
 
 class _Graph(_Block):
-    version: str = "1.0"
+    version: str | None = None
     blocks: dict[str, _Block] = {}
 
-    def case(self, name: str) -> Case:
-        blocks = {key: block.built(key) for key, block in {"main": self, **self.blocks}.items()}
-        inputs = {key: data for key, tensor in self.inputs.items() if (data := tensor.built(key).data) is not None}
-        return Case(name, Graph("tosa", Version(self.version), blocks), inputs)
+    def case(self, dialect_name: str, name: str) -> Case:
+        dialect = dialect_named(dialect_name)
+        version, blocks = Version(self.version or dialect.usual_version), {}
+        for key, block in {"main": self, **self.blocks}.items():
+            nodes = [operator.node(self.blocks) for operator in block.operators]
+            blocks[key] = make_block(dialect, version, key, block.tensors(dialect), nodes, list(block.inputs))
+        inputs = {x.name: x.data for x in self.tensors(dialect) if x.name in self.inputs and x.data is not None}
+        return Case(name, Graph(dialect_name, version, blocks), inputs)
 
 
 class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
-    """`set`, `inputs` and `outputs` are of the last operator. A tensor in another block is `block/name`."""
+    """Edits of a graph. `set`, `inputs` and `outputs` are of its last operator; `block/name` is in another block."""
 
     types: dict[str, str] = {}
     shapes: dict[str, tuple[int, ...]] = {}
@@ -88,7 +87,7 @@ class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
     outputs: tuple[str, ...] | None = None
     graph_outputs: tuple[str, ...] | None = None
 
-    def applied(self, case: Case) -> tuple[Case, tuple[str, ...]]:
+    def apply(self, case: Case) -> tuple[Case, tuple[str, ...]]:
         """The changed case, and each step in words."""
         edits = list(self._edits(len(case.graph.entry.nodes) - 1))
         case, steps = apply_edits(case, edits), tuple(map(str, edits))
@@ -98,10 +97,10 @@ class _Change(Struct, forbid_unknown_fields=True, kw_only=True):
         return case, (*steps, f"give the graph the outputs {bracketed(self.graph_outputs)}")
 
     def _edits(self, position: int) -> Iterator[Edit]:
-        yield from (SetType(*_place(address), type_name) for address, type_name in self.types.items())
-        yield from (SetShape(*_place(address), shape) for address, shape in self.shapes.items())
+        yield from (SetType(*_split_address(address), type_name) for address, type_name in self.types.items())
+        yield from (SetShape(*_split_address(address), shape) for address, shape in self.shapes.items())
         for address, first_values in self.values.items():
-            yield from (SetValue(*_place(address), (at,), value) for at, value in enumerate(first_values))
+            yield from (SetValue(*_split_address(address), (at,), value) for at, value in enumerate(first_values))
         yield from (SetAttribute("main", position, name, value) for name, value in self.set.items())
         if self.inputs is not None:
             yield SetInputs("main", position, self.inputs)
@@ -123,13 +122,14 @@ class Family(Struct, forbid_unknown_fields=True):
 
 
 class _Book(Struct, forbid_unknown_fields=True):
+    dialect: str
     graphs: dict[str, _Graph]
     families: list[Family]
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """`steps` lead from the broken graph to the fixed one."""
+    """A graph that breaks a rule, its repair, and the `steps` that lead from one to the other."""
 
     name: str
     why: str
@@ -164,9 +164,9 @@ def rules() -> dict[str, Rule]:
 
 def example(name: str) -> Example:
     rule = rules()[name]
-    broken, _ = rule.applied(_book().graphs[rule.graph].case(name))
+    broken, _ = rule.apply(_book().graphs[rule.graph].case(_book().dialect, name))
     if rule.fix:
-        fixed, steps = rule.fix.applied(broken)
+        fixed, steps = rule.fix.apply(broken)
     elif found := repair(broken):
         fixed, steps = found.case, tuple(map(str, found.edits))
     else:
@@ -179,6 +179,6 @@ def _book() -> _Book:
     return msgspec.convert(tomllib.loads((SAMPLES / "rules.toml").read_text(encoding="utf-8")), _Book)
 
 
-def _place(address: str) -> tuple[str, str]:
+def _split_address(address: str) -> tuple[str, str]:
     block, _, name = address.rpartition("/")
     return block or "main", name

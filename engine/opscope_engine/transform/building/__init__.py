@@ -1,0 +1,1 @@
+"""Cases that are built in code, and not read from a file."""
