@@ -18,6 +18,7 @@ from tests.oracles import nnapi_convolution, tosa_windows, webnn
 
 # CUSTOM is whatever a backend makes of it, and never runs.
 EXAMPLES = [(dialect, op) for dialect in dialect_names() for op in operators_with_examples(dialect) if op != "CUSTOM"]
+ONLY_IN_NUMPY = ("BOX_WITH_NMS_LIMIT", "DETECTION_POSTPROCESSING", "GENERATE_PROPOSALS", "LSH_PROJECTION")
 each_example = pytest.mark.parametrize(("dialect", "op"), EXAMPLES)
 
 
@@ -42,7 +43,8 @@ def test_a_custom_operator_is_declared_and_does_not_run():
 @each_example
 def test_it_is_declared_in_full_and_both_engines_agree(dialect, op):
     report = report_of(dialect, op)
-    assert (report.outcome, report.engines_agree, list(report.synthetic)) == ("valid", True, [])
+    assert (report.outcome, list(report.synthetic)) == ("valid", [])
+    assert (report.engine, report.engines_agree) == (("mixed", None) if op in ONLY_IN_NUMPY else ("onnxruntime", True))
     assert report.case.graph.entry.nodes[-1].op == op
     for block in report.case.graph.blocks.values():
         for tensor in block.tensors.values():

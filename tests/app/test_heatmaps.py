@@ -4,7 +4,7 @@ import numpy as np
 import plotly.io
 import pytest
 
-from opscope_app.present.figures.panels import Shown
+from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.slicing import Slicing
 from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.inspection import Scope, TensorView
@@ -16,7 +16,7 @@ SIZE = (800, 400)
 
 def shown(values, names=None, tensor=None, **options):
     axes = tuple(names.split()) if names else tuple(f"axis {number}" for number in range(values.ndim))
-    return Shown(
+    return TensorDisplay(
         TensorView("x", Scope("main", ""), tensor or Tensor("x"), "input", None, values.shape, axes, (), bool(tensor)),
         values,
         **options,

@@ -21,7 +21,10 @@ _LONGEST_LIST = 32
 
 @dataclass(frozen=True)
 class Adjustable:
-    """`name` is never a file's own word. `edit` raises Unreadable. Where there are `choices`, `text` is among them."""
+    """A setting that can be edited as text.
+
+    `name` is never a file's own word. `edit` raises Unreadable. Where there are `choices`, `text` is among them.
+    """
 
     name: str
     text: str
@@ -35,7 +38,7 @@ def of_operator(view: OperatorView) -> Iterator[Adjustable]:
         return
 
     def edit(name: str, codes: Mapping[str, Any], text: str) -> Edit:
-        return SetAttribute(*view.site, name, codes[text] if text in codes else _parsed(text))
+        return SetAttribute(*view.site, name, codes[text] if text in codes else _parse(text))
 
     for name, slot in operator.slots(operator.version).items():
         value, codes = operator.bound.get(name), dict[str, Any]()
@@ -54,7 +57,7 @@ def of_operator(view: OperatorView) -> Iterator[Adjustable]:
         if isinstance(value, int | float | str | None) or (
             isinstance(value, list | tuple) and len(value) <= _LONGEST_LIST
         ):
-            text = next((text for text, code in codes.items() if code == value), _written(value))
+            text = next((text for text, code in codes.items() if code == value), _as_text(value))
             choices = tuple(dict.fromkeys((*codes, text))) if codes else ()
             yield Adjustable(name, text, partial(edit, name, codes), choices)
 
@@ -62,7 +65,7 @@ def of_operator(view: OperatorView) -> Iterator[Adjustable]:
 def of_tensor(report: Report, view: TensorView, element: tuple[int, ...] | None) -> Iterator[Adjustable]:
     """Of its values only `element` can be changed, and only in an input or a constant."""
     block, tensor = view.scope.block, view.tensor
-    yield Adjustable("shape", _written(view.shape), lambda text: SetShape(block, tensor.name, _sizes(text)))
+    yield Adjustable("shape", _as_text(view.shape), lambda text: SetShape(block, tensor.name, _sizes(text)))
     if report.lowering:
         dialect = report.lowering.dialect
         type_name = dialect.type_name(tensor, view.dtype) or ""
@@ -70,17 +73,17 @@ def of_tensor(report: Report, view: TensorView, element: tuple[int, ...] | None)
         yield Adjustable("type", type_name, partial(SetType, block, tensor.name), choices)
     is_given = tensor.data is not None or view.address in report.case.graph.entry.inputs
     if is_given and element is not None and (values := report.values(view.address)) is not None:
-        place = f" at {_written(element)}" if element else ""
-        yield Adjustable(f"value{place}", _written(values[element]), partial(SetValue, block, tensor.name, element))
+        place = f" at {_as_text(element)}" if element else ""
+        yield Adjustable(f"value{place}", _as_text(values[element]), partial(SetValue, block, tensor.name, element))
 
 
-def _written(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return ", ".join("?" if item is None else _written(item) for item in value)
+        return ", ".join("?" if item is None else _as_text(item) for item in value)
     return "" if value is None else str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
-def _parsed(text: str) -> Any:
+def _parse(text: str) -> Any:
     """Several numbers, or one in brackets, are a list. Nothing removes an attribute."""
     items = [_scalar(word) for word in text.strip().strip("[]()").replace(",", " ").split()]
     return items if len(items) > 1 or text.strip().startswith(("[", "(")) else next(iter(items), None)
@@ -94,7 +97,7 @@ def _scalar(word: str) -> Any:
 
 
 def _sizes(text: str) -> tuple[int | None, ...]:
-    sizes = _parsed(f"[{text.replace('x', ' ').strip().strip('[]()')}]")
+    sizes = _parse(f"[{text.replace('x', ' ').strip().strip('[]()')}]")
     if not all(size == "?" or type(size) is int for size in sizes):
         raise Unreadable(f"a shape is a list of whole numbers, such as 1, 8, 8, 3, and {text[:60]!r} is none")
     return tuple(None if size == "?" else size for size in sizes)

@@ -82,6 +82,8 @@ class OperatorView:
 
 
 class Inspection:
+    """A report arranged for display: its blocks, tensors and operators."""
+
     def __init__(self, report: Report) -> None:
         self.report, self.graph = report, report.case.graph
         self._bound_values = report.lowering.tensors if report.lowering else {}
@@ -121,7 +123,7 @@ class Inspection:
     def tensor(self, address: str) -> TensorView | None:
         return self.tensors(self.scope_of(address) or self.entry).get(address)
 
-    def labelled(self, text: str, scope: Scope) -> str:
+    def with_labels(self, text: str, scope: Scope) -> str:
         """Puts the labels that a file gives its tensors in place of their addresses, where they tell them apart."""
         views = self.tensors(scope).values()
         uses = Counter(view.tensor.label for view in views)
@@ -155,10 +157,10 @@ class Inspection:
 
     def _operator(self, scope: Scope, site: Site) -> Operator | None:
         checked = self.report.lowering.operator_at if self.report.lowering else {}
-        return self._ran.get((scope.prefix, site), checked.get(site))
+        return self._lowered_operators.get((scope.prefix, site), checked.get(site))
 
     @cached_property
-    def _ran(self) -> dict[tuple[str, Site], Operator]:
+    def _lowered_operators(self) -> dict[tuple[str, Site], Operator]:
         operators = self.report.lowering.operators if self.report.lowering else []
         return {(operator.invocation.scope, operator.invocation.site): operator for operator in operators}
 

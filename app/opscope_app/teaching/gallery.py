@@ -10,7 +10,7 @@ from opscope_app.installation import SAMPLES
 
 
 class Sample(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A lesson also has a `question` for its card, a `text` and an `exercise`.
+    """A test that ships with opscope. A lesson also has a `question` for its card, a `text` and an `exercise`.
 
     `opens` holds the URL parameters of its first view, and `links` those that each [label] in its words leads to.
     """

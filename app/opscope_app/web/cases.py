@@ -24,7 +24,7 @@ _MARKS = {
 
 
 def case_picker(study: Study) -> None:
-    entries, chosen = study.opened.entries(study.inner_path), study.entry.name
+    entries, chosen = study.open_tests.entries(study.inner_path), study.entry.name
     statuses = dict.fromkeys((entry.name for entry in entries), _PENDING)
     statuses[chosen] = status_of(study.report.outcome, study.report.verdict)
     if len(entries) > 1:
@@ -49,9 +49,9 @@ def case_picker(study: Study) -> None:
 
 def _verdicts(study: Study) -> Mapping[str, str]:
     """Those that are known so far."""
-    opened = study.opened
-    alone = Collection(opened.collection.path, (opened.files[study.inner_path],), is_lone=True)
-    run = runs.running("file", opened.file_key(study.inner_path), lambda: Walk(alone, RunJob()))
+    open_tests = study.open_tests
+    alone = Collection(open_tests.collection.path, (open_tests.files[study.inner_path],), is_lone=True)
+    run = runs.current_run("file", open_tests.file_key(study.inner_path), lambda: Walk(alone, RunJob()))
     with st.container(key="watcher"):
         runs.watch(run)
     return {line.case: line.status for line in list(run.results)}

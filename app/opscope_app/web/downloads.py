@@ -28,9 +28,7 @@ def export_menu(study: Study) -> None:
             _download("The outputs (.npy, zipped)", partial(npy_archive, report.outputs), f"{name}-outputs.zip")
         try:
             if study.edits and writers_of(report.case):
-                files = study.remembered(
-                    "written", partial(write_test, report.case), lambda f: sum(map(len, f.values()))
-                )
+                files = study.memoize("written", partial(write_test, report.case), lambda f: sum(map(len, f.values())))
                 graph_file = next(iter(files))
                 _download(f"The edited graph ({graph_file})", files[graph_file], graph_file)
                 _download("The edited test, with desc.json and inputs", partial(zipped, files), f"{name}.zip")
@@ -42,6 +40,6 @@ def export_menu(study: Study) -> None:
 def _onnx(study: Study, name: str) -> None:
     from opscope_engine.transform.onnx_export import export_model  # onnx is slow to import
 
-    model, notes = study.remembered("onnx", partial(export_model, study.report), lambda found: len(found[0]))
+    model, notes = study.memoize("onnx", partial(export_model, study.report), lambda found: len(found[0]))
     _download("The lowered model (ONNX)", model, f"{name}.onnx")
     browser.remark(" ".join(notes))

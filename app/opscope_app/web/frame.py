@@ -4,7 +4,7 @@ import htpy as h
 import streamlit as st
 
 from opscope_app.web import browser, inspector, lessons, rules, suite, url
-from opscope_app.web.opening import open_menu, opened
+from opscope_app.web.opening import open_menu, open_tests
 from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 
 _PAGES = {
@@ -20,7 +20,7 @@ def show() -> None:
     browser.prepare()
     toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center", wrap=False)
     try:
-        source = opened()
+        source = open_tests()
         first_page = "suite" if source.is_suite and not url.get("file") else "inspect"
         page = url.get("page") if url.get("page") in _PAGES else first_page
         with toolbar:

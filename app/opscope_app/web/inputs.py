@@ -22,7 +22,9 @@ def inputs_menu(study: Study) -> None:
         rows = [h.tr[h.td[h.code[name]], h.td[origins.get(name, "from the file")]] for name in names[:20]]
         browser.show(h.table(".rows")[rows])
         if report.synthetic:
-            seed = url.bound("seed", min(url.number("seed") or 0, 2**53 - 1), lambda seed: url.go(seed=seed or None))
+            seed = url.widget_arguments(
+                "seed", min(url.number("seed") or 0, 2**53 - 1), lambda seed: url.go(seed=seed or None)
+            )
             st.number_input("Seed of the synthetic values", min_value=0, step=1, **seed)
         name = st.selectbox("Replace an input", names, key=f"replaced-{hash(study.case_key)}")
         key = f"own-input-{hash((study.key, name))}"

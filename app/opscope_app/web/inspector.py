@@ -12,7 +12,7 @@ from opscope_app.web.changes import changes_bar
 from opscope_app.web.downloads import export_menu
 from opscope_app.web.inputs import inputs_menu
 from opscope_app.web.lessons import lesson_strip
-from opscope_app.web.opening import Opened
+from opscope_app.web.opening import OpenTests
 from opscope_app.web.study import Study
 from opscope_app.web.views import compare, engines, operator, source, trace, values, what_if, why
 from opscope_engine import Assessment
@@ -28,8 +28,8 @@ _VIEWS = {
 }
 
 
-def show(opened: Opened, toolbar: DeltaGenerator) -> None:
-    study = Study.of(opened)
+def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
+    study = Study.of(open_tests)
     report = study.report
     view = url.get("view") if url.get("view") in _VIEWS else "why" if report.findings else "values"
     assessment = compare.assessment_of(study) if view == "compare" else None
@@ -51,7 +51,7 @@ def show(opened: Opened, toolbar: DeltaGenerator) -> None:
             export_menu(study)
         _VIEWS[view][1](study)
     with left:
-        traced = trace.Traced.of(study) if view in ("values", "compare") else None
+        traced = trace.TracedElement.of(study) if view in ("values", "compare") else None
         if traced and traced.trace.sources:
             trace.sources(study, traced)
         else:
@@ -64,7 +64,7 @@ def _graph(study: Study, view: str, assessment: Assessment | None) -> None:
     with st.container(key="with-blocks" if has_blocks else "one-block"):
         if has_blocks:
             url.select("Block", list(inspection.scopes), str(scope), lambda name: url.go(block=name), "block {}".format)
-        svg = study.remembered(("graph", scope), lambda: str(graph_svg(inspection, scope)), len)
+        svg = study.memoize(("graph", scope), lambda: str(graph_svg(inspection, scope)), len)
         tensor = study.tensor if view == "values" else study.chosen_tensor
         if view == "operator" or (view in ("what-if", "source") and not tensor):
             selected = f"o{study.operator.site.position}" if study.operator else None

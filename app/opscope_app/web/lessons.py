@@ -5,19 +5,19 @@ import re
 import htpy as h
 from streamlit.delta_generator import DeltaGenerator
 
-from opscope_app.present.figures.links import going
+from opscope_app.present.figures.links import link_attributes
 from opscope_app.teaching.gallery import Sample, lessons, samples
 from opscope_app.web import browser, url
-from opscope_app.web.opening import Opened
+from opscope_app.web.opening import OpenTests
 
 _MARKED = re.compile(r"(`[^`]+`|\[[^\]]+\])")
 # A link within a lesson selects afresh, and keeps the edits.
 _SELECTION = ("view", "block", "op", "tensor", "cell", "axes", "at")
 
 
-def show(opened: Opened, toolbar: DeltaGenerator) -> None:
+def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     cards = (
-        h.div(".lesson-card", _opening(lesson))[h.h4[h.span[number], lesson.title], h.p[lesson.question]]
+        h.div(".lesson-card", _first_view(lesson))[h.h4[h.span[number], lesson.title], h.p[lesson.question]]
         for number, lesson in enumerate(lessons(), 1)
     )
     browser.show(
@@ -34,13 +34,13 @@ def lesson_strip() -> None:
     at = course.index(lesson)
 
     def step(to: int, label: str) -> h.Element:
-        return h.span(".link", _opening(course[to]))[label] if 0 <= to < len(course) else h.span(".idle")[label]
+        return h.span(".link", _first_view(course[to]))[label] if 0 <= to < len(course) else h.span(".idle")[label]
 
-    place = h.span(".link", going(page="lessons"), title="All lessons")[f"{at + 1} of {len(course)}"]
+    place = h.span(".link", link_attributes(page="lessons"), title="All lessons")[f"{at + 1} of {len(course)}"]
     browser.show(
         h.section(".lesson", aria_label="The lesson")[
             h.div[
-                h.h4(_opening(lesson), title="Start this lesson again")[lesson.title],
+                h.h4(_first_view(lesson), title="Start this lesson again")[lesson.title],
                 h.nav[step(at - 1, "\u2039 Previous"), place, step(at + 1, "Next \u203a")],
             ],
             h.p[_words(lesson, lesson.text)],
@@ -49,17 +49,17 @@ def lesson_strip() -> None:
     )
 
 
-def _opening(lesson: Sample) -> dict[str, str]:
+def _first_view(lesson: Sample) -> dict[str, str]:
     """A lesson is about the values, so it leaves out the expected ones that they equal."""
-    return going(sample=lesson.name, alone=1, **lesson.opens)
+    return link_attributes(sample=lesson.name, alone=1, **lesson.opens)
 
 
 def _words(lesson: Sample, text: str) -> list[h.Node]:
-    def marked(part: str) -> h.Node:
+    def markup(part: str) -> h.Node:
         if part.startswith("`"):
             return h.code[part[1:-1]]
         if part.startswith("[") and (view := lesson.links.get(part[1:-1])):
-            return h.span(".link", going(**dict.fromkeys(_SELECTION) | view))[part[1:-1]]
+            return h.span(".link", link_attributes(**dict.fromkeys(_SELECTION) | view))[part[1:-1]]
         return part
 
-    return [marked(part) for part in _MARKED.split(text)]
+    return [markup(part) for part in _MARKED.split(text)]

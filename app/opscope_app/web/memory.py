@@ -17,7 +17,7 @@ _kept: LRUCache[Hashable, tuple[Any, int]] = LRUCache(_MOST_BYTES, getsizeof=lam
 _lock = threading.Lock()
 
 
-def remembered(key: Hashable, compute: Callable[[], T], size: Callable[[T], int] = lambda value: 0) -> T:
+def memoize(key: Hashable, compute: Callable[[], T], size: Callable[[T], int] = lambda value: 0) -> T:
     """`size` estimates the bytes that a value holds. One beyond the bound is kept too, almost alone."""
     key = (st.session_state.setdefault("visitor", secrets.token_hex()), key)
     with _lock:

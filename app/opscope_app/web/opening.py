@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from opscope_app.present.figures.links import going
+from opscope_app.present.figures.links import link_attributes
 from opscope_app.teaching.gallery import samples
 from opscope_app.web import browser, memory, runs, url
 from opscope_converters import Entry
@@ -27,8 +27,8 @@ _UPLOADS_KEPT = 8
 
 
 @dataclass(frozen=True)
-class Opened:
-    """`first_files` holds the first two files that have cases."""
+class OpenTests:
+    """The test files that the visitor has open. `first_files` are the first two that have cases."""
 
     key: Hashable
     title: str
@@ -50,7 +50,7 @@ class Opened:
     def link_to(self, file: str, case: str, **others: str) -> dict[str, str]:
         """`file` is a path as a Line has it."""
         changes = {"view": None, "actual": None, "edits": None} | others
-        return going(page="inspect", file=self._inner_paths.get(file), case=case, **changes)
+        return link_attributes(page="inspect", file=self._inner_paths.get(file), case=case, **changes)
 
     @cached_property
     def _inner_paths(self) -> Mapping[str, str]:
@@ -60,18 +60,18 @@ class Opened:
         if inner_path not in self.files:
             return [self.collection.nothing()]
         file = self.files[inner_path]
-        return memory.remembered(
+        return memory.memoize(
             ("entries", self.file_key(inner_path)),
             lambda: self.collection.entries(file) or [self.collection.nothing()],
             lambda entries: len(entries) << 16,
         )
 
 
-def opened() -> Opened:
+def open_tests() -> OpenTests:
     """What the URL names. What cannot be opened is a collection that says why."""
     kind = next((kind for kind in url.SOURCES if kind in st.query_params), "")
     name = url.get(kind)
-    return memory.remembered(("opened", kind, name), partial(_open, kind, name), lambda found: len(found.files) << 9)
+    return memory.memoize(("opened", kind, name), partial(_open, kind, name), lambda found: len(found.files) << 9)
 
 
 def allows_local_paths() -> bool:
@@ -82,7 +82,7 @@ def allows_local_paths() -> bool:
 
 def local_collection(path: str) -> Collection:
     if not allows_local_paths():
-        return _refused(path, "local paths are off, because this app is served to other machines")
+        return _refusal(path, "local paths are off, because this app is served to other machines")
     return Collection.at(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
 
 
@@ -121,25 +121,25 @@ def open_menu() -> None:
                 tab.button(f"Path {number + 1} of the command line", on_click=partial(_switch, path=path))
 
 
-def _open(kind: str, name: str) -> Opened:
+def _open(kind: str, name: str) -> OpenTests:
     if kind == "path":
         collection = local_collection(name)
     elif kind == "upload":
         files = st.session_state.get("uploads", {}).get(name)
-        collection = uploaded_collection(files) if files else _refused("upload", "an upload lasts for one visit only")
+        collection = uploaded_collection(files) if files else _refusal("upload", "an upload lasts for one visit only")
         name = collection.path or "the uploaded files"
     elif not kind and sys.argv[1:] and Path(sys.argv[1]).exists() and st.context.headers.get("Host"):
         collection = Collection.at(name := sys.argv[1])
     elif sample := samples().get(name := name or next(iter(samples()))):
         collection, name = Collection.at(str(sample.path)), f"sample {name}"
     else:
-        collection = _refused(name, "there is no such sample")
+        collection = _refusal(name, "there is no such sample")
     files = {collection.inner_path(file): file for file in collection.files}
     with_cases = (path for path, file in files.items() if collection.is_lone or collection.entries(file))
-    return Opened((kind, url.get(kind)), name, collection, files, tuple(islice(with_cases, 2)))
+    return OpenTests((kind, url.get(kind)), name, collection, files, tuple(islice(with_cases, 2)))
 
 
-def _refused(name: str, reason: str) -> Collection:
+def _refusal(name: str, reason: str) -> Collection:
     return Collection(name, (), problem=Unreadable(reason))
 
 

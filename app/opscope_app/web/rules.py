@@ -8,18 +8,18 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from opscope_app.present.figures.graph import graph_svg
-from opscope_app.present.figures.links import going
+from opscope_app.present.figures.links import link_attributes
 from opscope_app.present.figures.verdict import chip, finding_card
 from opscope_app.present.inspection import Inspection
 from opscope_app.teaching import rulebook
 from opscope_app.web import browser, memory, url
-from opscope_app.web.opening import Opened, open_files
+from opscope_app.web.opening import OpenTests, open_files
 from opscope_engine.ir.wording import listed
 
 _PANEL = (610, 280)
 
 
-def show(opened: Opened, toolbar: DeltaGenerator) -> None:
+def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     name, names = url.get("rule"), list(rulebook.rules())
     if name not in names:
         browser.show(h.p(".lessons-lead")["Choose a TOSA rule to see a tiny graph that breaks it, and its repair."])
@@ -29,11 +29,11 @@ def show(opened: Opened, toolbar: DeltaGenerator) -> None:
         url.select("Rule", names, name, lambda chosen: url.go(rule=chosen))
         url.steppers("rule", names, name)
         st.button("All rules", on_click=partial(url.go, rule=None))
-    _example(memory.remembered(("rule", name), partial(rulebook.example, name)))
+    _example(memory.memoize(("rule", name), partial(rulebook.example, name)))
 
 
 def _family(family: rulebook.Family) -> h.Element:
-    links = (h.div(".link", going(rule=name), title=rule.why)[name] for name, rule in family.rules.items())
+    links = (h.div(".link", link_attributes(rule=name), title=rule.why)[name] for name, rule in family.rules.items())
     return h.section[h.h4[family.title], links]
 
 

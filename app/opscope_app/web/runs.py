@@ -17,7 +17,7 @@ T = TypeVar("T")
 _PATIENCE = 0.7
 
 
-def running(kind: str, key: Hashable, walk: Callable[[], Walk[T]]) -> Background[T]:
+def current_run(kind: str, key: Hashable, walk: Callable[[], Walk[T]]) -> Background[T]:
     runs: dict[str, tuple[Hashable, Background[Any]]] = st.session_state.setdefault("runs", {})
     if kind in runs and runs[kind][0] == key:
         return runs[kind][1]

@@ -11,7 +11,7 @@ from opscope_app.harness.actuals import Actual
 from opscope_app.harness.tensors import run_with_files
 from opscope_app.present.inspection import Inspection, OperatorView, Scope, TensorView
 from opscope_app.web import memory, url
-from opscope_app.web.opening import Opened
+from opscope_app.web.opening import OpenTests
 from opscope_converters import Entry
 from opscope_converters.io.files import File
 from opscope_engine import Report
@@ -24,23 +24,25 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Study:
-    opened: Opened
+    """One case with the visitor's seed, inputs and edits."""
+
+    open_tests: OpenTests
     inner_path: str
     entry: Entry
     seed: int
     edits: tuple[Edit, ...]
 
     @staticmethod
-    def of(opened: Opened) -> "Study":
-        inner_path = url.get("file") if url.get("file") in opened.files else next(iter(opened.first_files), "")
-        entries = opened.entries(inner_path)
+    def of(open_tests: OpenTests) -> "Study":
+        inner_path = url.get("file") if url.get("file") in open_tests.files else next(iter(open_tests.first_files), "")
+        entries = open_tests.entries(inner_path)
         entry = next((entry for entry in entries if url.get("case") in (entry.name, entry.alias)), entries[0])
-        return Study(opened, inner_path, entry, url.number("seed") or 0, decode_edits(url.get("edits") or "[]"))
+        return Study(open_tests, inner_path, entry, url.number("seed") or 0, decode_edits(url.get("edits") or "[]"))
 
     @cached_property
     def case_key(self) -> Hashable:
         """Names the case as its file has it."""
-        return self.opened.file_key(self.inner_path), self.entry.name
+        return self.open_tests.file_key(self.inner_path), self.entry.name
 
     @cached_property
     def key(self) -> Hashable:
@@ -50,7 +52,7 @@ class Study:
     @cached_property
     def inspection(self) -> Inspection:
         run = partial(run_with_files, self.entry, self.own_inputs, seed=self.seed, edits=self.edits)
-        return memory.remembered(self.key, lambda: Inspection(run()), _bytes_held)
+        return memory.memoize(self.key, lambda: Inspection(run()), _size_in_bytes)
 
     @property
     def report(self) -> Report:
@@ -58,7 +60,7 @@ class Study:
 
     @property
     def file_title(self) -> str:
-        return f"{self.opened.title}: {self.inner_path}" if self.opened.is_suite else self.opened.title
+        return f"{self.open_tests.title}: {self.inner_path}" if self.open_tests.is_suite else self.open_tests.title
 
     @property
     def own_inputs(self) -> dict[str, File]:
@@ -70,14 +72,14 @@ class Study:
         """The visitor's files of a backend's tensors. Callers change the list."""
         return cast(list[Actual], st.session_state.setdefault("actuals", {}).setdefault(self.case_key, []))
 
-    def unedited(self) -> Report:
+    def original_report(self) -> Report:
         return replace(self, edits=()).report
 
     def values(self, view: TensorView) -> Array | None:
-        return self.remembered(("values", view.address), partial(self.inspection.values, view))
+        return self.memoize(("values", view.address), partial(self.inspection.values, view))
 
-    def remembered(self, key: Hashable, compute: Callable[[], T], size: Callable[[T], int] = lambda value: 0) -> T:
-        return memory.remembered((self.key, key), compute, size)
+    def memoize(self, key: Hashable, compute: Callable[[], T], size: Callable[[T], int] = lambda value: 0) -> T:
+        return memory.memoize((self.key, key), compute, size)
 
     @property
     def scope(self) -> Scope:
@@ -119,7 +121,7 @@ class Study:
         return None if position is None else self.inspection.operator(scope, position)
 
 
-def _bytes_held(inspection: Inspection) -> int:
+def _size_in_bytes(inspection: Inspection) -> int:
     report = inspection.report
     computed = report.execution.values.values() if report.execution else ()
     steps = len(report.lowering.tape.steps) if report.lowering else 0

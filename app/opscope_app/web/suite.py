@@ -11,35 +11,35 @@ from opscope_app.harness.background import Background
 from opscope_app.harness.filters import FACETS, choices, matching
 from opscope_app.harness.lines import Line, RunJob
 from opscope_app.harness.walk import Walk
-from opscope_app.present.figures.links import going
+from opscope_app.present.figures.links import link_attributes
 from opscope_app.present.figures.suite import case_table, pass_map, tally
 from opscope_app.web import browser, memory, runs, triage, url
-from opscope_app.web.opening import Opened
+from opscope_app.web.opening import OpenTests
 from opscope_engine.ir.wording import counted
 
 _PARTS = {"cases": "Cases", "map": "Map", "triage": "Triage"}
 _ROWS_ON_A_PAGE = 50
 
 
-def show(opened: Opened, toolbar: DeltaGenerator) -> None:
+def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     with toolbar:
-        browser.show(h.p(".muted.clipped", title=opened.title)[opened.title])
+        browser.show(h.p(".muted.clipped", title=open_tests.title)[open_tests.title])
     part = url.get("part") if url.get("part") in _PARTS else "cases"
     heading = st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="medium")
     with heading:
         url.tabs("part", _PARTS, part)
     if part == "triage":
-        triage.show(opened, heading)
+        triage.show(open_tests, heading)
         return
-    run = runs.running("suite", opened.key, lambda: Walk(opened.collection, RunJob()))
+    run = runs.current_run("suite", open_tests.key, lambda: Walk(open_tests.collection, RunJob()))
     with heading:
         runs.progress("suite", run, lambda lines: tally((line.status for line in lines), is_filter=True))
     chosen = {facet: url.get(facet) for facet in FACETS if url.get(facet)}
     _filters(run, chosen)
-    runs.watch(run, partial(_results, opened, run, part, chosen))
+    runs.watch(run, partial(_results, open_tests, run, part, chosen))
 
 
-def _results(opened: Opened, run: Background[Line], part: str, chosen: Mapping[str, str]) -> None:
+def _results(open_tests: OpenTests, run: Background[Line], part: str, chosen: Mapping[str, str]) -> None:
     lines = matching(list(run.results), url.get("search"), chosen)
     if not lines:
         browser.remark("No case matches so far." if run.is_running else "No case matches.")
@@ -47,16 +47,14 @@ def _results(opened: Opened, run: Background[Line], part: str, chosen: Mapping[s
         browser.remark("Cases that pass, of all. Orange has failures. Click a cell for its cases.")
         browser.show(h.div(".scrolling")[pass_map(lines)])
     else:
-        _table(opened, lines, is_whole=not run.is_running)
+        _table(open_tests, lines, is_whole=not run.is_running)
 
 
 def _filters(run: Background[Line], chosen: Mapping[str, str]) -> None:
     lines = list(run.results)
-    options = memory.remembered(
-        ("choices", run, len(lines)), lambda: {facet: choices(lines, facet) for facet in FACETS}
-    )
+    options = memory.memoize(("choices", run, len(lines)), lambda: {facet: choices(lines, facet) for facet in FACETS})
     with st.container(horizontal=True, wrap=False):
-        search = url.bound("search", url.get("search"), lambda text: url.go(search=text or None))
+        search = url.widget_arguments("search", url.get("search"), lambda text: url.go(search=text or None))
         st.text_input("Search", placeholder="Search", icon=":material/search:", label_visibility="collapsed", **search)
         for facet, values in options.items():
             title, listed = "rule" if facet == "broken" else facet, [*dict.fromkeys(["", *values, url.get(facet)])]
@@ -70,16 +68,16 @@ def _choose(facet: str, value: str) -> None:
     url.go(**{facet: value or None})
 
 
-def _table(opened: Opened, lines: Sequence[Line], *, is_whole: bool) -> None:
+def _table(open_tests: OpenTests, lines: Sequence[Line], *, is_whole: bool) -> None:
     """Failures come first."""
     lines = sorted(lines, key=lambda line: not line.exit_status)
     start = min(url.number("start") or 0, (len(lines) - 1) // _ROWS_ON_A_PAGE * _ROWS_ON_A_PAGE)
     end = min(start + _ROWS_ON_A_PAGE, len(lines))
     browser.show(
-        h.div(".scrolling")[case_table(lines[start:end], lambda line: opened.link_to(line.file, line.case))],
+        h.div(".scrolling")[case_table(lines[start:end], lambda line: open_tests.link_to(line.file, line.case))],
         h.p(".pager")[
             h.span(".muted")[f"{start + 1:,} to {end:,} of {counted(len(lines), 'case')}", not is_whole and " so far"],
-            start > 0 and h.span(".link", going(start=max(start - _ROWS_ON_A_PAGE, 0) or None))["Previous"],
-            end < len(lines) and h.span(".link", going(start=end))["Next"],
+            start > 0 and h.span(".link", link_attributes(start=max(start - _ROWS_ON_A_PAGE, 0) or None))["Previous"],
+            end < len(lines) and h.span(".link", link_attributes(start=end))["Next"],
         ],
     )

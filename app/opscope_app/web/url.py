@@ -45,7 +45,7 @@ def number(name: str) -> int | None:
 def go(**changes: Any) -> None:
     """None takes a parameter out. A new source starts afresh."""
     kept = {} if changes.keys() & set(SOURCES) else st.query_params.to_dict()
-    changes = {name: _written(value) for name, value in changes.items()}
+    changes = {name: _as_text(value) for name, value in changes.items()}
     for name, views in _VIEWS.items():
         if changes.get(name) and kept.get("view") not in views:
             changes.setdefault("view", views[0])
@@ -54,7 +54,7 @@ def go(**changes: Any) -> None:
     st.query_params.from_dict({name: value for name, value in merged.items() if value is not None})
 
 
-def bound(key: str, value: T, change: Callable[[T], None]) -> dict[str, Any]:
+def widget_arguments(key: str, value: T, change: Callable[[T], None]) -> dict[str, Any]:
     """The arguments that make a widget show a value, and report a new one."""
     st.session_state[key] = value
     return {"key": key, "on_change": lambda: change(st.session_state[key])}
@@ -63,7 +63,7 @@ def bound(key: str, value: T, change: Callable[[T], None]) -> dict[str, Any]:
 def select(
     label: str, options: Sequence[T], value: T, change: Callable[[T], None], text: Callable[[T], str] = str, **look: Any
 ) -> None:
-    arguments = bound(label.lower().replace(" ", "-"), value, change)
+    arguments = widget_arguments(label.lower().replace(" ", "-"), value, change)
     st.selectbox(label, options, format_func=text, label_visibility="collapsed", **arguments, **look)
 
 
@@ -74,18 +74,20 @@ def steppers(name: str, values: Sequence[str], value: str) -> None:
 
 
 def tabs(name: str, titles: Mapping[str, str], value: str) -> None:
-    arguments = bound(name, value, lambda chosen: go(**{name: chosen}))
+    arguments = widget_arguments(name, value, lambda chosen: go(**{name: chosen}))
     st.segmented_control(
         name, list(titles), format_func=titles.__getitem__, required=True, label_visibility="collapsed", **arguments
     )
 
 
 def toggle(label: str, name: str, help: str | None = None) -> bool:
-    st.toggle(label, help=help, **bound(name, bool(get(name)), lambda is_on: go(**{name: 1 if is_on else None})))
+    st.toggle(
+        label, help=help, **widget_arguments(name, bool(get(name)), lambda is_on: go(**{name: 1 if is_on else None}))
+    )
     return bool(get(name))
 
 
-def _written(value: Any) -> str | None:
+def _as_text(value: Any) -> str | None:
     if isinstance(value, tuple | list):
         return ",".join("" if item is None else str(item) for item in value)
     return None if value is None else str(value)

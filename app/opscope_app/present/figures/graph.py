@@ -1,17 +1,15 @@
 """A block's graph as SVG: tensors and operators as boxes, with constants' producers and scalar operands folded away."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
-import graphlay
 import htpy as h
 
-from opscope_app.present.figures.links import going
+from opscope_app.present.figures.graph_layout import Layout, Point, Size, lay_out
+from opscope_app.present.figures.links import link_attributes
 from opscope_app.present.inspection import Inspection, OperatorView, Scope, TensorView
 
-_CHARACTER_WIDTH, _LINE_HEIGHT, _PADDING, _MARGIN = 7.25, 15, 8, 8
+_CHARACTER_WIDTH, _LINE_HEIGHT, _PADDING = 7.25, 15, 8
 _LONGEST_LINE, _MOST_SETTINGS = 28, 7
 _SMALL_GRAPH = 60
 
@@ -25,7 +23,7 @@ class _Box:
     line_links: dict[int, dict[str, str]] = field(default_factory=dict)
 
     @property
-    def size(self) -> tuple[float, float]:
+    def size(self) -> Size:
         longest = min(max(map(len, self.lines)), _LONGEST_LINE)
         return longest * _CHARACTER_WIDTH + 2 * _PADDING + 4, len(self.lines) * _LINE_HEIGHT + 1.5 * _PADDING
 
@@ -38,18 +36,21 @@ def tensor_ids(inspection: Inspection, scope: Scope) -> dict[str, str]:
 def graph_svg(inspection: Inspection, scope: Scope, panel: tuple[int, int] = (430, 430)) -> h.Element:
     """A small graph runs in whichever direction lets it be drawn larger in a `panel` of so many pixels."""
     boxes, edges = _parts(inspection, scope)
-    directions = ("topbottom", "leftright") if len(boxes) <= _SMALL_GRAPH else ("topbottom",)
-    layout = min((_laid_out(boxes, edges, direction) for direction in directions), key=partial(_shrinkage, panel))
-    left, top, width, height = _bounds(layout)
+    sizes, is_large = {box.id: box.size for box in boxes}, len(boxes) > _SMALL_GRAPH
+    layouts = [lay_out(sizes, edges, is_horizontal=False, is_quick=is_large)]
+    if not is_large:
+        layouts.append(lay_out(sizes, edges, is_horizontal=True, is_quick=False))
+    layout = min(layouts, key=partial(_shrinkage, panel))
+    left, top, width, height = layout.bounds
     arrow = h.Element("marker")(
         id="arrow", viewBox="0 0 8 8", refX="7", refY="4", markerWidth="7", markerHeight="7", orient="auto"
     )[h.Element("path")(d="M0 0L8 4L0 8z")]
-    lines = (" ".join(f"{point['x']:.0f},{point['y']:.0f}" for point in edge["points"]) for edge in layout.edges)
+    lines = (" ".join(f"{x:.0f},{y:.0f}" for x, y in edge) for edge in layout.edges)
     frame = f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}"
     return h.svg(".graph", viewBox=frame, style=f"--width: {width:.0f}px", aria_label="The graph")[
         arrow,
         [h.Element("polyline")(points=points) for points in lines],
-        [_drawn(box, node["center"]) for box, node in zip(boxes, layout.nodes, strict=True)],
+        [_box_svg(box, centre) for box, centre in zip(boxes, layout.centres, strict=True)],
     ]
 
 
@@ -85,11 +86,13 @@ def _operator_box(inspection: Inspection, scope: Scope, view: OperatorView, is_f
     ]
     if len(settings) > _MOST_SETTINGS:
         settings[_MOST_SETTINGS - 1 :] = [f"and {len(settings) - _MOST_SETTINGS + 1} more"]
-    style = "operator" + " faulty" * is_faulty + " unknown" * (not view.summary)
-    box = _Box(f"o{view.site.position}", style, [view.node.op, *settings], going(op=view.site.position))
+    style = "operator faulty" if is_faulty else "operator"
+    if not view.summary:
+        style += " unknown"
+    box = _Box(f"o{view.site.position}", style, [view.node.op, *settings], link_attributes(op=view.site.position))
     for name in view.node.subgraphs:
         if called := inspection.first_run(name, scope.prefix):
-            box.line_links[len(box.lines)] = going(block=str(called))
+            box.line_links[len(box.lines)] = link_attributes(block=str(called))
             box.lines.append(f"open {name} \u2192")
     return box
 
@@ -99,40 +102,18 @@ def _tensor_box(id: str, view: TensorView, is_faulty: bool) -> _Box:
     role = view.slots[0] if len(view.slots) == 1 and view.slots[0].rstrip("12") not in (name, "input") else ""
     about = ", ".join(filter(None, (view.kind if view.kind != "intermediate" else "", role)))
     lines = [name, *filter(None, (view.type_text.replace(", ", ","), *view.quantization_text.split(", "), about))]
-    return _Box(id, f"tensor {view.kind}" + " faulty" * is_faulty, lines, going(tensor=view.address))
+    style = f"tensor {view.kind} faulty" if is_faulty else f"tensor {view.kind}"
+    return _Box(id, style, lines, link_attributes(tensor=view.address))
 
 
-def _laid_out(boxes: list[_Box], edges: list[tuple[str, str]], direction: str) -> graphlay.Layout:
-    graph = graphlay.Graph()
-    for box in boxes:
-        graph.node(box.id, width=box.size[0], height=box.size[1])
-    for edge in edges:
-        graph.edge(*edge)
-    options: dict[str, Any] = {
-        "direction": direction,
-        "spacing": {"layer_gap": 30, "node_gap": 12, "dummy_gap": 10, "stub": 10, "isolated_gap": 12},
-        "coords": {"branch_bands": False},
-    }
-    return graphlay.layout(graph, options=options if len(boxes) <= _SMALL_GRAPH else options | {"effort": "fast"})
-
-
-def _bounds(layout: graphlay.Layout) -> tuple[float, float, float, float]:
-    def extents(axis: str, size: str) -> Iterator[float]:
-        yield from (node["center"][axis] + side * node["size"][size] / 2 for node in layout.nodes for side in (-1, 1))
-        yield from (point[axis] for edge in layout.edges for point in edge["points"])
-
-    xs, ys = list(extents("x", "width")) or [0], list(extents("y", "height")) or [0]
-    return min(xs) - _MARGIN, min(ys) - _MARGIN, max(xs) - min(xs) + 2 * _MARGIN, max(ys) - min(ys) + 2 * _MARGIN
-
-
-def _shrinkage(panel: tuple[int, int], layout: graphlay.Layout) -> float:
-    _, _, width, height = _bounds(layout)
+def _shrinkage(panel: tuple[int, int], layout: Layout) -> float:
+    _, _, width, height = layout.bounds
     return max(width / panel[0], height / panel[1], 1)
 
 
-def _drawn(box: _Box, centre: dict[str, float]) -> h.Element:
+def _box_svg(box: _Box, centre: Point) -> h.Element:
     width, height = box.size
-    place = f"translate({centre['x'] - width / 2:.0f} {centre['y'] - height / 2:.0f})"
+    place = f"translate({centre[0] - width / 2:.0f} {centre[1] - height / 2:.0f})"
     is_cut = any(len(line) > _LONGEST_LINE for line in box.lines)
     return h.Element("g")(box.link, class_=box.style, data_node=box.id, transform=place)[
         is_cut and h.title["\n".join(box.lines)],

@@ -24,7 +24,7 @@ _LABELLED_CELL = (26, 16)  # the smallest, in pixels, that holds a number
 
 
 class Panel(NamedTuple):
-    """Arrays over the cells. Panels that are no differences share one colour scale."""
+    """One heatmap, as arrays over the cells. Panels that are no differences share one colour scale."""
 
     title: str
     values: Array
@@ -61,7 +61,8 @@ def heatmap(
         suffix = str(number + 1) if number else ""
         on = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
         refs = {"xref": on["xaxis"], "yref": on["yaxis"]}
-        domain = [(number + 0.07 * bool(number)) / len(panels), (number + 1) / len(panels)]
+        gap = 0.07 if number else 0
+        domain = [(number + gap) / len(panels), (number + 1) / len(panels)]
         used = [domain[0], domain[0] + (domain[1] - domain[0]) * cell_width / room]
         layout[f"xaxis{suffix}"], layout[f"yaxis{suffix}"] = _axes(
             cells, slicing, axes, on, used, not number, is_square
@@ -154,7 +155,7 @@ def _overlays(panel: Panel, is_element: Mask, cell_size: float) -> list[Figure]:
     def markers(mask: Mask, name: str, symbol: str, colour: str, share: float = 0.6) -> list[Figure]:
         rows, columns = (axis.astype(np.int16) for axis in np.nonzero(mask & is_element))
         marker = {"symbol": symbol, "color": colour, "size": min(max(cell_size * share, 5), 14)}
-        marker["line"] = {"color": colour, "width": 1.5 * symbol.endswith("open")}
+        marker["line"] = {"color": colour, "width": 1.5 if symbol.endswith("open") else 0}
         trace = {"type": "scatter", "mode": "markers", "x": columns, "y": rows, "hoverinfo": "skip"}
         return [trace | {"name": name, "marker": marker}] if len(rows) else []
 

@@ -5,10 +5,10 @@ import json
 import htpy as h
 
 
-def going(**changes: object) -> dict[str, str]:
+def link_attributes(**changes: object) -> dict[str, str]:
     """Attributes for any element. A change to None takes a parameter out."""
     return {"data-go": json.dumps(changes), "tabindex": "0", "role": "button"}
 
 
 def tensor_link(address: str, text: str | None = None) -> h.Element:
-    return h.code(".link", going(tensor=address))[text or address]
+    return h.code(".link", link_attributes(tensor=address))[text or address]

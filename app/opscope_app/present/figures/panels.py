@@ -16,8 +16,8 @@ _CELLS_IN_A_VIEW = 15_000
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
-    """With a `comparison`, its reference and actual values are shown, under the two `titles`."""
+class TensorDisplay:
+    """A tensor as heatmaps. With a `comparison`, they are of its reference and actual values, under `titles`."""
 
     view: TensorView
     values: Array
@@ -34,7 +34,7 @@ class Shown:
     def budget(self) -> int:
         return int(_CELLS_IN_A_VIEW * self.budget_share / (3 if self.comparison else 1))
 
-    def against(self, comparison: Comparison | None) -> "Shown":
+    def against(self, comparison: Comparison | None) -> "TensorDisplay":
         """Values of another shape cannot stand cell by cell beside these."""
         fits = comparison and comparison.actual.shape == comparison.reference.shape == self.values.shape
         return replace(self, comparison=comparison if fits else None)
@@ -51,15 +51,19 @@ class Shown:
             return [self._plain(self.title or self.view.title, self.values, at)]
         c = self.comparison
         first, second = self._plain(self.titles[0], c.reference, at), self._plain(self.titles[1], c.actual, at)
-        error, allowed, crossed = (self._picked(array, at) for array in (c.error, c.allowed, c.mismatches))
+        error, allowed, crossed = (self._values_at(array, at) for array in (c.error, c.allowed, c.mismatches))
         difference = np.where(error == 0, 0, second.values - first.values)
-        if self._picked(c.reference, at).dtype.kind != "f" and not self.as_real:
+        if self._values_at(c.reference, at).dtype.kind != "f" and not self.as_real:
             difference = np.copysign(error, difference)  # a float64 cannot tell neighbouring int64s apart
         unit = f" {c.unit}" if c.unit else ""
-        texts = [
-            f"differs by {d:.6g}" + f"<br>error {e:.4g}{unit} of {a:.4g} allowed" * self.is_judged if e else "is equal"
-            for d, e, a in zip(*(array.ravel().tolist() for array in (difference, error, allowed)), strict=True)
-        ]
+
+        def describe(difference: float, error: float, allowed: float) -> str:
+            if not error:
+                return "is equal"
+            allowance = f"<br>error {error:.4g}{unit} of {allowed:.4g} allowed" if self.is_judged else ""
+            return f"differs by {difference:.6g}{allowance}"
+
+        texts = list(map(describe, *(array.ravel().tolist() for array in (difference, error, allowed))))
         shown = np.where(error == 0, 0, error / allowed) if self.as_share else difference
         title = "Share of the tolerance" if self.as_share else "Difference"
         return [
@@ -69,15 +73,15 @@ class Shown:
         ]
 
     def _plain(self, title: str, values: Array, at: Array) -> Panel:
-        picked = self._picked(values, at)
+        picked = self._values_at(values, at)
         shown, text = picked.astype(np.float64), np.char.add("= ", picked.astype(str))
         if (given := self.view.tensor.quantization) and self.view.is_quantized:
             channels = 0 if given.axis is None else np.unravel_index(at, self.values.shape)[given.axis % values.ndim]
             real = (shown - given.zero_point) * np.take(given.scales, channels, mode="clip")
             shown, text = real if self.as_real else shown, np.char.add(text, np.char.mod(" (%.6g)", real))
-        return Panel(title, shown, text, lit=None if self.lit is None else self._picked(self.lit, at))
+        return Panel(title, shown, text, lit=None if self.lit is None else self._values_at(self.lit, at))
 
-    def _picked(self, array: Array, at: Array) -> Array:
+    def _values_at(self, array: Array, at: Array) -> Array:
         whole = np.broadcast_to(array, self.values.shape) if array.size != self.values.size else array
         return np.asarray(whole.ravel()[at] if whole.flags.c_contiguous else whole.flat[at])
 
@@ -89,7 +93,7 @@ class Shown:
             score[self.lit.ravel()[at]] = 1e200
         if self.comparison and self.comparison.mismatched:
             is_wrong = self.comparison.mismatches.ravel()[at]
-            score[is_wrong] = 1e250 * np.clip(self._picked(self.comparison.error, at[is_wrong]), 1e-45, 1e45)
+            score[is_wrong] = 1e250 * np.clip(self._values_at(self.comparison.error, at[is_wrong]), 1e-45, 1e45)
         return score
 
     @cached_property

@@ -18,7 +18,7 @@ _FACETED_AT_FIRST = (16, 600)  # at most so many slices, and elements
 
 @dataclass(frozen=True)
 class Slicing:
-    """`at` gives the index on the axes that are not shown. A large plane is zoomed in around `focus`."""
+    """The part of a tensor that is shown. `at` indexes the other axes, and a large plane is cut around `focus`."""
 
     shape: Shape
     rows: int | None
@@ -75,7 +75,7 @@ class Caption(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """`elements` holds a flat index for each cell, or -1. `rows` and `columns` number a lone plane's cells."""
+    """A heatmap's grid. `elements` has each cell's flat index, or -1. `rows` and `columns` number a lone plane."""
 
     elements: Array
     rows: Sequence[int] = ()

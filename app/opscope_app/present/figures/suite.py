@@ -7,7 +7,7 @@ import htpy as h
 
 from opscope_app.harness.filters import FACETS
 from opscope_app.harness.lines import Line
-from opscope_app.present.figures.links import going
+from opscope_app.present.figures.links import link_attributes
 from opscope_app.present.figures.verdict import chip
 from opscope_app.present.variants import case_title
 
@@ -16,7 +16,7 @@ _MOST_OPERATORS = 400
 
 def tally(statuses: Iterable[str], is_filter: bool = False) -> h.Node:
     return [
-        h.span(".count", going(verdict=status, part=None) if is_filter else {})[f"{count:,} ", chip(status)]
+        h.span(".count", link_attributes(verdict=status, part=None) if is_filter else {})[f"{count:,} ", chip(status)]
         for status, count in Counter(statuses).most_common()
     ]
 
@@ -64,5 +64,5 @@ def _cell(op: str, type_name: str, counts: Counter[str]) -> h.Element:
     if _failures(counts):
         tone = f"color-mix(in srgb, #e66101 {35 + 55 * _failures(counts) // judged}%, transparent)"
     title = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
-    link = going(operator=op, type=type_name or None, part=None)
+    link = link_attributes(operator=op, type=type_name or None, part=None)
     return h.td(link, style=f"background:{tone}", title=title)[f"{counts['pass']:,}/{counts.total():,}"]

@@ -3,7 +3,7 @@
 import htpy as h
 
 from opscope_app.harness.lines import status_of
-from opscope_app.present.figures.links import going, tensor_link
+from opscope_app.present.figures.links import link_attributes, tensor_link
 from opscope_app.present.figures.pictures import picture_of
 from opscope_app.present.inspection import Inspection
 from opscope_engine import Report
@@ -36,14 +36,16 @@ def engine_sentence(report: Report) -> str:
         return "THE ENGINES DISAGREE, so NumPy's values are shown"
     if report.engine == "mixed":
         return f"ran on onnxruntime, with {counted(len(report.fallbacks), 'operator')} in NumPy"
-    return f"ran on {report.engine}" + ", and NumPy agrees" * bool(report.engines_agree) if report.engine else ""
+    if report.engines_agree:
+        return f"ran on {report.engine}, and NumPy agrees"
+    return f"ran on {report.engine}" if report.engine else ""
 
 
 def finding_card(inspection: Inspection, finding: Finding, fix_link: h.Node = None) -> h.Element:
     report = inspection.report
     named = report.case.expected.rule
     scope = (finding.site and inspection.first_run(finding.site.block)) or inspection.entry
-    link = going(view="operator", block=str(scope), op=finding.site.position) if finding.site else {}
+    link = link_attributes(view="operator", block=str(scope), op=finding.site.position) if finding.site else {}
     addresses = [address for name in finding.tensors if (address := scope.prefix + name) in inspection.tensors(scope)]
     rows: dict[str, h.Node] = {
         "needs": h.pre[finding.needs],

@@ -13,7 +13,7 @@ from opscope_app.installation import asset
 from opscope_app.present.figures.diagnosis import assessment_banner, assessment_card
 from opscope_app.present.figures.errors import mismatch_sums, worst
 from opscope_app.present.figures.graph import graph_svg
-from opscope_app.present.figures.panels import Shown
+from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.slicing import Slicing
 from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.figures.verdict import banner, finding_card, judgement_card
@@ -33,7 +33,7 @@ def html_report(
 ) -> bytes:
     report = inspection.report
     scopes = [scope for name in report.case.graph.blocks if (scope := inspection.first_run(name))]
-    shown = _shown(inspection, assessment)
+    shown = _displays(inspection, assessment)
     tensors = [_tensor_card(each, number) for number, each in enumerate(islice(shown, _MOST_TENSORS))]
     head = h.head[
         h.meta(charset="utf-8"),
@@ -60,18 +60,18 @@ def html_report(
     return str(h.html(lang="en")[head, body]).encode(errors="replace")
 
 
-def _shown(inspection: Inspection, assessment: Assessment | None) -> Iterator[Shown]:
+def _displays(inspection: Inspection, assessment: Assessment | None) -> Iterator[TensorDisplay]:
     """Those that are compared come first."""
     given, expected = assessment.comparisons if assessment else {}, inspection.report.comparisons
     for address in dict.fromkeys((*given, *expected, *inspection.tensors(inspection.entry))):
         view, comparison = inspection.tensor(address), given.get(address) or expected.get(address)
         values = inspection.values(view) if view else None
         if view and values is not None and values.size > (comparison is None):
-            shown = Shown(view, values, title=" ").against(comparison)
+            shown = TensorDisplay(view, values, title=" ").against(comparison)
             yield replace(shown, titles=("Reference", "The backend")) if address in given else shown
 
 
-def _tensor_card(shown: Shown, number: int) -> h.Element:
+def _tensor_card(shown: TensorDisplay, number: int) -> h.Element:
     view, comparison = shown.view, shown.comparison
     slicing = Slicing.natural(shown.values.shape, view.axes)
     if comparison and comparison.mismatched:

@@ -26,12 +26,12 @@ def assessment_of(study: Study) -> Assessment | None:
     """None where the visitor has given nothing that can be judged."""
     files = (*given_files(study), *study.actuals)
 
-    def assessed() -> Assessment:
+    def assess_files() -> Assessment:
         tensors = {address: v for file in files for address, v in read_actuals(study.report, [file]).items()}
         return assess(study.report, tensors)
 
     try:
-        return study.remembered(("assessment", files), assessed, _size) if files else None
+        return study.memoize(("assessment", files), assess_files, _size) if files else None
     except (Unreadable, Unsupported) as error:
         st.session_state["refused-actual"] = str(error)
         return None

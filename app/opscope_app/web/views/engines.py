@@ -4,7 +4,7 @@ from collections import Counter
 
 import htpy as h
 
-from opscope_app.present.figures.links import going
+from opscope_app.present.figures.links import link_attributes
 from opscope_app.web import browser
 from opscope_app.web.study import Study
 from opscope_engine.judge.sentence import mismatch_sentence
@@ -36,7 +36,7 @@ def show(study: Study) -> None:
             ] += 1
     rows = [
         h.tr[
-            h.td[h.span(".link", going(block=str(study.inspection.first_run(block)), op=position))[op]],
+            h.td[h.span(".link", link_attributes(block=str(study.inspection.first_run(block)), op=position))[op]],
             h.td[block, f", {count} times" if count > 1 else ""],
             h.td[engine],
             h.td[check],

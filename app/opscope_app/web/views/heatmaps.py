@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from opscope_app.present.figures.errors import next_mismatch, worst
-from opscope_app.present.figures.panels import Shown
+from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.slicing import Cells, Slicing
 from opscope_app.present.inspection import TensorView
 from opscope_app.web import browser, url
@@ -34,7 +34,7 @@ def chosen_cell(view: TensorView, shape: Shape) -> tuple[int, ...] | None:
     return _index("cell", shape) if url.get("tensor") == view.address else None
 
 
-def explorer(study: Study, shown: Shown, controls: DeltaGenerator, height: int) -> None:
+def explorer(study: Study, shown: TensorDisplay, controls: DeltaGenerator, height: int) -> None:
     slicing, view = _slicing(study, shown), shown.view
     with controls:
         _axis_pickers(slicing, view)
@@ -53,12 +53,12 @@ def explorer(study: Study, shown: Shown, controls: DeltaGenerator, height: int) 
                 as_share=has_tolerance and url.toggle("Share of tolerance", "share"),
             )
     drawing = ("heatmap", shown.comparison, height, view.address, slicing, shown.as_real, shown.as_share)
-    figure, cells = study.remembered(drawing, partial(shown.figure, slicing, (_WIDTH, height)))
+    figure, cells = study.memoize(drawing, partial(shown.figure, slicing, (_WIDTH, height)))
     browser.plot(figure, "heatmap")
     _zoom_remark(cells)
 
 
-def _slicing(study: Study, shown: Shown) -> Slicing:
+def _slicing(study: Study, shown: TensorDisplay) -> Slicing:
     shape = shown.values.shape
     slicing = Slicing.natural(shape, shown.view.axes)
     if len(axes := url.numbers("axes")) == 3:
@@ -69,7 +69,7 @@ def _slicing(study: Study, shown: Shown) -> Slicing:
         return slicing.on(cell)
     at, comparison = _index("at", shape), shown.comparison
     if at is None and comparison and comparison.mismatched:
-        at = study.remembered(("worst", comparison), partial(worst, comparison))
+        at = study.memoize(("worst", comparison), partial(worst, comparison))
     return replace(slicing, at=at or slicing.at)
 
 
@@ -121,7 +121,7 @@ def _slider(slicing: Slicing, view: TensorView, axis: int) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"slicer-{axis}"):
         st.text(view.axes[axis], width="content")
-        position = url.bound(f"slice-{axis}", slicing.at[axis], move)
+        position = url.widget_arguments(f"slice-{axis}", slicing.at[axis], move)
         st.slider(f"Index on axis {axis}", 0, slicing.shape[axis] - 1, label_visibility="collapsed", **position)
 
 

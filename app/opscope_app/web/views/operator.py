@@ -2,7 +2,7 @@
 
 import htpy as h
 
-from opscope_app.present.figures.links import going, tensor_link
+from opscope_app.present.figures.links import link_attributes, tensor_link
 from opscope_app.present.figures.pictures import picture_of
 from opscope_app.present.figures.verdict import definitions, finding_card
 from opscope_app.present.inspection import OperatorView
@@ -36,7 +36,10 @@ def show(study: Study) -> None:
             h.p[view.summary or "opscope does not know this operator."],
             h.table(".rows")[rows],
             definitions({name: h.code[text] for name, text, _ in view.settings}),
-            [h.p[h.span(".link", going(block=str(called)))[f"Open the block {called.block}"]] for called in blocks],
+            [
+                h.p[h.span(".link", link_attributes(block=str(called)))[f"Open the block {called.block}"]]
+                for called in blocks
+            ],
             _window(view),
         ],
         [finding_card(inspection, finding) for finding in study.report.findings if finding.site == view.site],

@@ -17,7 +17,7 @@ def show(study: Study) -> None:
     if source is None:
         browser.remark(f"{name} has no lines of its own in the file.")
         return
-    excerpt = study.remembered(("source", id(source)), source, lambda excerpt: len(excerpt.text))
+    excerpt = study.memoize(("source", id(source)), source, lambda excerpt: len(excerpt.text))
     lines = [(str(number), text) for number, text in enumerate(excerpt.text.split("\n"), excerpt.first_line)]
     heading = f"{name}, lines {lines[0][0]} to {lines[-1][0]}. Click the graph for another operator or tensor."
     if len(lines) > _MOST_LINES:
@@ -26,7 +26,7 @@ def show(study: Study) -> None:
     shown = [
         h.div[
             h.small[number],
-            h.span[text[indent * bool(number) :][:_LONGEST_LINE], "\u2026" * (len(text) > _LONGEST_LINE + indent)],
+            h.span[text[indent if number else 0 :][:_LONGEST_LINE], len(text) > _LONGEST_LINE + indent and "\u2026"],
         ]
         for number, text in lines
     ]

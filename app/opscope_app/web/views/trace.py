@@ -7,8 +7,8 @@ import htpy as h
 import numpy as np
 
 from opscope_app.present.figures.heatmap import Figure
-from opscope_app.present.figures.links import going
-from opscope_app.present.figures.panels import Shown
+from opscope_app.present.figures.links import link_attributes
+from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.slicing import Slicing
 from opscope_app.present.figures.verdict import definitions
 from opscope_app.present.inspection import TensorView
@@ -28,30 +28,32 @@ Source = tuple[TensorView, Array, Mask]
 
 
 @dataclass(frozen=True)
-class Traced:
+class TracedElement:
+    """The trace of the selected element."""
+
     name: str
     trace: Trace
 
     @staticmethod
-    def of(study: Study) -> "Traced | None":
+    def of(study: Study) -> "TracedElement | None":
         view = study.chosen_tensor
         values = study.values(view) if view else None
         if view is None or values is None or (cell := chosen_cell(view, values.shape)) is None:
             return None
-        found = study.remembered(("trace", view.address, cell), partial(trace, study.report, view.address, cell), _size)
-        return Traced(f"{view.address}{bracketed(cell)}", found)
+        found = study.memoize(("trace", view.address, cell), partial(trace, study.report, view.address, cell), _size)
+        return TracedElement(f"{view.address}{bracketed(cell)}", found)
 
 
-def steps(study: Study, traced: Traced) -> None:
-    found, named = traced.trace, partial(study.inspection.labelled, scope=study.scope)
+def steps(study: Study, traced: TracedElement) -> None:
+    found, named = traced.trace, partial(study.inspection.with_labels, scope=study.scope)
     rows = [definitions({label: h.pre[named(text)]}) for label, text in found.steps]
     heading = f"How {found.op} computes " if found.op else ""
     browser.show(h.section(".card.trace")[h.h4[heading, h.code[f"{named(traced.name)} = {number(found.value)}"]], rows])
 
 
-def sources(study: Study, traced: Traced) -> None:
+def sources(study: Study, traced: TracedElement) -> None:
     """Takes the graph's place."""
-    close = h.span(".link", going(cell=None))["Back to the graph"]
+    close = h.span(".link", link_attributes(cell=None))["Back to the graph"]
     browser.show(h.p(".heading")[h.span[h.b["Its sources. "], "Click one to go further back."], close])
     drawn, listed = list[Source](), list[Source]()
     for address, mask in traced.trace.sources.items():
@@ -60,14 +62,14 @@ def sources(study: Study, traced: Traced) -> None:
             is_drawn = mask.size > 1 and len(drawn) < _MOST_HEATMAPS and np.count_nonzero(mask) > (mask.ndim == 1)
             (drawn if is_drawn else listed).append((view, values, mask))
     for at, (view, values, mask) in enumerate(drawn):
-        figure = study.remembered(("source", traced.name, view.address), partial(_lit, view, values, mask))
+        figure = study.memoize(("source", traced.name, view.address), partial(_highlight, view, values, mask))
         browser.plot(figure, f"source-{at}")
     browser.show([_elements(*source) for source in listed[:40]])
 
 
-def _lit(view: TensorView, values: Array, mask: Mask) -> Figure:
+def _sources_heatmap(view: TensorView, values: Array, mask: Mask) -> Figure:
     """The slice that holds the first source, with facets where the sources spread over a further axis."""
-    shown, first = Shown(view, values, lit=mask, budget_share=1 / 8), first_index(mask)
+    shown, first = TensorDisplay(view, values, lit=mask, budget_share=1 / 8), first_index(mask)
     slicing = replace(Slicing.natural(mask.shape, view.axes), at=first)
     hidden = [axis for axis in slicing.long_axes if axis not in (slicing.rows, slicing.columns)]
     spread = [axis for axis in hidden if np.count_nonzero(mask.take(first[axis], axis)) < np.count_nonzero(mask)]
@@ -83,7 +85,7 @@ def _elements(view: TensorView, values: Array, mask: Mask) -> h.Element:
     places = np.flatnonzero(mask)
     cells = [tuple(map(int, np.unravel_index(place, mask.shape))) for place in places[:_MOST_LISTED]]
     links = [
-        h.code(".link", going(tensor=view.address, cell=",".join(map(str, cell))))[
+        h.code(".link", link_attributes(tensor=view.address, cell=",".join(map(str, cell))))[
             f"{view.title}{bracketed(cell) if cell else ''} = {values[cell]} "
         ]
         for cell in cells

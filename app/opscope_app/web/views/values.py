@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import streamlit as st
 
 from opscope_app.present.figures.errors import mismatch_sums
-from opscope_app.present.figures.panels import Shown
+from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.inspection import TensorView
 from opscope_app.web import browser, url
@@ -25,7 +25,7 @@ def show(study: Study) -> None:
         return
     show_tensor(study, view, study.report.comparisons, ("Expected", "Computed"))
     if (values := study.values(view)) is not None and values.size:
-        browser.show(study.remembered(("statistics", view.address), lambda: statistics(values)))
+        browser.show(study.memoize(("statistics", view.address), lambda: statistics(values)))
         if view.kind in ("output", "intermediate") and not url.get("cell"):
             browser.remark("Click a cell to see how it was computed.")
 
@@ -48,10 +48,10 @@ def show_tensor(study: Study, view: TensorView, comparisons: Mapping[str, Compar
             comparison = None
     if comparison and comparison.problem:
         browser.remark(f"In {view.title}, {comparison.problem}.", "problem")
-    shown = Shown(view, values, titles=titles).against(comparison)
-    traced = trace.Traced.of(study)
+    shown = TensorDisplay(view, values, titles=titles).against(comparison)
+    traced = trace.TracedElement.of(study)
     explorer(study, shown, controls, _TRACED_HEIGHT if traced and traced.trace.op else _HEIGHT)
     if shown.comparison and comparison and comparison.mismatched:
-        browser.show(study.remembered(("sums", comparison), lambda: mismatch_sums(comparison, view.axes)))
+        browser.show(study.memoize(("sums", comparison), lambda: mismatch_sums(comparison, view.axes)))
     if traced:
         trace.steps(study, traced)

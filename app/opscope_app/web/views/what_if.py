@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from opscope_app.present import adjustable
-from opscope_app.present.figures.panels import Shown
+from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.web import browser, url
 from opscope_app.web.study import Study
 from opscope_app.web.views import why
@@ -41,7 +41,7 @@ def show(study: Study) -> None:
 def _fields(study: Study, fields: Iterable[adjustable.Adjustable]) -> None:
     with st.container(horizontal=True, key="adjustables"):
         for number, field in enumerate(fields):
-            widget = url.bound(f"adjust-{number}-{field.name}", field.text, partial(_change, study, field))
+            widget = url.widget_arguments(f"adjust-{number}-{field.name}", field.text, partial(_change, study, field))
             if field.choices:
                 st.selectbox(field.name, field.choices, width=40 + 10 * max(7, *map(len, field.choices)), **widget)
             else:
@@ -66,9 +66,9 @@ def _result(study: Study) -> None:
     values = study.values(view) if view else None
     if view is None or values is None or values.size == 0:
         return
-    before = study.unedited().values(view.address) if study.edits else None
+    before = study.original_report().values(view.address) if study.edits else None
     comparison = None
     if before is not None and before.shape == values.shape:
-        comparison = study.remembered(("change", view.address), lambda: EXACT.compare(before, values))
-    shown = Shown(view, values, comparison, ("Before", f"After: {view.title}"), is_judged=False)
+        comparison = study.memoize(("change", view.address), lambda: EXACT.compare(before, values))
+    shown = TensorDisplay(view, values, comparison, ("Before", f"After: {view.title}"), is_judged=False)
     explorer(study, shown, st.container(horizontal=True), _HEIGHT)

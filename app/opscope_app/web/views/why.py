@@ -37,12 +37,12 @@ def show(study: Study) -> None:
     elif not report.findings and not report.comparisons:
         browser.remark("No rule is broken, and there are no expected values to judge the result by.")
     elif not all(comparison.passed for comparison in report.comparisons.values()) and not report.synthetic:
-        assessment = study.remembered("expected", partial(assess_expected, report))
+        assessment = study.memoize("expected", partial(assess_expected, report))
         browser.show(assessment_card(assessment, "The file's expected values, taken for a backend's"))
 
 
 def _repair(study: Study) -> None:
-    found = study.remembered("repair", partial(repair, study.report.case))
+    found = study.memoize("repair", partial(repair, study.report.case))
     if found is None:
         browser.remark("opscope finds no small change that makes this graph valid.")
         return

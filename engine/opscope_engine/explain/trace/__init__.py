@@ -7,11 +7,11 @@ from difflib import get_close_matches
 import numpy as np
 
 from opscope_engine.execute.lowering import Lowering
-from opscope_engine.explain.trace.dependencies import mask_of, operand_addresses, reached, steering
-from opscope_engine.explain.trace.derivation import Narration
+from opscope_engine.explain.trace.dependencies import controlling_steps, mask_of, needed_offsets, operand_addresses
+from opscope_engine.explain.trace.derivation import Derivation
 from opscope_engine.explain.trace.elements import Cell, Cells
 from opscope_engine.explain.trace.formatting import element, number
-from opscope_engine.explain.trace.operator_steps import Workings
+from opscope_engine.explain.trace.operator_steps import OperatorSteps
 from opscope_engine.ir.dtypes import Mask
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import bracketed, counted, listed
@@ -23,7 +23,10 @@ __all__ = ["Trace", "trace"]
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """`op` is None for an input or a constant. `sources` has a mask over each operand that matters, by its address."""
+    """The derivation of one element.
+
+    `op` is None for an input or a constant. `sources` has a mask over each operand that matters, by its address.
+    """
 
     value: bool | int | float
     op: str | None
@@ -34,28 +37,30 @@ class Trace:
 
 def trace(report: Report, address: str, index: Sequence[int]) -> Trace:
     """Raises Unreadable if the report has no such element, or no value for it."""
-    lowering, bound_value = _placed(report, address)
+    lowering, bound_value = _find_tensor(report, address)
     result, operator = bound_value.value.index, bound_value.producer
-    place = np.array([_place(address, index, bound_value)])
-    workings = Workings(lowering.tape, operator.invocation if operator else None, report.execution)
-    value = workings.at(result, place)[0].item()
+    offset = np.array([_offset(address, index, bound_value)])
+    operator_steps = OperatorSteps(lowering.tape, operator.invocation if operator else None, report.execution)
+    value = operator_steps.at(result, offset)[0].item()
     if operator is None or not operator.arguments:
-        return _given(report, lowering, address, int(place[0]), value)
+        return _trace_of_given(report, lowering, address, int(offset[0]), value)
 
     addresses = operand_addresses(lowering, operator)
     addresses.pop(result, None)
     read = {
-        step: np.arange(workings.steps[step].types.result.size)
-        for step in steering(lowering, operator, workings, result)
+        step: np.arange(operator_steps.steps[step].types.result.size)
+        for step in controlling_steps(lowering, operator, operator_steps, result)
     }
-    found = reached(workings, {**read, result: place}, addresses)
+    found = needed_offsets(operator_steps, {**read, result: offset}, addresses)
     sources = {step: found[step] for step in addresses if step in found}
-    narration = Narration(Cells(workings, operator, addresses), Cell(result, int(place[0])))
-    masks = {addresses[step]: mask_of(at, workings.steps[step].types.result.shape) for step, at in sources.items()}
-    return Trace(value, operator.name, narration.formula(), tuple(narration.lines(sources)), masks)
+    derivation = Derivation(Cells(operator_steps, operator, addresses), Cell(result, int(offset[0])))
+    masks = {
+        addresses[step]: mask_of(at, operator_steps.steps[step].types.result.shape) for step, at in sources.items()
+    }
+    return Trace(value, operator.name, derivation.formula(), tuple(derivation.lines(sources)), masks)
 
 
-def _placed(report: Report, address: str) -> tuple[Lowering, BoundValue]:
+def _find_tensor(report: Report, address: str) -> tuple[Lowering, BoundValue]:
     lowering = report.lowering
     if lowering is None:
         raise Unreadable(f"nothing can be traced, since {report.message or 'the case did not run'}")
@@ -68,7 +73,7 @@ def _placed(report: Report, address: str) -> tuple[Lowering, BoundValue]:
     return lowering, lowering.tensors[address]
 
 
-def _place(address: str, index: Sequence[int], bound_value: BoundValue) -> int:
+def _offset(address: str, index: Sequence[int], bound_value: BoundValue) -> int:
     shape = bound_value.value.shape
     if not shape and tuple(index) in ((), (0,)):
         return 0
@@ -81,15 +86,15 @@ def _place(address: str, index: Sequence[int], bound_value: BoundValue) -> int:
     return int(np.ravel_multi_index(tuple(index), shape))
 
 
-def _given(report: Report, lowering: Lowering, address: str, place: int, value: float) -> Trace:
+def _trace_of_given(report: Report, lowering: Lowering, address: str, offset: int, value: float) -> Trace:
     """An input of a called block is the tensor that was passed for it."""
     bound_value = lowering.tensors[address]
     shape, text = bound_value.value.shape, number(value)
     first = next(name for name, other in lowering.tensors.items() if other.value.index == bound_value.value.index)
     if first != address:
-        formula = f"copied from {element(first, place, shape)} = {text}"
-        return Trace(value, None, formula, (("passed in", formula),), {first: mask_of(np.array([place]), shape)})
+        formula = f"copied from {element(first, offset, shape)} = {text}"
+        return Trace(value, None, formula, (("passed in", formula),), {first: mask_of(np.array([offset]), shape)})
     kind = (
         "a synthetic input" if address in report.synthetic else "an input" if address in report.inputs else "a constant"
     )
-    return Trace(value, None, f"{element(address, place, shape)} = {text}", (("given", f"{address} is {kind}"),), {})
+    return Trace(value, None, f"{element(address, offset, shape)} = {text}", (("given", f"{address} is {kind}"),), {})

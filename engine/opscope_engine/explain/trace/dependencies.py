@@ -6,8 +6,8 @@ from math import prod
 import numpy as np
 
 from opscope_engine.execute.lowering import Lowering
-from opscope_engine.explain.trace.index_maps import deciding, moves, terms
-from opscope_engine.explain.trace.operator_steps import Workings
+from opscope_engine.explain.trace.index_maps import moves, selector_of, terms
+from opscope_engine.explain.trace.operator_steps import OperatorSteps
 from opscope_engine.ir.dtypes import Array, Mask, Shape
 from opscope_engine.opdef.operator import Operator
 
@@ -31,31 +31,33 @@ def operand_addresses(lowering: Lowering, operator: Operator) -> dict[int, str]:
     return {index: address for index, address in inner.items() if index not in outer} | own
 
 
-def reached(workings: Workings, start: Mapping[int, Array], stops: Mapping[int, str]) -> dict[int, Array]:
-    """The places, in rising order, that the `start` places need in each step back to the `stops`."""
-    pending, found = {index: [places.ravel()] for index, places in start.items() if places.size}, {}
+def needed_offsets(
+    operator_steps: OperatorSteps, start: Mapping[int, Array], stops: Mapping[int, str]
+) -> dict[int, Array]:
+    """The offsets, in rising order, that the `start` offsets need in each step back to the `stops`."""
+    pending, found = {index: [offsets.ravel()] for index, offsets in start.items() if offsets.size}, {}
     for index in range(max(pending, default=0), -1, -1):
         if not pending:
             break
         if index in pending:
-            found[index] = places = _distinct(pending.pop(index))
-            for operand, needed in _needs(workings, index, places) if index not in stops else ():
+            found[index] = offsets = _distinct(pending.pop(index))
+            for operand, needed in _needs(operator_steps, index, offsets) if index not in stops else ():
                 if needed.size:
                     pending.setdefault(operand, []).append(needed.ravel())
     return found
 
 
-def steering(lowering: Lowering, operator: Operator, workings: Workings, result: int) -> list[int]:
+def controlling_steps(lowering: Lowering, operator: Operator, operator_steps: OperatorSteps, result: int) -> list[int]:
     """The steps that the operator read to decide what to record, and on which the whole result therefore depends.
 
     Constants among them, such as NNAPI's strides, are its attributes in all but name and do not count.
     """
-    addresses, reads = operand_addresses(lowering, operator), workings.tape.reads
-    read = workings.upstream(index for index in reads if index in addresses or workings.is_own(index))
+    addresses, reads = operand_addresses(lowering, operator), operator_steps.tape.reads
+    read = operator_steps.upstream(index for index in reads if index in addresses or operator_steps.is_own(index))
     own = {argument.index: argument for argument in operator.arguments}
     if operator.invocation.fallback:
         return [index for index, argument in own.items() if argument.rank or argument.tensor.data is None]
-    unused = read - workings.upstream([result])
+    unused = read - operator_steps.upstream([result])
     decisions = [index for index in sorted(unused) if index in addresses and index not in own]
     calls = len(addresses) > len(own)
     inputs = [index for index, x in own.items() if index in unused and (x.tensor.data is None or calls)]
@@ -63,35 +65,35 @@ def steering(lowering: Lowering, operator: Operator, workings: Workings, result:
     return [*inputs, *[index for index in decisions if _first_step(operator) < index < result][-1:]]
 
 
-def mask_of(places: Array, shape: Shape) -> Mask:
+def mask_of(offsets: Array, shape: Shape) -> Mask:
     mask = np.zeros(prod(shape), bool)
-    mask[places] = True
+    mask[offsets] = True
     return mask.reshape(shape)
 
 
-def _needs(workings: Workings, index: int, places: Array) -> Iterator[tuple[int, Array]]:
-    step = workings.steps[index]
-    if step.primitive is None or not workings.is_own(index):
+def _needs(operator_steps: OperatorSteps, index: int, offsets: Array) -> Iterator[tuple[int, Array]]:
+    step = operator_steps.steps[index]
+    if step.primitive is None or not operator_steps.is_own(index):
         return
-    if (copies := moves(step, places, workings.at)) is not None:
-        yield from ((copy.step, copy.places) for copy in copies)
-        if decision := deciding(step, places):
+    if (copies := moves(step, offsets, operator_steps.at)) is not None:
+        yield from ((copy.step, copy.offsets) for copy in copies)
+        if decision := selector_of(step, offsets):
             yield decision
-    elif (found := terms(step, places)) is not None:
+    elif (found := terms(step, offsets)) is not None:
         yield from zip(step.operands, found, strict=True)
     else:
-        wanted = mask_of(places, step.types.result.shape)
-        masks = step.primitive.sources(step.types, wanted, *map(workings.whole, step.operands))
+        wanted = mask_of(offsets, step.types.result.shape)
+        masks = step.primitive.sources(step.types, wanted, *map(operator_steps.whole, step.operands))
         yield from zip(step.operands, map(np.flatnonzero, masks), strict=True)
 
 
 def _distinct(parts: list[Array]) -> Array:
-    places = np.concatenate(parts) if len(parts) > 1 else parts[0]
-    if (places[1:] > places[:-1]).all():
-        return places
-    if places.size * 16 < places.max():
-        return np.unique(places)
-    return np.flatnonzero(mask_of(places, (int(places.max()) + 1,)))
+    offsets = np.concatenate(parts) if len(parts) > 1 else parts[0]
+    if (offsets[1:] > offsets[:-1]).all():
+        return offsets
+    if offsets.size * 16 < offsets.max():
+        return np.unique(offsets)
+    return np.flatnonzero(mask_of(offsets, (int(offsets.max()) + 1,)))
 
 
 def _is_output(lowering: Lowering, block: str, address: str) -> bool:

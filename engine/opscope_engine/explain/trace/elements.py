@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opscope_engine.explain.trace.formatting import element, number, region
-from opscope_engine.explain.trace.index_maps import beside, deciding, moves
-from opscope_engine.explain.trace.operator_steps import Workings
+from opscope_engine.explain.trace.index_maps import broadcast_offsets, moves, selector_of
+from opscope_engine.explain.trace.operator_steps import OperatorSteps
 from opscope_engine.ir.dtypes import BOOL, Array, DType, Mask
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
@@ -17,8 +17,10 @@ from opscope_engine.tape.roles import Role
 
 
 class Cell(NamedTuple):
+    """One element of one step."""
+
     step: int
-    place: int
+    offset: int
 
 
 class Term(NamedTuple):
@@ -30,17 +32,19 @@ class Term(NamedTuple):
 
 
 class Cells:
-    def __init__(self, workings: Workings, operator: Operator, addresses: dict[int, str]) -> None:
-        self.workings, self.steps, self.roles = workings, workings.steps, operator.invocation.roles
+    """The elements of one operator's steps, with their values and the names that a user knows them by."""
+
+    def __init__(self, operator_steps: OperatorSteps, operator: Operator, addresses: dict[int, str]) -> None:
+        self.operator_steps, self.steps, self.roles = operator_steps, operator_steps.steps, operator.invocation.roles
         attributes = {x.index: x.slot for x in operator.bound.values() if isinstance(x, Argument)}
         self.names = attributes | addresses
-        self._players = {player.index: role for role, player in reversed(self.roles) if isinstance(player, Value)}
+        self._role_of_step = {value.index: role for role, value in reversed(self.roles) if isinstance(value, Value)}
 
-    def player(self, role: Role) -> Any:
-        return next((player for played, player in self.roles if played is role), None)
+    def with_role(self, role: Role) -> Any:
+        return next((value for its_role, value in self.roles if its_role is role), None)
 
     def value(self, cell: Cell) -> Any:
-        return self.workings.at(cell.step, np.array([cell.place]))[0].item()
+        return self.operator_steps.at(cell.step, np.array([cell.offset]))[0].item()
 
     def dtype(self, cell: Cell) -> DType:
         return self.steps[cell.step].types.result.dtype
@@ -50,44 +54,44 @@ class Cells:
 
     def name(self, cell: Cell) -> str | None:
         name = self.names.get(cell.step)
-        return name and element(name, cell.place, self.steps[cell.step].types.result.shape)
+        return name and element(name, cell.offset, self.steps[cell.step].types.result.shape)
 
-    def region(self, index: int, places: Array) -> str:
-        return region(self.names[index], places, self.steps[index].types.result.shape)
+    def region(self, index: int, offsets: Array) -> str:
+        return region(self.names[index], offsets, self.steps[index].types.result.shape)
 
     def is_computed(self, index: int) -> bool:
-        return index not in self.names and self.workings.is_own(index)
+        return index not in self.names and self.operator_steps.is_own(index)
 
-    def term(self, index: int, place: Any) -> Term:
+    def term(self, index: int, offset: Any) -> Term:
         """Looks through the steps that only move the element, or change its type and not its value."""
-        cell, role, choices = Cell(index, int(place)), self._players.get(index), list[Cell]()
+        cell, role, choices = Cell(index, int(offset)), self._role_of_step.get(index), list[Cell]()
         while self.is_computed(cell.step):
-            step, places = self.steps[cell.step], np.array([cell.place])
-            if (copies := moves(step, places, self.workings.at)) is not None:
-                choices += [cell] if deciding(step, places) else []
-                cell = next(Cell(copy.step, int(copy.places[0])) for copy in copies if copy.places.size)
+            step, offsets = self.steps[cell.step], np.array([cell.offset])
+            if (copies := moves(step, offsets, self.operator_steps.at)) is not None:
+                choices += [cell] if selector_of(step, offsets) else []
+                cell = next(Cell(copy.step, int(copy.offsets[0])) for copy in copies if copy.offsets.size)
             elif isinstance(step.primitive, p.Cast) and self._changes_nothing(cell, step.primitive):
-                cell = Cell(step.operands[0], cell.place)
+                cell = Cell(step.operands[0], cell.offset)
             else:
                 break
-            role = role or self._players.get(cell.step)
+            role = role or self._role_of_step.get(cell.step)
         return Term(cell, role, tuple(choices))
 
-    def is_padding(self, index: int, places: Array) -> Mask:
-        """Which of a step's places hold padding, or a product with it."""
-        step, found = self.steps[index], np.zeros(places.shape, bool)
-        if not (self.is_computed(index) and places.size):
+    def is_padding(self, index: int, offsets: Array) -> Mask:
+        """Which of a step's offsets hold padding, or a product with it."""
+        step, found = self.steps[index], np.zeros(offsets.shape, bool)
+        if not (self.is_computed(index) and offsets.size):
             return found
         if isinstance(step.primitive, p.Cast) or step.primitive is p.multiply:
-            return self.is_padding(step.operands[0], beside(step, places)[0])
-        for position, copy in enumerate(moves(step, places, self.workings.at) or ()):
+            return self.is_padding(step.operands[0], broadcast_offsets(step, offsets)[0])
+        for position, copy in enumerate(moves(step, offsets, self.operator_steps.at) or ()):
             is_fill = isinstance(step.primitive, p.Pad) and position == 1
-            found[copy.filled] = is_fill or self.is_padding(copy.step, copy.places)
+            found[copy.mask] = is_fill or self.is_padding(copy.step, copy.offsets)
         return found
 
     def _changes_nothing(self, cell: Cell, cast: p.Cast) -> bool:
-        """Saturation is told even where it leaves the value, as it is part of the operator's formula."""
-        source = Cell(self.steps[cell.step].operands[0], cell.place)
+        """Saturation is shown even where it leaves the value, as it is part of the operator's formula."""
+        source = Cell(self.steps[cell.step].operands[0], cell.offset)
         before, after, dtype = self.value(source), self.value(cell), self.dtype(source)
         is_same = before == after or (before != before and after != after)
         could_saturate = cast.overflow is Overflow.SATURATE and dtype.is_integer and dtype.max > cast.dtype.max

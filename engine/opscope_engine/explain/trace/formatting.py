@@ -1,4 +1,4 @@
-"""Numbers, places and sums as a trace writes them."""
+"""Numbers, offsets and sums as a trace writes them."""
 
 import re
 from collections.abc import Sequence
@@ -24,31 +24,31 @@ def number(value: Any) -> str:
     return text.removesuffix(".0").replace("nan", "NaN")
 
 
-def element(name: str, place: int, shape: Shape) -> str:
-    return name + bracketed(np.unravel_index(place, shape)) if shape else name
+def element(name: str, offset: int, shape: Shape) -> str:
+    return name + bracketed(np.unravel_index(offset, shape)) if shape else name
 
 
-def region(name: str, places: Array, shape: Shape) -> str:
-    """As in input[0, 2..4, 0..7] where the places fill such a block, and else as a count."""
-    if places.size in (1, prod(shape)):
-        return element(name, int(places[0]), shape) if places.size == 1 else f"all of {name}"
-    axes = [np.flatnonzero(np.bincount(axis)) for axis in coordinates(places, shape)]
-    if prod(map(len, axes)) == places.size:
+def region(name: str, offsets: Array, shape: Shape) -> str:
+    """As in input[0, 2..4, 0..7] where the offsets fill such a block, and else as a count."""
+    if offsets.size in (1, prod(shape)):
+        return element(name, int(offsets[0]), shape) if offsets.size == 1 else f"all of {name}"
+    axes = [np.flatnonzero(np.bincount(axis)) for axis in coordinates(offsets, shape)]
+    if prod(map(len, axes)) == offsets.size:
         return name + bracketed(map(_span, axes))
-    return f"{places.size:,} elements of {name}{bracketed(_span(np.arange(a[0], a[-1] + 1)) for a in axes)}"
+    return f"{offsets.size:,} elements of {name}{bracketed(_span(np.arange(a[0], a[-1] + 1)) for a in axes)}"
 
 
-def shown(positions: Array) -> list[int]:
-    """The ones that a long list keeps."""
+def shown_positions(positions: Array) -> list[int]:
+    """The positions that a long list keeps."""
     return list(positions if len(positions) <= _SHOWN_TERMS else positions[[0, 1, 2, -1]])
 
 
-def joined(texts: Sequence[str], count: int, separator: str) -> str:
-    """`texts` are the `shown` ones of `count`."""
+def join_terms(texts: Sequence[str], count: int, separator: str) -> str:
+    """`texts` are those at the `shown_positions` of `count` terms."""
     return separator.join(texts if count <= _SHOWN_TERMS else [*texts[:-1], "...", texts[-1]])
 
 
-def filled(template: str, texts: Sequence[str]) -> str:
+def fill_template(template: str, texts: Sequence[str]) -> str:
     """Puts expressions into a template's fields, in brackets where they need them."""
     pieces = template.split("{}")
     result = pieces[0]
@@ -63,9 +63,9 @@ def filled(template: str, texts: Sequence[str]) -> str:
     return result
 
 
-def enclosed(text: str) -> str:
+def as_later_term(text: str) -> str:
     """As a term of a sum that is not its first."""
-    return filled(" + {}", [text]).removeprefix(" + ")
+    return fill_template(" + {}", [text]).removeprefix(" + ")
 
 
 def _outer_signs(text: str) -> set[str]:

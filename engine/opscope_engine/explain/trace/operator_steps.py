@@ -1,4 +1,4 @@
-"""The steps that one operator recorded, and their values at chosen places."""
+"""The steps that one operator recorded, and their values at chosen offsets."""
 
 from collections.abc import Collection, Iterable
 
@@ -19,15 +19,15 @@ FEW_ELEMENTS = 200_000
 _MOST_STEPS_TO_PICK_FROM = 200
 
 
-class Workings:
-    """A run keeps operands and results only, so what lies between them is computed again here."""
+class OperatorSteps:
+    """The steps of one operator. A run keeps only operands and results, so what lies between is computed again."""
 
     def __init__(self, tape: Tape, owner: Invocation | None, execution: Execution | None = None) -> None:
         self.tape, self.steps, self.owner = tape, tape.steps, owner
         self._whole = dict(execution.values) if execution else {}
         self._picked: dict[tuple[int, bytes], Array] = {}
         sizes = [step.types.result.size for step in self.steps if step.owner is owner and step.primitive]
-        self._picks = sum(sizes) > FEW_ELEMENTS and len(sizes) <= _MOST_STEPS_TO_PICK_FROM
+        self._is_sparse = sum(sizes) > FEW_ELEMENTS and len(sizes) <= _MOST_STEPS_TO_PICK_FROM
 
     def is_own(self, index: int) -> bool:
         return self.steps[index].primitive is not None and self.steps[index].owner is self.owner
@@ -50,35 +50,35 @@ class Workings:
                 self._whole[index] = self.tape.evaluate(Value(self.tape, index))
         return self._whole[wanted]
 
-    def at(self, index: int, places: Array) -> Array:
+    def at(self, index: int, offsets: Array) -> Array:
         step = self.steps[index]
-        if self._picks and self.is_own(index) and index not in self._whole and places.size:
-            key = (index, places.tobytes())
+        if self._is_sparse and self.is_own(index) and index not in self._whole and offsets.size:
+            key = (index, offsets.tobytes())
             if key not in self._picked:
-                self._picked[key] = self._pick(index, places.ravel())
-            return self._picked[key].reshape(places.shape)
-        return _gathered(step, self.whole(index) if step.data is None else step.data, places)
+                self._picked[key] = self._pick(index, offsets.ravel())
+            return self._picked[key].reshape(offsets.shape)
+        return _gather(step, self.whole(index) if step.data is None else step.data, offsets)
 
-    def _pick(self, index: int, places: Array) -> Array:
+    def _pick(self, index: int, offsets: Array) -> Array:
         step = self.steps[index]
-        if (copies := moves(step, places, self.at)) is not None:
-            values = np.zeros(places.shape, step.types.result.dtype.carrier)
+        if (copies := moves(step, offsets, self.at)) is not None:
+            values = np.zeros(offsets.shape, step.types.result.dtype.carrier)
             for copy in copies:
-                if copy.places.size:
-                    values[copy.filled] = self.at(copy.step, copy.places)
+                if copy.offsets.size:
+                    values[copy.mask] = self.at(copy.step, copy.offsets)
             return values
-        if (found := terms(step, places)) is None:
-            return _gathered(step, self.whole(index), places)
-        return _combined(step, [self.at(operand, rows) for operand, rows in zip(step.operands, found, strict=True)])
+        if (found := terms(step, offsets)) is None:
+            return _gather(step, self.whole(index), offsets)
+        return _combine(step, [self.at(operand, rows) for operand, rows in zip(step.operands, found, strict=True)])
 
 
-def _gathered(step: Step, values: Array, places: Array) -> Array:
+def _gather(step: Step, values: Array, offsets: Array) -> Array:
     dtype, shape = step.types.result
-    picked = np.asarray(values)[tuple(coordinates(places, shape))]
-    return np.broadcast_to(np.asarray(picked, dtype.carrier), places.shape)
+    picked = np.asarray(values)[tuple(coordinates(offsets, shape))]
+    return np.broadcast_to(np.asarray(picked, dtype.carrier), offsets.shape)
 
 
-def _combined(step: Step, rows: list[Array]) -> Array:
+def _combine(step: Step, rows: list[Array]) -> Array:
     """Applies a primitive to each row of terms."""
     primitive, count = step.primitive, len(rows[0])
     shape: tuple[int, ...] = (count, 1) if isinstance(primitive, Pointwise) else (count,)

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from opscope_engine.explain.trace.elements import Cell, Cells, Term
-from opscope_engine.explain.trace.formatting import enclosed, filled, joined, number, shown
+from opscope_engine.explain.trace.formatting import fill_template, join_terms, number, shown_positions
 from opscope_engine.explain.trace.index_maps import terms
 from opscope_engine.ir.dtypes import BOOL, Array
 from opscope_engine.ir.wording import counted
@@ -28,10 +28,10 @@ _COMBINATIONS = {
 
 
 @dataclass(frozen=True)
-class Working:
-    """`template` has a field for each of the `parts`. `notes` are lines that go before its own.
+class StepFormula:
+    """The formula of one step at one element: a `template` with a field for each of the `parts`.
 
-    Where `is_in_notes`, those have shown the sum, and its own line gives only the result.
+    `notes` are lines that go before its own. Where `is_in_notes`, they have shown the sum, and it gives the result.
     """
 
     label: str
@@ -42,9 +42,9 @@ class Working:
     is_in_notes: bool = False
 
 
-def working(cells: Cells, cell: Cell) -> Working:
+def step_formula(cells: Cells, cell: Cell) -> StepFormula:
     step = cells.steps[cell.step]
-    rows = [row[0] for row in terms(step, np.array([cell.place])) or ()]
+    rows = [row[0] for row in terms(step, np.array([cell.offset])) or ()]
     match step.primitive:
         case p.Conv():
             return _products(cells, cell, rows)
@@ -53,76 +53,78 @@ def working(cells: Cells, cell: Cell) -> Working:
     parts = tuple(cells.term(operand, row[0]) for operand, row in zip(step.operands, rows, strict=False))
     match step.primitive:
         case Elementwise() as function:
-            return Working(_label(cells, function, parts), function.formula, parts)
+            return StepFormula(_label(cells, function, parts), function.formula, parts)
         case p.Cast() as cast:
             return _conversion(cells, cell, cast, parts[0])
         case p.Rescale(rounding):
             return _scaling(cells, rounding, parts)
         case p.cumulative_sum:
             length = step.types.result.shape[-1]
-            return _combination(cells, cell, Combine.SUM, np.arange(cell.place // length * length, cell.place + 1))
+            return _combination(cells, cell, Combine.SUM, np.arange(cell.offset // length * length, cell.offset + 1))
     words = re.findall("[A-Z][a-z]*", type(step.primitive).__name__)
-    return Working(" ".join(words).lower(), "_".join(words).lower() + "(...)")
+    return StepFormula(" ".join(words).lower(), "_".join(words).lower() + "(...)")
 
 
-def briefly(cells: Cells, cell: Cell) -> str:
+def brief_formula(cells: Cells, cell: Cell) -> str:
     """The last thing that was done to make a cell, with numbers, where that is a plain function."""
     if cells.is_computed(cell.step) and isinstance(cells.steps[cell.step].primitive, Elementwise):
-        last = working(cells, cell)
-        return filled(last.template, [cells.number(part.cell) for part in last.parts])
+        last = step_formula(cells, cell)
+        return fill_template(last.template, [cells.number(part.cell) for part in last.parts])
     return cells.number(cell)
 
 
 def _label(cells: Cells, function: Elementwise, parts: tuple[Term, ...]) -> str:
-    if function in (p.maximum, p.minimum) and cells.player(Role.CLAMP) not in (None, (None, None)):
+    if function in (p.maximum, p.minimum) and cells.with_role(Role.CLAMP) not in (None, (None, None)):
         return "clamp"
     roles = [part.role for part in reversed(parts) if part.role not in (None, Role.WEIGHT, Role.PADDING_FILL)]
     return str(roles[0]) if roles else _LABELS.get(function, "compute")
 
 
-def _scaling(cells: Cells, rounding: Rounding, parts: tuple[Term, ...]) -> Working:
+def _scaling(cells: Cells, rounding: Rounding, parts: tuple[Term, ...]) -> StepFormula:
     x, multiplier, shift = (int(cells.value(part.cell)) for part in parts)
     scale = Fraction(multiplier, 1 << min(max(shift, 1), 62))
     notes = [("scale", f"{x} * {multiplier} / 2^{shift} = {number(float(x * scale))}")]
-    if scale and cells.player(Role.DIVISOR) is not None:
+    if scale and cells.with_role(Role.DIVISOR) is not None:
         notes.insert(0, ("divisor", f"{round(1 / scale)}, whose reciprocal is held as {multiplier} / 2^{shift}"))
     if rounding in (Rounding.NEAREST_UP, Rounding.DOUBLE):
-        first = f" {'-' if x < 0 else '+'} 2^30" * (rounding is Rounding.DOUBLE and shift > 31)
-        notes.append(("rounding term", f"2^{shift - 1}{first} is added to the product before the shift"))
-    return Working("rounding", "round({} * {} / 2^{})", parts, f"rounded {rounding}", tuple(notes), True)
+        term = f"2^{shift - 1}"
+        if rounding is Rounding.DOUBLE and shift > 31:
+            term += " - 2^30" if x < 0 else " + 2^30"
+        notes.append(("rounding term", f"{term} is added to the product before the shift"))
+    return StepFormula("rounding", "round({} * {} / 2^{})", parts, f"rounded {rounding}", tuple(notes), True)
 
 
-def _conversion(cells: Cells, cell: Cell, cast: p.Cast, part: Term) -> Working:
+def _conversion(cells: Cells, cell: Cell, cast: p.Cast, part: Term) -> StepFormula:
     source, target = cells.steps[cell.step].types.operands[0].dtype, cells.dtype(cell)
     if target is BOOL or source is BOOL:
-        return Working("conversion", "{} != 0" if target is BOOL else f"{target}({{}})", (part,))
+        return StepFormula("conversion", "{} != 0" if target is BOOL else f"{target}({{}})", (part,))
     if target.is_float:
-        return Working("rounding", f"{target}({{}})", (part,), f"rounded {cast.rounding}")
+        return StepFormula("rounding", f"{target}({{}})", (part,), f"rounded {cast.rounding}")
     limits, saturates = f"{target.min}, {target.max}", cast.overflow is Overflow.SATURATE
     if source.is_float:
         is_beyond = saturates and not target.min <= cells.value(part.cell) <= target.max
         template = f"clamp(round({{}}), {limits})" if is_beyond else "round({})"
-        return Working("rounding", template, (part,), f"rounded {cast.rounding}")
+        return StepFormula("rounding", template, (part,), f"rounded {cast.rounding}")
     if saturates:
-        return Working("clamp", f"clamp({{}}, {limits})", (part,), f"the range of {target}")
-    return Working("wrap", f"{target}({{}})", (part,), f"the low {target.bits} bits")
+        return StepFormula("clamp", f"clamp({{}}, {limits})", (part,), f"the range of {target}")
+    return StepFormula("wrap", f"{target}({{}})", (part,), f"the low {target.bits} bits")
 
 
-def _combination(cells: Cells, cell: Cell, combine: Combine, places: Array) -> Working:
+def _combination(cells: Cells, cell: Cell, combine: Combine, offsets: Array) -> StepFormula:
     label, template, separator = _COMBINATIONS[combine]
     step = cells.steps[cell.step]
-    kept, notes = _without_padding(cells, cell, places)
-    parts = [cells.term(step.operands[0], places[position]) for position in shown(kept)]
+    kept, notes = _without_padding(cells, cell, offsets)
+    parts = [cells.term(step.operands[0], offsets[position]) for position in shown_positions(kept)]
     order = ", rounded after each addition" if step.primitive is p.sum_in_order else ""
     remark = f"{counted(len(kept), 'term')} in {cells.dtype(cell)}{order}"
     if len(parts) == 1:
-        return Working(label, template, tuple(parts), remark, notes)
-    texts = [briefly(cells, part.cell) for part in parts]
-    listing = joined(texts if separator == ", " else [*map(enclosed, texts)], len(kept), separator)
-    return Working(label, template.format(listing) if texts else cells.number(cell), (), remark, notes)
+        return StepFormula(label, template, tuple(parts), remark, notes)
+    texts = [brief_formula(cells, part.cell) for part in parts]
+    listing = join_terms(texts if separator == ", " else [*map(as_later_term, texts)], len(kept), separator)
+    return StepFormula(label, template.format(listing) if texts else cells.number(cell), (), remark, notes)
 
 
-def _position(cells: Cells, cell: Cell, combine: Combine) -> Working | None:
+def _position(cells: Cells, cell: Cell, combine: Combine) -> StepFormula | None:
     """The least or greatest of the indices at which a row has its extreme."""
     choice = cells.steps[cells.steps[cell.step].operands[0]]
     if choice.primitive is not p.where or any(cells.steps[index].primitive for index in choice.operands[1:]):
@@ -130,38 +132,41 @@ def _position(cells: Cells, cell: Cell, combine: Combine) -> Working | None:
     size = cells.steps[cell.step].types.result.size
     extremes = [
         index
-        for index in cells.workings.upstream([choice.operands[0]])
+        for index in cells.operator_steps.upstream([choice.operands[0]])
         if cells.is_computed(index) and isinstance(cells.steps[index].primitive, p.Reduce)
     ]
     if not extremes or cells.steps[min(extremes)].types.result.size != size or cells.dtype(cell).is_float:
         return None
     end = "first" if combine is Combine.MIN else "last"
-    return Working("position", f"{end}_index_of({{}})", (cells.term(min(extremes), cell.place),))
+    return StepFormula("position", f"{end}_index_of({{}})", (cells.term(min(extremes), cell.offset),))
 
 
-def _products(cells: Cells, cell: Cell, rows: list[Array]) -> Working:
+def _products(cells: Cells, cell: Cell, rows: list[Array]) -> StepFormula:
     operands = cells.steps[cell.step].operands
     zero_points = [cells.value(Cell(operand, 0)) for operand in operands[2:]]
 
     def factor(side: int, position: int) -> str:
         text = cells.number(Cell(operands[side], rows[side][position]))
-        return filled("{} - {}", [text, number(zero_points[side])]) if zero_points[side] else text
+        return fill_template("{} - {}", [text, number(zero_points[side])]) if zero_points[side] else text
 
     kept, notes = _without_padding(cells, cell, rows[0])
-    products = [filled("{} * {}", [factor(0, position), factor(1, position)]) for position in shown(kept)]
-    listing = joined(products, len(kept), " + ") or "0"
+    products = [
+        fill_template("{} * {}", [factor(0, position), factor(1, position)]) for position in shown_positions(kept)
+    ]
+    listing = join_terms(products, len(kept), " + ") or "0"
     for zero_point, subject in zip(zero_points, ("input", "weight"), strict=True):
-        notes += ((f"{subject} zero point", f"{number(zero_point)} is taken from each {subject}"),) * bool(zero_point)
-    remark = f"the sum of {counted(len(kept), 'product')} in {cells.player(Role.ACCUMULATOR) or cells.dtype(cell)}"
-    return Working("accumulator", listing, (), remark, (*notes, ("products", listing)), is_in_notes=True)
+        if zero_point:
+            notes += ((f"{subject} zero point", f"{number(zero_point)} is taken from each {subject}"),)
+    remark = f"the sum of {counted(len(kept), 'product')} in {cells.with_role(Role.ACCUMULATOR) or cells.dtype(cell)}"
+    return StepFormula("accumulator", listing, (), remark, (*notes, ("products", listing)), is_in_notes=True)
 
 
-def _without_padding(cells: Cells, cell: Cell, places: Array) -> tuple[Array, tuple[Line, ...]]:
+def _without_padding(cells: Cells, cell: Cell, offsets: Array) -> tuple[Array, tuple[Line, ...]]:
     """The positions of the terms that count. Padding times an infinite weight does: it makes the sum a NaN."""
-    if not cells.player(Role.WINDOW):
-        return np.arange(len(places)), ()
-    is_padding, is_nan = cells.is_padding(cells.steps[cell.step].operands[0], places), np.isnan(cells.value(cell))
+    if not cells.with_role(Role.WINDOW):
+        return np.arange(len(offsets)), ()
+    is_padding, is_nan = cells.is_padding(cells.steps[cell.step].operands[0], offsets), np.isnan(cells.value(cell))
     count = int(is_padding.sum())
-    text = f"{count:,} of the window's {counted(len(places), 'term')} {'lies' if count == 1 else 'lie'} in padding"
+    text = f"{count:,} of the window's {counted(len(offsets), 'term')} {'lies' if count == 1 else 'lie'} in padding"
     note = ("padding", text + ("" if is_nan else ", which has no effect"))
-    return np.flatnonzero(~is_padding | is_nan), (note,) * bool(count)
+    return np.flatnonzero(~is_padding | is_nan), (note,) if count else ()
