@@ -62,7 +62,7 @@ def sources(study: Study, traced: TracedElement) -> None:
             is_drawn = mask.size > 1 and len(drawn) < _MOST_HEATMAPS and np.count_nonzero(mask) > (mask.ndim == 1)
             (drawn if is_drawn else listed).append((view, values, mask))
     for at, (view, values, mask) in enumerate(drawn):
-        figure = study.memoize(("source", traced.name, view.address), partial(_highlight, view, values, mask))
+        figure = study.memoize(("source", traced.name, view.address), partial(_sources_heatmap, view, values, mask))
         browser.plot(figure, f"source-{at}")
     browser.show([_elements(*source) for source in listed[:40]])
 

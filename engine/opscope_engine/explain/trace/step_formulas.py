@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from opscope_engine.explain.trace.elements import Cell, Cells, Term
-from opscope_engine.explain.trace.formatting import fill_template, join_terms, number, shown_positions
+from opscope_engine.explain.trace.formatting import as_later_term, fill_template, join_terms, number, shown_positions
 from opscope_engine.explain.trace.index_maps import terms
 from opscope_engine.ir.dtypes import BOOL, Array
 from opscope_engine.ir.wording import counted

@@ -22,7 +22,9 @@ class Filling(NamedTuple):
 
 def positional_operands(definition: type[Operator], version: str, given: Mapping[str, Any]) -> list[Filling]:
     """The shortest operand list that has a place for all that is given, with defaults in its other places."""
-    forms = [form for form in forms_in(definition, version, True) if given.keys() <= {x.name for x in form.slots}]
+    forms = [
+        form for form in _forms(definition, version, of_inputs=True) if given.keys() <= {x.name for x in form.slots}
+    ]
     if not forms:
         raise Unreadable(f"no form of {definition.name} takes {listed(given)} together")
     form = min(forms, key=lambda form: (len(_missing(form, given)), len(form.slots)))
@@ -33,11 +35,16 @@ def positional_operands(definition: type[Operator], version: str, given: Mapping
 
 def result_lists(definition: type[Operator], version: str, given: Mapping[str, Any]) -> Iterator[list[Filling]]:
     """The operator's required results. Where they are a list that is not given, there is a choice for each length."""
-    slots = forms_in(definition, version, False)[0].slots
+    slots = _forms(definition, version, of_inputs=False)[0].slots
     open_lists = [slot.name for slot in slots if slot.is_variadic and slot.name not in given]
     for count in range(1, _MOST_RESULTS + 1) if open_lists else [0]:
         values = {**dict.fromkeys(open_lists, [None] * count), **given}
         yield [filling for slot in slots for filling in _fillings(slot, values.get(slot.name))]
+
+
+def _forms(definition: Any, version: str, *, of_inputs: bool) -> list[Form]:
+    """mypy takes no class for a key of a cache."""
+    return forms_in(definition, version, of_inputs)
 
 
 def _fillings(slot: TensorSlot[Any], value: Any) -> list[Filling]:

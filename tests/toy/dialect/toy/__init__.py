@@ -1,0 +1,1 @@
+"""A dialect that opscope does not know, with one operator."""
