@@ -15,6 +15,8 @@ from tests.networks import DIALECTS, MISTAKES, ORDERS, TYPES, Mistake, network
 
 # A mistake that moves the output by this many times the honest error has to fail.
 _NOTICEABLE = {"fp32": 100, "fp16": 10, "int8": 100}
+# Where a suite lets each layer be off by one, no int8 moves by 100 steps of honest error.
+_NOTICEABLE_STEPS = 16
 
 
 def check_right_backends(net, report, tally):
@@ -37,11 +39,11 @@ def check_planted_layers(net, report, random, tally):
     tally["planted, with intermediates: " + ("exactly those named" if is_exact else "others named")] += 1
 
 
-def check_outputs_only(net, report, random, honest, noticeable, tally):
+def check_outputs_only(net, report, random, least, tally):
     """Sizes run down to the threshold, so that not every mistake is a gross one."""
-    mistake = Mistake(random.choice(MISTAKES), 10 ** random.uniform(-4.5 if noticeable > 10 else -2, 0))
+    mistake = Mistake(random.choice(MISTAKES), 10 ** random.uniform(-4.5 if least < 1e-2 else -2, 0))
     tensors = net.backend(random.choice(ORDERS), {random.choice(net.convolutions): mistake})
-    if _distance(report, net, tensors) > noticeable * honest:
+    if _distance(report, net, tensors) > least:
         tally[f"planted, outputs only: {assess(report, tensors[net.output], diagnose=False).verdict}"] += 1
 
 
@@ -62,10 +64,11 @@ def main():
             net = network(dialect, type, layers, arguments.seed)
             report = run(net.case, engine="numpy")
             honest = check_right_backends(net, report, tally)
+            least = _NOTICEABLE_STEPS if type == "int8" and dialect != "tosa" else _NOTICEABLE[type] * honest
             for _ in range(arguments.trials):
                 check_planted_layers(net, report, random, tally)
             for _ in range(10 * arguments.trials * 5 // max(layers // 6, 5)):
-                check_outputs_only(net, report, random, honest, _NOTICEABLE[type], tally)
+                check_outputs_only(net, report, random, least, tally)
         print(dialect, type, *(f"\n  {count:4} {key}" for key, count in sorted(tally.items())), flush=True)
         total += tally
     print("all", *(f"\n  {count:4} {key}" for key, count in sorted(total.items())))

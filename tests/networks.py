@@ -1,6 +1,6 @@
-"""Generated networks in each dialect, each with a backend of its own in plain NumPy that shares no code with opscope."""
+"""Generated networks in each dialect, each with a backend in plain NumPy that shares no code with opscope."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -160,7 +160,12 @@ def _quantised_convolution(net, x):
         return _convolution(net, operands, kernel, np.zeros(1, np.int8))
     total = _convolution(net, operands, sums, np.zeros(1, np.int8), "INT32")
     multiplier, shift = round(scale * 2**36), 36
-    settings = [np.array([multiplier], np.int32), np.array([shift], np.int8), np.zeros(1, np.int32), np.zeros(1, np.int8)]
+    settings = [
+        np.array([multiplier], np.int32),
+        np.array([shift], np.int8),
+        np.zeros(1, np.int32),
+        np.zeros(1, np.int8),
+    ]
     return net.apply(
         "RESCALE",
         [total, *map(net.constant, settings)],
@@ -222,5 +227,3 @@ def _add_up(terms, order):
         terms = terms[..., ::2] + terms[..., 1::2]
     arranged = {"backward": terms[..., ::-1], "bias first": np.roll(terms, 1, -1)}.get(order, terms)
     return np.add.accumulate(arranged, -1)[..., -1]
-
-

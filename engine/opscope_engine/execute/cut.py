@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from opscope_engine.execute.lowering import Lowering
+from opscope_engine.ir.block_scaling import scale_names, without_scale_names
 from opscope_engine.ir.case import Block, Graph, Tensor
 from opscope_engine.ir.dtypes import Array
 
@@ -29,10 +30,12 @@ def cut(lowering: Lowering, outputs: Sequence[str], given: Container[str]) -> Cu
     first = lowering.tensors[outputs[0]]
     block, scope = lowering.graph.blocks[first.block], first.scope
     names = tuple(dict.fromkeys(lowering.tensors[address].tensor.name for address in outputs))
+    names = tuple(dict.fromkeys((*names, *scale_names(block, names))))
     nodes = tuple(block.nodes[position] for position in _positions(block, names, lambda name: scope + name in given))
     made = {name for node in nodes for name in node.outputs}
     used = dict.fromkeys((*(name for node in nodes for name in (*node.operands, *node.outputs)), *names))
     inputs = [name for name in used if name not in made and (name in block.inputs or name in block.producers)]
+    inputs = [*without_scale_names(block, inputs), *scale_names(block, inputs)]
 
     def declaration(name: str) -> Tensor:
         """An input has the type and shape that it turned out to have, where the file leaves them open."""

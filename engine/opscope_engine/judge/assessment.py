@@ -20,11 +20,16 @@ _MOST_NOTES = 6
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """An explanation of wrong values. `cause` is the same without this case's numbers, to group cases by."""
+    """An explanation of wrong values. `cause` is the same without this case's numbers, to group cases by.
+
+    `operator` is set where the evidence singles one out. It is `confirmed` once it has predicted a backend's new run.
+    """
 
     kind: str
     message: str
     cause: str = ""
+    operator: str | None = None
+    confirmed: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +124,12 @@ class Assessment:
 
     @property
     def where(self) -> str:
-        return str(self.suspects) if self.suspects and self.wrong_layers else ""
+        if not (self.suspects and self.wrong_layers):
+            return ""
+        count, named = len(self.suspects.operators), self.diagnoses[0].operator if self.diagnoses else None
+        if count > 1 and named:
+            return f"The cause points to {named}, one of {count} operators before {self.suspects.tensor}."
+        return str(self.suspects)
 
     @property
     def rule(self) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.rounding import round_float
+from opscope_engine.ir.wording import counted
 from opscope_engine.judge.stretch import Stretch
 from opscope_engine.opdef.tolerance import Comparison, Tolerance, distance
 
@@ -35,9 +36,9 @@ class HonestError(Tolerance):
     @property
     def rule(self) -> str:  # type: ignore[override]
         return (
-            f"opscope's estimate for these {self.operators} operators: each value within {_PEAK * GAIN} times, and all "
-            f"together within {GAIN} times, the error that honest arithmetic makes on this data, which is about "
-            f"{self._typical / GAIN:.2g}"
+            f"opscope's estimate for {counted(self.operators, 'operator')}: each value within {_PEAK * GAIN} times, "
+            f"and all together within {GAIN} times, the error that honest arithmetic makes on this data, which is "
+            f"about {self._typical / GAIN:.2g}"
         )
 
     @cached_property
@@ -72,8 +73,8 @@ class HonestError(Tolerance):
         )
 
 
-def simulate(stretch: Stretch, noises: Mapping[int, Noise], right: Callable[[str], Array]) -> dict[str, Array]:
-    """For each of the stretch's ends, the root mean square of its distances from the `right` values."""
+def simulate(stretch: Stretch, noises: Mapping[int, Noise]) -> dict[str, Array]:
+    """For each of the stretch's ends, the root mean square of its distances from opscope's own values."""
     tape, random = stretch.lowering.tape, np.random.default_rng(0)
     last_use = {operand: index for index in stretch.steps for operand in tape.steps[index].operands}
     ends = set(stretch.ends.values())
@@ -95,8 +96,9 @@ def simulate(stretch: Stretch, noises: Mapping[int, Noise], right: Callable[[str
             for operand in set(step.operands) - ends:
                 if last_use[operand] == index:
                     del values[operand]
+        rights = {address: tape.evaluate(stretch.lowering.tensors[address].value) for address in stretch.ends}
         return {
-            address: np.sqrt(sum(distance(right(address), x) ** 2 for x in values[end]) / len(values[end]))
+            address: np.sqrt(sum(distance(rights[address], x) ** 2 for x in values[end]) / len(values[end]))
             for address, end in stretch.ends.items()
         }
 

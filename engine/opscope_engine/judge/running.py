@@ -14,6 +14,7 @@ from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import bracketed, first_index, listed
+from opscope_engine.judge.expected import with_verdict
 from opscope_engine.judge.judging import Judge
 from opscope_engine.judge.quirks import effective_quirks
 from opscope_engine.judge.report import Report
@@ -37,7 +38,7 @@ def run(
         )
         if report.outcome is Outcome.VALID and report.lowering:
             report = _execute(report, report.lowering, chosen)
-        report = Judge(report).with_verdict()
+        report = with_verdict(report)
         typed = {name: values for name in report.inputs if (values := report.values(name)) is not None}
         return replace(report, inputs={**report.inputs, **typed})
     except Unreadable as error:
@@ -89,29 +90,28 @@ def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
     if unknown := [n for n in outputs if n not in lowering.tensors or not lowering.tensors[n].value.is_known]:
         message = f"{listed(unknown)} depends on a tensor whose shape or values the file leaves open"
         return replace(report, outcome=Outcome.UNSUPPORTED, message=message)
-    wanted = [bound_value.value.index for bound_value in lowering.tensors.values()]
+    ends = [lowering.tensors[name] for name in outputs]
+    # A tolerance may need the operands of an output's producer.
+    needed = [x.index for end in ends for x in (end.value, *(end.producer.arguments if end.producer else ()))]
     try:
-        execution = Execution(tape, [*wanted, *(requirement.condition.index for requirement in tape.requirements)])
+        execution = Execution(tape, (bound_value.value.index for bound_value in lowering.tensors.values()), needed)
     except Unsupported as error:
         return replace(report, outcome=Outcome.UNSUPPORTED, message=str(error))
-
+    differences = execution.run(engine)
+    tape.remember(execution.values)
     if engine is Engine.NUMPY:
-        execution.run_on_numpy()
         report = replace(report, engine="numpy")
     else:
-        execution.run_on_onnxruntime()
-        report = replace(
-            report, engine="mixed" if execution.fallbacks else "onnxruntime", fallbacks=execution.fallbacks
-        )
+        used = "mixed" if execution.fallbacks else "onnxruntime"
+        report = replace(report, engine=used, fallbacks=execution.fallbacks)
     if engine is Engine.BOTH:
-        disagreements = tuple(Judge(report).disagreements(execution.cross_check()))
+        disagreements = tuple(Judge(report).disagreements(differences))
         agree = False if disagreements else None if execution.fallbacks else True
         report = replace(report, disagreements=disagreements, engines_agree=agree)
         if disagreements:
-            execution.run_on_numpy()
+            execution.run(Engine.NUMPY)
+            tape.remember(execution.values)
             report = replace(report, engine="numpy")
-
-    tape.remember(execution.values)
     if findings := tuple(_failed_requirements(lowering, execution)):
         return replace(report, outcome=Outcome.UNPREDICTABLE, findings=findings, execution=execution)
     quirks, suite = effective_quirks(lowering), f"{lowering.dialect.title} {lowering.graph.version}"

@@ -17,6 +17,9 @@ from opscope_engine.tape.roles import Role
 
 T = TypeVar("T")
 
+# Up to this many elements, values that were computed on the way to another are kept for later.
+KEPT_ELEMENTS = 1 << 25
+
 
 class NotKnown(Exception):
     """A value was read that the file does not give, or that a broken operator would have made."""
@@ -276,9 +279,14 @@ class Tape:
                 needed.add(index)
                 pending += self.steps[index].operands
         self.enforce_limits(needed)
+        is_large = sum(self.steps[index].types.result.size for index in needed) > KEPT_ELEMENTS
+        last_use = {x: index for index in sorted(needed) for x in self.steps[index].operands} if is_large else {}
         for index in sorted(needed):
             step = self.steps[index]
             self._evaluated[index] = step.evaluate([self._evaluated[operand] for operand in step.operands])
+            for operand in needed.intersection(step.operands) if is_large else ():
+                if last_use[operand] == index:
+                    del self._evaluated[operand]
         return self._evaluated[value.index]
 
     def remember(self, values: Mapping[int, Array]) -> None:

@@ -1,0 +1,66 @@
+"""Finds the steps of a run at which a right backend may differ from opscope, and the tolerance that follows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from opscope_engine.execute.lowering import Lowering
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.judge.honest_error import HonestError, Noise, simulate
+from opscope_engine.judge.rounding_noise import OFF_BY_ONE, float_noise, rounds_float, rounds_to_integer, working_type
+from opscope_engine.judge.stretch import Stretch
+from opscope_engine.opdef.tolerance import Tolerance
+
+# A simulation costs several runs, and a verdict, a diagnosis and a second backend all ask for the same one.
+_simulated: WeakKeyDictionary[Lowering, dict[str, Array]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """The source of estimates for one run. `own_tolerance` gives what the suite allows a tensor's own operator."""
+
+    lowering: Lowering
+    settings: Mapping[str, Any]
+    own_tolerance: Callable[[str], Tolerance]
+
+    def tolerance(self, address: str) -> HonestError:
+        moved, outputs = _simulated.setdefault(self.lowering, {}), self.lowering.graph.entry.outputs
+        if address not in moved:
+            # The outputs share their operators, so one simulation serves them all.
+            stretch = Stretch(self.lowering, outputs if address in outputs else [address])
+            moved |= simulate(stretch, self.noises(stretch))
+        operators = len(Stretch(self.lowering, [address]).operators)
+        return HonestError(moved[address], self.lowering.tensors[address].value.dtype, operators)
+
+    def noises(self, stretch: Stretch) -> dict[int, Noise]:
+        """By the index of each step that rounds."""
+        tape, tensors, noises = self.lowering.tape, self.lowering.tensors, dict[int, Noise]()
+        operators = {operator.invocation: operator for operator in stretch.operators}
+        for index in stretch.steps:
+            step = tape.steps[index]
+            if step.owner is None or (operator := operators.get(step.owner)) is None:
+                continue
+            results = [step.owner.scope + name for name in operator.node.outputs]
+            if rounds_float(step):
+                ports = [tensors[results[0]].value.dtype, *(argument.dtype for argument in operator.arguments)]
+                dtype = self.lowering.dialect.precision(self.settings, working_type(step, ports))
+                noises[index] = partial(float_noise, tape, step, dtype)
+            elif rounds_to_integer(step):
+                noises |= {tensors[x].value.index: _off_by_one for x in results if self._may_be_off_by_one(x)}
+        return noises
+
+    def _may_be_off_by_one(self, address: str) -> bool:
+        value = self.lowering.tensors[address].value
+        if not value.dtype.is_integer:
+            return False
+        zeros = np.broadcast_to(np.int8(0), value.shape)
+        return bool(np.any(self.own_tolerance(address).compare_to(zeros, zeros).allowed >= 0.5))
+
+
+def _off_by_one(operands: Sequence[Array], result: Array) -> Array:
+    """The lowest and highest values are taken to be clamped, and so to stay."""
+    return np.where((result.min() < result) & (result < result.max()), OFF_BY_ONE, 0)
