@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from opscope_app.harness.exporting import save_test
 from opscope_app.teaching.examples import operator_example, operators_with_examples
 from opscope_converters import load
-from opscope_converters.formats import writers_of
 from opscope_engine import assess, run
 from opscope_engine.dialects import dialect_named, dialect_names
 from opscope_engine.explain.trace import trace
@@ -81,16 +81,11 @@ def test_it_passes_until_an_output_is_spoiled(dialect, op):
 @each_example
 def test_it_is_saved_and_opened_again(dialect, op, tmp_path):
     report = report_of(dialect, op)
-    for format in writers_of(report.case):
-        folder = tmp_path / format.file_name
-        folder.mkdir()
-        for name, content in format.write(report.case, format.file_name).items():
-            (folder / name).write_bytes(content)
-        (entry,) = load(folder / format.file_name)
-        again = entry.run(engine="numpy")
-        assert (again.outcome, list(again.synthetic)) == ("valid", []), (format.title, again.message, again.findings)
-        for actual, wanted in zip(again.outputs.values(), report.outputs.values(), strict=True):
-            assert_allclose(actual, wanted, rtol=1e-6)
+    (entry,) = load(save_test(report.case, tmp_path)[0])
+    again = entry.run(engine="numpy")
+    assert (again.outcome, list(again.synthetic)) == ("valid", []), (again.message, again.findings)
+    for actual, wanted in zip(again.outputs.values(), report.outputs.values(), strict=True):
+        assert_allclose(actual, wanted, rtol=1e-6)
 
 
 NO_PAD, ONES, TWOS = [0] * 4, [1, 1], [2, 2]

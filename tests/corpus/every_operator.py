@@ -1,4 +1,4 @@
-"""A few valid cases of every operator: from the corpus, and built here for those that it lacks."""
+"""A few valid cases of every operator: from the corpus, or its example for those that it lacks."""
 
 from collections import defaultdict
 from functools import cache
@@ -6,13 +6,11 @@ from functools import cache
 import numpy as np
 import pytest
 
+from opscope_app.teaching.examples import operator_example
 from opscope_converters import load
 from opscope_engine import run
 from opscope_engine.dialects import dialect_named
-from opscope_engine.ir.case import Block, Case, Graph, Node, Tensor
-from opscope_engine.ir.dtypes import FLOAT32
-from opscope_engine.ir.versions import Version
-from tests.building import declared, given, single
+from opscope_engine.ir.case import Case
 from tests.shared import corpus, index
 
 _SETS = {"tosa": ("tosa-1.0", "tosa-0.80"), "nnapi": ("nnapi-2022",), "webnn": ("webnn-js", "webnn-json")}
@@ -29,7 +27,7 @@ OPERATORS = [
 def reports_of(dialect, op):
     """Each with the operator in it, which has a result that is not empty."""
     reports = []
-    for case in _built(op) if op in _BUILT else _public(dialect, op):
+    for case in [operator_example(dialect, op)] if op in _ABSENT else _public(dialect, op):
         report = run(case, engine="onnxruntime")
         if report.outcome == "valid" and results_of(report, op):
             reports.append(report)
@@ -68,20 +66,4 @@ def _files(dialect):
     return files
 
 
-_VARIABLES = ("VARIABLE", "VARIABLE_READ", "VARIABLE_WRITE")
-_BUILT = ("isNaN", "isInfinite", "roundEven", *_VARIABLES)
-
-
-def _built(op):
-    if op not in _VARIABLES:
-        return [single("webnn", "2025", op, [given("float32", [2.5, np.nan, -np.inf, -0.5])], [declared()])]
-    tensors = {name: Tensor(name, "FP32", FLOAT32, (2,)) for name in ("x", "old", "y")}
-    tensors |= {name: Tensor(name, "FP32", FLOAT32, (2,), np.array([5, 6]), is_variable=True) for name in "uv"}
-    nodes = (
-        Node("VARIABLE", (), ("u",)),
-        Node("VARIABLE_READ", ("u",), ("old",)),
-        Node("VARIABLE_WRITE", ("x",), ("v",)),
-        Node("ADD", ("old", "v"), ("y",)),
-    )
-    graph = Graph("tosa", Version("1.0"), {"main": Block("main", tensors, nodes, ("x",), ("y",))})
-    return [Case(op, graph, {"x": np.array([1, 2])})]
+_ABSENT = ("isNaN", "isInfinite", "roundEven", "VARIABLE", "VARIABLE_READ", "VARIABLE_WRITE")

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from tests.building import declared, given, single
+from tests.building import declared, given
+from tests.engine.dialects.nnapi import shorthands
 
 F32, I32, BOOL8 = "TENSOR_FLOAT32", "TENSOR_INT32", "TENSOR_BOOL8"
 Q8, SIGNED = "TENSOR_QUANT8_ASYMM", "TENSOR_QUANT8_ASYMM_SIGNED"
@@ -28,11 +29,9 @@ def image(rows):
 
 def operation(op, *operands, to=None):
     """A plain number is a scalar operand. The result is like the first tensor, of any shape, unless `to` says."""
-    scalars = {bool: "BOOL", int: "INT32", float: "FLOAT32"}
-    inputs = [given(scalars[type(x)], x) if type(x) in scalars else x for x in operands]
     if to is None:
-        to = replace(next(x for x in inputs if x.type_name.startswith("TENSOR")), shape=None)
-    return single("nnapi", "", op, inputs, to if isinstance(to, list) else [to])
+        to = replace(next(x for x in operands if getattr(x, "type_name", "").startswith("TENSOR")), shape=None)
+    return shorthands.operation(op, operands, to if isinstance(to, list) else [to])
 
 
 SQUARE, GRID = image([[1, 2], [3, 4]]), [[1, 2, 3], [4, 5, 6]]
