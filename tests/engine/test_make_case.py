@@ -56,6 +56,14 @@ def test_a_list_of_results_is_as_long_as_the_operator_makes_it():
     assert len(make_case("webnn", "split", {"input": np.arange(10.0)}, {"splits": 5}).graph.entry.outputs) == 5
 
 
+def test_an_attribute_may_hold_numpy_values_and_a_malformed_one_is_a_finding():
+    def transposition(perms):
+        return run(make_case("tosa", "TRANSPOSE", {"input1": [[1, 2]]}, {"perms": perms}))
+
+    assert transposition((np.int64(1), np.int8(0))).outputs["output"].tolist() == [[1], [2]]
+    assert transposition([1, [0]]).findings[0].rule == "WrongAttribute"
+
+
 def test_a_case_that_breaks_a_rule_is_made_and_says_which():
     report = run(make_case("tosa", "ADD", {"input1": np.int8([1]), "input2": np.int8([1])}))
     assert (report.outcome, report.findings[0].rule) == ("error", "WrongInputType")

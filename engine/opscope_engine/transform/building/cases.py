@@ -116,7 +116,7 @@ class _Draft:
         operands = [*positional, *named]
         tensor_slots = {filling.slot.name for filling in (*operands, *results)}
         attributes = {
-            name: name if name in called else np.asarray(value).tolist()
+            name: name if name in called else _without_numpy(value)
             for name, value in given.items()
             if name not in tensor_slots
         }
@@ -206,6 +206,13 @@ class _Draft:
         if type_name not in self.dialect.quantized_types:
             return None
         return next((other.quantization for other in earlier if other.type_name == type_name), Quantization((1.0,)))
+
+
+def _without_numpy(value: Any) -> Any:
+    """An attribute's value as a file would state it."""
+    if isinstance(value, list | tuple):
+        return [_without_numpy(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _numbers(name: str, value: Any) -> Array | None:
