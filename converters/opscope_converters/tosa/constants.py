@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from opscope_engine.ir.dtypes import BFLOAT16, BOOL, INT4, INT48, INT64, Array, DType
+from opscope_converters.io.bit_packing import pack_codes, unpack_codes
+from opscope_engine.ir.dtypes import BFLOAT16, BOOL, INT48, INT64, Array, DType
 from opscope_engine.ir.versions import Version
 
 _ALIGNMENT = 8
@@ -14,7 +15,9 @@ def unpack(data: bytes, dtype: DType, count: int, version: Version) -> Array:
     needed = -(-count * bits // 8)
     is_padded = count >= 0 and len(data) in (needed, needed + -needed % _ALIGNMENT)
     raw = np.frombuffer(data, np.uint8)
-    if bits == 4:
+    if dtype.is_float and bits <= 8:
+        values = dtype.from_codes(raw if bits == 8 else unpack_codes(raw, bits))
+    elif bits == 4:
         values = np.stack([raw << 4, raw], axis=1).ravel().view(np.int8) >> 4
     elif bits == 48:
         sixes = raw[: len(raw) // 6 * 6].reshape(-1, 6)
@@ -30,9 +33,9 @@ def unpack(data: bytes, dtype: DType, count: int, version: Version) -> Array:
 def pack(values: Array, dtype: DType, version: Version) -> bytes:
     """The bytes from which `unpack` gives the values back."""
     flat, bits = np.asarray(values).ravel(), _packed_bits(dtype, version)
-    if bits == 4:
-        nibbles = np.pad(flat.astype(np.uint8) & 0xF, (0, flat.size % 2))
-        return bytes(nibbles[0::2] | nibbles[1::2] << 4)
+    if bits <= 8 and dtype is not BOOL:
+        codes = dtype.to_codes(flat) if dtype.is_float else flat.astype(np.uint8)
+        return (codes if bits == 8 else pack_codes(codes, bits)).tobytes()
     if bits == 48:
         return flat.astype("<i8").view(np.uint8).reshape(-1, 8)[:, :6].tobytes()
     return flat.astype(np.float32 if bits == 32 and dtype.is_float else dtype.float_format or dtype.storage).tobytes()
@@ -51,4 +54,4 @@ def unpack_number(given: object, dtype: DType, version: Version) -> object:
 def _packed_bits(dtype: DType, version: Version) -> int:
     if version < "1.0" and dtype in (BFLOAT16, INT64):
         return 32 if dtype is BFLOAT16 else INT48.bits
-    return dtype.bits if dtype is INT4 else max(dtype.bits, 8)
+    return 8 if dtype is BOOL else dtype.bits

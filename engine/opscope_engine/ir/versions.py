@@ -22,13 +22,15 @@ class Version(str):
 
 @dataclass(frozen=True)
 class Versions:
-    """A range of versions, with both ends included."""
+    """A range of versions, with both ends included. `gap` is a version within it that is left out."""
 
     since: str | None = None
     until: str | None = None
+    gap: str | None = None
 
     def __contains__(self, version: str) -> bool:
-        return _numbers(self.since or version) <= _numbers(version) <= _numbers(self.until or version)
+        is_within = _numbers(self.since or version) <= _numbers(version) <= _numbers(self.until or version)
+        return is_within and version != self.gap
 
 
 @cache

@@ -1,6 +1,6 @@
 """The one judge. It picks the rule for each tensor: the suite's, the user's, or an estimate of honest error."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -88,14 +88,14 @@ class Judge:
         """What the suite allows the tensor's own operator, with no error from earlier ones."""
         return self.lowering.dialect.tolerance(self._subject(address, ()))
 
-    def rule_on(self, address: str, reference: Array, actual: Array) -> Ruling:
-        """The verdict on values of the tensor's shape."""
+    def rule_on(self, address: str, reference: Array, actual: Array, beside: Mapping[str, Array]) -> Ruling:
+        """The verdict on values of the tensor's shape, which come `beside` the other given tensors."""
         standing = self._standing(address)
         if (standing.too_loose_at or not standing.applies) and (equal := EXACT.compare(reference, actual)).passed:
             return Ruling(Verdict.PASS, replace(equal, rule="every value equals the reference's, so no rule is needed"))
         if not standing.applies:
             return self._rule_by_estimate(address, reference, actual)
-        tolerance = self._suite_tolerance(address)
+        tolerance = self._suite_tolerance(address).beside(beside)
         by_suite = tolerance.compare(reference, actual)
         if (
             by_suite.passed

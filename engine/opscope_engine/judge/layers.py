@@ -79,7 +79,7 @@ def judge_layers(report: Report, given: Mapping[str, Array], progress: Progress)
         part = _run_on_given(report, cut(judgeable(report), addresses, given), given) if is_cut else report
         has_run = part.outcome is Outcome.VALID
         judge = Judge(part if has_run else report)
-        group = [_layer(report, judge, address, given[address]) for address in addresses]
+        group = [_layer(report, judge, address, given) for address in addresses]
         if not has_run:
             group = [_without_operands(layer) if layer.verdict is Verdict.FAIL else layer for layer in group]
         elif any(layer.verdict is not Verdict.PASS for layer in group):
@@ -127,13 +127,14 @@ def _run_on_given(report: Report, part: Cut, given: Mapping[str, Array]) -> Repo
     return replace(ran, user_rule=report.user_rule)
 
 
-def _layer(report: Report, judge: Judge, address: str, actual: Array) -> Layer:
+def _layer(report: Report, judge: Judge, address: str, given: Mapping[str, Array]) -> Layer:
+    actual = given[address]
     bound_value, reference = judge.lowering.tensors[address], reference_of(judge.report, address)
     assert bound_value.producer
     if actual.shape != reference.shape:
         ruling = Ruling(Verdict.FAIL, misshapen(reference, actual))
     elif bound_value.producer.arguments or bound_value.producer.node.subgraphs:
-        ruling = judge.rule_on(address, reference, actual)
+        ruling = judge.rule_on(address, reference, actual, given)
     else:
         constant = EXACT.compare(reference, actual)
         ruling = Ruling(Verdict.PASS if constant.passed else Verdict.FAIL, constant)

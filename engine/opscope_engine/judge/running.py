@@ -76,6 +76,10 @@ def _check(report: Report, seed: int) -> Report:
 
 def _with_outcome(report: Report, lowering: Lowering) -> Report:
     report = replace(report, lowering=lowering)
+    if lowering.findings and (writer := lowering.graph.later_draft):
+        # A later draft may allow more types, ranks, operands or settings, so no finding is certain.
+        message = f"{lowering.findings[0].message}, in opscope's draft; the file is from {writer}, which may allow it"
+        return replace(report, outcome=Outcome.UNSUPPORTED, message=message)
     if lowering.findings:
         return replace(report, outcome=Outcome.ERROR, findings=tuple(lowering.findings))
     if lowering.unsupported:

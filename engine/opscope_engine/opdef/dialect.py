@@ -91,12 +91,12 @@ class Dialect(TypeSystem):
     quirks: list[Quirk] = field(default_factory=list)
 
     def operator(
-        self, name: str, summary: str, *, since: str | None = None, until: str | None = None
+        self, name: str, summary: str, *, since: str | None = None, until: str | None = None, gap: str | None = None
     ) -> Callable[[OperatorClass], OperatorClass]:
         """Registers a class. `summary` says in one line what the operator computes."""
 
         def register(cls: OperatorClass) -> OperatorClass:
-            cls.name, cls.summary, cls.versions, cls.dialect = name, summary, Versions(since, until), self
+            cls.name, cls.summary, cls.versions, cls.dialect = name, summary, Versions(since, until, gap), self
             self.operators[name] = cls
             return cls
 

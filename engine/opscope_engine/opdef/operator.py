@@ -48,7 +48,7 @@ class Operator:
     # The operand lists that it accepts, where declaration order does not say it all. A list may end at any "|".
     forms: ClassVar[tuple[str, ...]] = ()
     # The dialect's own name for a rule that follows from the signature, by the generic name, by the axis's name or
-    # by "rank(slot)".
+    # by "rank(slot)" or "type(slot)".
     rule_names: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, node: Node, invocation: Invocation, context: Context) -> None:
@@ -105,6 +105,14 @@ class Operator:
     def ranks(self, port: Port) -> tuple[int, int] | None:
         """The lowest and highest rank. Overridden where the version or the type decides them."""
         return getattr(self.slots(self.version)[port.slot], "ranks", None)
+
+    def type_column(self, port: Port) -> str | None:
+        """The slot's column of the type table, or its type names. Overridden where another operand decides them."""
+        return getattr(self.slots(self.version)[port.slot], "type", None)
+
+    def rule_name(self, key: str) -> str | None:
+        """From `rule_names`. Overridden where the version decides."""
+        return self.rule_names.get(key)
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
         """For an input that has to be made up: a range or the very values that this operator's REQUIREs allow."""

@@ -1,6 +1,7 @@
 """Judging one tensor against another. Each dialect picks the tolerance that its suite uses."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -66,6 +67,10 @@ class Tolerance(ABC):
     def compare_with_expected(self, expected: Array, computed: Array) -> Comparison:
         """Whether opscope's result agrees with the one that a test file stores."""
         return self.compare_to(expected, computed)
+
+    def beside(self, tensors: Mapping[str, Array]) -> "Tolerance":
+        """The tolerance for a result that comes with these others, by their addresses, such as its scales."""
+        return self
 
     def position_independent(self) -> "Tolerance":
         """The tolerance for a result whose elements may be in other places: no element has a bound of its own."""

@@ -12,6 +12,7 @@ class Role(StrEnum):
     WEIGHT = "weight"  # Value: [output channel, *kernel, input channel]
     BIAS = "bias"  # Value
     SCALE = "scale"  # Value: a real scale, a multiplier or a shift; one, or one for each channel
+    BLOCK_SCALE = "block scale"  # Value: one for each block along the last axis
     DIVISOR = "divisor"  # Value: how many cells an average counts
     PADDING_FILL = "padding fill"  # Value
     WINDOW = "window"  # Window

@@ -30,7 +30,7 @@ ELEMENTWISE = {
     for names, count, types in [
         ("add subtract multiply divide maximum minimum greater greater_equal", 2, NUMBERS),
         ("negate absolute", 1, NUMBERS),
-        ("floor ceil round_even sqrt exp log sin cos tanh erf is_nan", 1, FLOATS),
+        ("floor ceil round_even binade sqrt exp log sin cos tanh erf is_nan", 1, FLOATS),
         ("power", 2, FLOATS),
         ("equal", 2, ALL),
         ("bitwise_and bitwise_or bitwise_xor", 2, BITS),

@@ -6,7 +6,7 @@ from math import sqrt
 
 import numpy as np
 
-from opscope_engine.ir.dtypes import FLOAT8_E4M3, Array, DType, Mask
+from opscope_engine.ir.dtypes import Array, DType, Mask
 from opscope_engine.opdef.tolerance import PreciseTolerance, Tolerance, distance
 from opscope_engine.tape.primitives import round_float
 
@@ -44,17 +44,24 @@ class Interval(Tolerance):
         inner, outer = (self.inner_bound or self.bound)(reference), self.bound(reference)
         size, value = np.abs(reference), np.where(reference < 0, -1.0, 1.0) * actual
         is_free = ~np.isfinite(outer) & ~(np.isnan(value) & self.rounds_up_subnormals)
-        passes = np.where(np.isnan(size), np.isnan(value), is_free | self._holds(value, size - inner, size + outer))
+        holds = self._holds(value, *self._limits(size - inner, size + outer, reference < 0))
+        passes = np.where(np.isnan(size), np.isnan(value) | (not self.dtype.has_nan), is_free | holds)
         allowed = np.where(np.isnan(size), 0, np.where(is_free, np.inf, np.where(value < size, inner, outer)))
-        return _reconcile(distance(reference, actual), allowed, passes)
+        return reconcile(distance(reference, actual), allowed, passes)
+
+    def _limits(self, low: Array, high: Array, is_negative: Mask) -> list[Array]:
+        """A limit beyond the type's range is infinite, unless the type saturates."""
+        dtype = self.dtype
+        if not dtype.has_nan:
+            return [np.minimum(limit, np.where(is_negative, -dtype.min, dtype.max)) for limit in (low, high)]
+        return [np.where(np.abs(limit) > dtype.max, np.copysign(np.inf, limit), limit) for limit in (low, high)]
 
     def _holds(self, value: Array, low: Array, high: Array) -> Mask:
-        largest, smallest = self.dtype.max, self.dtype.smallest_normal
-        low, high = (np.where(np.abs(limit) > largest, np.copysign(np.inf, limit), limit) for limit in (low, high))
+        smallest = self.dtype.smallest_normal
         if self.rounds_up_subnormals:
             low, high = np.where(low < smallest, np.minimum(low, 0), low), np.maximum(high, smallest)
         is_flushed = (value == 0) & (low < smallest) & (self.dtype.bits > 8)
-        has_overflowed = np.isnan(value) & np.isinf(high) & (self.dtype is FLOAT8_E4M3)
+        has_overflowed = np.isnan(value) & np.isinf(high) & (not self.dtype.has_infinity)
         return np.asarray(((low <= value) & (value <= high)) | is_flushed | has_overflowed)
 
 
@@ -162,7 +169,12 @@ def scale_with_floors(size: Array, factor: Bound, floor: float, least: Bound = 0
     return np.where(np.isfinite(factor) | (size != 0), product, 0)
 
 
-def _reconcile(error: Array, allowed: Array, passes: Mask) -> tuple[Array, Array]:
+def ulps(count: float, dtype: DType, reference: Array) -> Array:
+    binade = np.maximum(np.ldexp(0.5, np.frexp(reference)[1]), dtype.smallest_normal)
+    return np.where(np.isfinite(reference) & (reference != 0), count * binade * 2 * half_ulp(dtype), 0)
+
+
+def reconcile(error: Array, allowed: Array, passes: Mask) -> tuple[Array, Array]:
     """A permitted overflow or flush to zero shows as an error at the limit."""
     allowed = np.where(passes | np.isfinite(allowed), allowed, 0)
     return np.where(passes, np.minimum(error, allowed), np.maximum(error, np.nextafter(allowed, np.inf))), allowed

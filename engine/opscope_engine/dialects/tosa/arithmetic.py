@@ -13,9 +13,10 @@ from opscope_engine.dialects.tosa.allowances import (
     half_ulp,
     scale_with_floors,
 )
-from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, WIDE_INTEGER, tosa
 from opscope_engine.dialects.tosa.compliance import AbsErrorInfo, Compliance, exp_ulps, within_abs_error, within_ulps
 from opscope_engine.dialects.tosa.elementwise import Binary, ChoosesNans
+from opscope_engine.dialects.tosa.int64 import add_int64, require_negatable, subtract_int64
 from opscope_engine.ir.dtypes import BFLOAT16, INT32, INT64, Array
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
@@ -34,7 +35,7 @@ _SIZES = Row("SHAPE", since="0.80", until="0.80")
 
 
 class Arithmetic(Binary):
-    types = TypeTable("T", f"INT32|{FLOATS}", _SIZES)
+    types = TypeTable("T", f"INT32|{FLOATS}", _SIZES, WIDE_INTEGER)
 
     def float_compliance(self) -> Compliance:
         return within_ulps(1 if self.output.dtype is BFLOAT16 else 0.5)
@@ -51,6 +52,8 @@ class Add(Arithmetic):
     in_both_profiles = True
 
     def lower(self, t: Tape) -> Value:
+        if self.output.dtype is INT64:
+            return add_int64(self.input1, self.input2, "the sum")
         return self.combine_with(p.add, "the sum")
 
 
@@ -59,12 +62,14 @@ class Sub(Arithmetic):
     in_both_profiles = True
 
     def lower(self, t: Tape) -> Value:
+        if self.output.dtype is INT64:
+            return subtract_int64(self.input1, self.input2, "the difference")
         return self.combine_with(p.subtract, "the difference")
 
 
 @tosa.operator("INTDIV", "Divides integers, rounding toward zero.")
 class IntDiv(Arithmetic):
-    types = TypeTable("T", "INT32", _SIZES)
+    types = TypeTable("T", "INT32", _SIZES, WIDE_INTEGER)
     in_both_profiles = True
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
@@ -73,6 +78,8 @@ class IntDiv(Arithmetic):
     def lower(self, t: Tape) -> Value:
         is_divisor = ~p.equal(self.input2, 0)
         t.require(is_divisor, "DivisionByZero", message="the divisor is 0", needs="input2 != 0", here="input2 = 0")
+        if self.output.dtype is INT64:
+            require_negatable(self.input1, "the quotient", where=p.equal(self.input2, -1))
         return self.combine_with(p.divide, "the quotient")
 
 
@@ -89,6 +96,7 @@ class Mul(Arithmetic):
         "FP16 FP16",
         "BF16 BF16",
         Row("SHAPE SHAPE", since="0.80", until="0.80"),
+        Row("INT64 INT64", since="1.1"),
     )
     rule_names: ClassVar = {"rank(shift)": "InputRank1WrongRank"}
 
@@ -178,7 +186,7 @@ class Pow(Arithmetic):
 
 
 class Extreme(ChoosesNans, Binary):
-    types = TypeTable("T", f"INT32|{FLOATS}")
+    types = TypeTable("T", f"INT32|{FLOATS}", WIDE_INTEGER)
     combine: Combine
 
     def lower(self, t: Tape) -> Value:

@@ -11,6 +11,7 @@ from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.dialect import Dialect
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.values import within
+from opscope_engine.opdef.signature import Row
 
 _MX_VALUES = {
     "FP8E4M3": dt.FLOAT8_E4M3,
@@ -58,7 +59,10 @@ FLOATS = "FP32|FP16|BF16"
 FP8 = "FP8E4M3|FP8E5M2"
 MX_VALUES = "|".join(_MX_VALUES)
 BLOCK_SCALED = "|".join(map(block_scaled_type, _MX_VALUES))
+NARROW_FLOATS = f"{FP8}|{BLOCK_SCALED}"
 INTEGERS = "INT8|INT16|INT32"
+PLAIN_1_1 = f"BOOL|{INTEGERS}|INT64|{FLOATS}|{FP8}"
+WIDE_INTEGER = Row("INT64", since="1.1")
 UNSIGNED = {dt.INT8: dt.UINT8, dt.INT16: dt.UINT16, dt.INT32: dt.UINT32, dt.INT64: dt.UINT64}
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from math import prod
 
-from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.dialects.tosa.base import FLOATS, FP8, NARROW_FLOATS, tosa
+from opscope_engine.dialects.tosa.blocks import real_values
 from opscope_engine.dialects.tosa.dot_product import has_special_values
 from opscope_engine.dialects.tosa.operator import MAX_KERNEL, MAX_STRIDE, LevelLimit
 from opscope_engine.dialects.tosa.weighted_sum import WeightedSum
@@ -21,18 +22,23 @@ from opscope_engine.opdef.rules.windows import (
     steps_evenly,
     window_picture,
 )
-from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result, Row, Slot, TypeTable
 from opscope_engine.tape import Value
 from opscope_engine.tape.formulas.convolution import Summation, convolve, convolve_transposed
 
 Ints = tuple[int, ...]
+_MIXED_PRECISION = (
+    Row(f"{NARROW_FLOATS}|{FLOATS} {NARROW_FLOATS}|{FLOATS} FP32 FP32", since="1.1"),
+    *(Row(f"{NARROW_FLOATS}|{x} {NARROW_FLOATS}|{x} {x} {x}|FP32", since="1.1") for x in ("FP16", "BF16")),
+)
 
 
 class Convolution(WeightedSum):
-    pad = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
-    stride = Attribute(Ints, parts="y x")
-    dilation = Attribute(Ints, parts="y x")
+    pad: Slot[Ints] = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
+    stride: Slot[Ints] = Attribute(Ints, parts="y x")
+    dilation: Slot[Ints] = Attribute(Ints, parts="y x")
     local_bound = Attribute(bool, False, since="0.80")
+    types = TypeTable("in weight out acc", *WeightedSum.types.rows, *_MIXED_PRECISION)
 
     formula = staticmethod(convolve)
 
@@ -79,19 +85,19 @@ class Convolution(WeightedSum):
 
     def filters(self) -> Value:
         """The weights as [output channel, *kernel, input channel in its group]."""
-        return self.weight
+        return real_values(self.weight, self.weight_scale)
 
     def sum_of_products(self, summation: Summation | None = None) -> Value:
         filters = self.filters()
         return self.formula(
-            self.input,
+            real_values(self.input, self.input_scale),
             filters,
             self.window,
             accumulator=self.accumulator,
-            zero_points=(self.input_zp, self.weight_zp),
+            zero_points=self.zero_points,
             groups=self.input.shape[-1] // filters.shape[-1],
             summation=summation,
-            skips_padding=not self.extra_multiplies and has_special_values(self.weight),
+            skips_padding=not self.extra_multiplies and has_special_values(filters),
         )
 
 
@@ -113,6 +119,9 @@ class Conv3d(Convolution):
 @tosa.operator("DEPTHWISE_CONV2D", "Slides M filters over each channel of an NHWC image apart, and adds a bias.")
 class DepthwiseConv2d(Convolution):
     weight = Operand("KH KW IC M", "weight")
+    types = TypeTable(
+        "in weight out acc", *WeightedSum.types.rows, *(Row(f"{x} {x} FP32 FP32", since="1.1") for x in FP8.split("|"))
+    )
 
     @property
     def kernel(self) -> Shape:

@@ -9,6 +9,7 @@ import numpy as np
 from opscope_engine.dialects.tosa.compliance import Compliance, DotProductInfo
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.dtypes import FLOAT32, Array, DType
+from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rerun import operand_values, precise_results
 from opscope_engine.tape import Value
 
@@ -21,6 +22,11 @@ class DotProduct(TosaOperator, ABC):
     def bounded_globally(self) -> tuple[str, ...]:
         """The operands that count at their largest magnitude throughout, unless the attribute local_bound is set."""
         return ()
+
+    @property
+    def factors(self) -> tuple[Argument, ...]:
+        """The operands whose elements are multiplied or added up."""
+        return (self.arguments[0],)
 
     @property
     @abstractmethod
@@ -44,7 +50,10 @@ class DotProduct(TosaOperator, ABC):
         largest, variance = count, 0.4 * count
         if self.since("1.0"):
             # A float32 product may be pieced together from three bfloat16 ones.
-            largest, variance = (6 if self.arguments[0].dtype is FLOAT32 else 2) * count, 1.6 * count
+            largest, variance = (6 if all(x.dtype is FLOAT32 for x in self.factors) else 2) * count, 1.6 * count
+        if self.since("1.1") and self.accumulator is FLOAT32 and all(x.dtype.bits <= 8 for x in self.factors):
+            # Up to 64 narrow products may be added up with ten bits less.
+            largest, variance = 2 * max(count, min(count, 64) << 10), 1.6 * max(count, min(count, 64) << 20)
         if prod(self.outputs[0].shape) < _STATISTICAL_SAMPLE:
             variance = np.inf
         info = DotProductInfo(ksb=count, abs_bound=largest, variance_error_bound=variance)

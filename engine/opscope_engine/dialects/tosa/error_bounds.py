@@ -15,6 +15,7 @@ from opscope_engine.dialects.tosa.allowances import (
     fit_bound,
     half_ulp,
     scale_with_floors,
+    ulps,
 )
 from opscope_engine.dialects.tosa.compliance import Compliance
 from opscope_engine.dialects.tosa.dot_product import DotProduct
@@ -90,7 +91,7 @@ class ErrorBounds:
     def _ulp(self) -> Tolerance:
         info = self.compliance.ulp_info
         amount = f"{info.ulp:g} ulp" + (f" ({info.ulp_lower:g} toward zero)" if info.ulp_lower else "")
-        return self._within(amount, *(partial(_ulps, n, self._dtype) for n in (info.ulp, info.ulp_lower or info.ulp)))
+        return self._within(amount, *(partial(ulps, n, self._dtype) for n in (info.ulp, info.ulp_lower or info.ulp)))
 
     def _abs_error(self) -> Tolerance:
         info, dtype = self.compliance.abs_error_info, self._dtype
@@ -140,8 +141,3 @@ class ErrorBounds:
 
     def _special(self) -> Tolerance:
         return SameKind(self._reference(), np.isnan(self._magnitudes()) & self.operator.since("1.0"))
-
-
-def _ulps(count: float, dtype: DType, reference: Array) -> Array:
-    binade = np.maximum(np.ldexp(0.5, np.frexp(reference)[1]), dtype.smallest_normal)
-    return np.where(np.isfinite(reference) & (reference != 0), count * binade * 2 * half_ulp(dtype), 0)

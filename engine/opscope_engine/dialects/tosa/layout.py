@@ -7,8 +7,13 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from opscope_engine.dialects.tosa.axis import axis_findings
-from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, tosa
+from opscope_engine.dialects.tosa.base import BLOCK_SCALED, FLOATS, FP8, INTEGERS, WIDE_INTEGER, tosa
+from opscope_engine.dialects.tosa.block_accuracy import to_blocks, tolerance_to_blocks
+from opscope_engine.dialects.tosa.block_rules import TYPE_FORM_RULE
+from opscope_engine.dialects.tosa.blocks import MovesValues
+from opscope_engine.dialects.tosa.compliance import Compliance
 from opscope_engine.dialects.tosa.operator import TosaOperator
+from opscope_engine.ir.block_scaling import BLOCK_SIZE
 from opscope_engine.ir.dtypes import INT32, Shape
 from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
@@ -17,12 +22,14 @@ from opscope_engine.opdef.ports import Argument, Output, Port
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import has_shape, same_rank
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, Scales, TypeTable
+from opscope_engine.opdef.tolerance import Tolerance
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.layout import pad, reverse, tile
 
 HAS_AXES = (1, 6)
-MOVABLE = (f"BOOL|{INTEGERS}|{FLOATS}", Row("FP8E4M3|FP8E5M2", since="1.0"))
+_PLAIN = (f"BOOL|{INTEGERS}|{FLOATS}", Row(FP8, since="1.0"), WIDE_INTEGER)
+MOVABLE = (*_PLAIN, Row(BLOCK_SCALED, since="1.1"))
 _Int32: Any = Annotated[int, Meta(ge=INT32.min, le=INT32.max)]
 
 
@@ -34,7 +41,7 @@ def sizes(**marks: Any) -> Parameter:
 class KeepsRank(TosaOperator):
     input1 = Operand(rank=HAS_AXES)
     output = Result()
-    types = TypeTable("T", *MOVABLE)
+    types = TypeTable("T", *_PLAIN)
 
     def list_findings(self) -> Iterator[Finding]:
         """Rules on the lengths of the operator's lists."""
@@ -108,8 +115,25 @@ class Pad(KeepsRank):
         return pad(self.input1, self.widths, fill)
 
 
+class Rearranges(KeepsRank, MovesValues):
+    input1_scale = Scales("input1", since="1.1")
+    output_scale = Scales("output", since="1.1")
+    types = TypeTable("T", *MOVABLE)
+
+    def splits_blocks(self, attribute: str, problem: str, needs: str, values: Sequence[int]) -> Finding:
+        is_last = [axis == len(values) - 1 for axis in range(len(values))]
+        return Finding(
+            TYPE_FORM_RULE,
+            f"{attribute} {problem}, which would split the blocks of {called(self.input1)}",
+            needs=needs,
+            here=f"{attribute} = {bracketed(values)}",
+            attributes=(attribute,),
+            picture=self.lined_up(attribute, values, is_last),
+        )
+
+
 @tosa.operator("SLICE", "Cuts a box out of a tensor.")
-class Slice(KeepsRank):
+class Slice(Rearranges):
     start = sizes()
     size = sizes()
 
@@ -132,6 +156,9 @@ class Slice(KeepsRank):
         yield from findings
         if min(size) > 0:
             yield from self.gives(size, rule="SizeOutputShapeMismatch", needs="size")
+        if self.input1_scale is not None and start[-1] % BLOCK_SIZE:
+            needs = f"the last start is a multiple of {BLOCK_SIZE}"
+            yield self.splits_blocks("start", f"is {start[-1]} on the last axis", needs, start)
 
     def overruns(self, start: Shape, size: Shape) -> Iterator[Finding]:
         shape, ends = self.input1.shape, [first + count for first, count in zip(start, size, strict=True)]
@@ -149,7 +176,7 @@ class Slice(KeepsRank):
                 picture=self.lined_up("start + size", ends, is_past),
             )
 
-    def lower(self, t: Tape) -> Value:
+    def move(self, t: Tape) -> Value:
         box = zip(self.start.ints(), self.size.ints(), strict=True)
         return self.input1[tuple(slice(first, first + count) for first, count in box)]
 
@@ -159,7 +186,7 @@ def _below(values: Sequence[int], lowest: int) -> list[bool]:
 
 
 @tosa.operator("TILE", "Repeats a tensor along each axis.")
-class Tile(KeepsRank):
+class Tile(Rearranges):
     multiples = sizes()
 
     def list_findings(self) -> Iterator[Finding]:
@@ -169,12 +196,12 @@ class Tile(KeepsRank):
         shape = tuple(size * count for size, count in zip(self.input1.shape, self.multiples.ints(), strict=True))
         yield from self.gives(shape, rule="TileMultiplesOutputShapeMismatch", needs="shape(input1) * multiples")
 
-    def lower(self, t: Tape) -> Value:
+    def move(self, t: Tape) -> Value:
         return tile(self.input1, self.multiples.ints())
 
 
 @tosa.operator("TRANSPOSE", "Puts the axes in another order.")
-class Transpose(KeepsRank):
+class Transpose(Rearranges):
     perms = Attribute(tuple[int, ...], ())
 
     def list_findings(self) -> Iterator[Finding]:
@@ -194,6 +221,8 @@ class Transpose(KeepsRank):
         resized = list(same_size(self.input1, self.output, shape))
         # Each version's suite has a name for only one of the two.
         yield from moved + resized if self.since("1.0") else resized + moved
+        if self.input1_scale is not None and perms[-1] != axes[-1]:
+            yield self.splits_blocks("perms", "moves the last axis", "the last axis stays last", perms)
 
     def no_order(self, rule: str, problem: str, is_wrong: Sequence[bool]) -> Finding:
         order = [axis for axis in dict.fromkeys(self.perms) if 0 <= axis < len(self.perms)]
@@ -212,19 +241,27 @@ class Transpose(KeepsRank):
             picture=self.lined_up("perms", self.perms, is_wrong),
         )
 
-    def lower(self, t: Tape) -> Value:
+    def move(self, t: Tape) -> Value:
         return self.input1.transpose(self.perms)
 
 
 @tosa.operator("REVERSE", "Mirrors a tensor along one axis.")
-class Reverse(KeepsRank):
+class Reverse(Rearranges):
     axis = Attribute(int, 0)
     types = TypeTable("T", *MOVABLE, Row("SHAPE", since="0.80", until="0.80"))
 
     def findings(self) -> Iterator[Finding]:
-        return axis_findings(self.axis, self.input1)
+        return axis_findings(self.axis, self.input1, self.version)
 
-    def lower(self, t: Tape) -> Value:
+    def float_compliance(self) -> Compliance:
+        return super().float_compliance() if self.output_scale is None else to_blocks(self.output.dtype)
+
+    def own_tolerance(self, compliance: Compliance, position: int) -> Tolerance | None:
+        """A backend may reverse real numbers, and scale them anew."""
+        is_rescaled = self.output_scale is not None and compliance.mode == "ULP"
+        return tolerance_to_blocks(self, compliance, position) if is_rescaled else None
+
+    def move(self, t: Tape) -> Value:
         return reverse(self.input1, [self.axis])
 
 

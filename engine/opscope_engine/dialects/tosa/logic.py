@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, UNSIGNED, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, UNSIGNED, WIDE_INTEGER, tosa
 from opscope_engine.dialects.tosa.elementwise import Binary, Unary
-from opscope_engine.ir.dtypes import INT32, INT64, UINT32
+from opscope_engine.dialects.tosa.int64 import bit_length
+from opscope_engine.ir.dtypes import INT64, UINT64
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
@@ -16,12 +17,12 @@ from opscope_engine.tape.primitives import Rounding
 from opscope_engine.tape.roles import Role
 
 _TRUTH_VALUES = TypeTable("T", "BOOL")
-_BITS = TypeTable("T", INTEGERS)
+_BITS = TypeTable("T", INTEGERS, WIDE_INTEGER)
 
 
 class Comparison(Binary):
     output = Result(type="BOOL", rank=ANY_RANK)
-    types = TypeTable("T", f"INT32|{FLOATS}")
+    types = TypeTable("T", f"INT32|{FLOATS}", WIDE_INTEGER)
 
 
 @tosa.operator("EQUAL", "Is true where two tensors are equal.")
@@ -46,7 +47,7 @@ class GreaterEqual(Comparison):
 class Select(Binary):
     input1 = Operand(type="BOOL", rank=ANY_RANK)
     input3 = Operand(rank=ANY_RANK)
-    types = TypeTable("T", f"BOOL|{INTEGERS}|{FLOATS}")
+    types = TypeTable("T", f"BOOL|{INTEGERS}|{FLOATS}", WIDE_INTEGER)
 
     @property
     def broadcast(self) -> Sequence[Argument]:
@@ -110,13 +111,11 @@ class LogicalNot(BitwiseNot):
 
 @tosa.operator("CLZ", "Counts the zero bits above the highest set bit.")
 class Clz(Unary):
-    types = TypeTable("T", "INT32")
+    types = TypeTable("T", "INT32", WIDE_INTEGER)
 
     def lower(self, t: Tape) -> Value:
-        bits, length = self.input1.cast(UINT32).cast(INT64), t.constant(0)
-        for step in (32, 16, 8, 4, 2, 1):
-            length = length + (bits >> (length + (step - 1)) > 0).cast(INT64) * step
-        return (32 - length).cast(INT32)
+        x, dtype = self.input1, self.output.dtype
+        return p.where(x < 0, 0, dtype.bits - bit_length(x.cast(INT64))).cast(dtype)
 
 
 class Shift(Binary):
@@ -138,6 +137,10 @@ class ArithmeticRightShift(Shift):
         dtype = self.output.dtype
         rounding = t.role(Role.ROUNDING, Rounding.NEAREST_UP if self.round else Rounding.DOWN)
         bits = self.input1.cast(INT64).broadcast_to(self.input2.shape)
+        if dtype is INT64:  # too wide for Rescale's product, so the last bit that is shifted out is added
+            amount = self.amount(63)
+            half = p.where(amount > 0, (bits >> (amount - 1)) & 1, 0)
+            return (bits >> amount) + half if rounding is Rounding.NEAREST_UP else bits >> amount
         # Rescale shifts by at least one bit, which the factor 2 makes up for.
         return p.Rescale(rounding)(bits, 2, self.amount(dtype.bits - 1) + 1).cast(dtype)
 
@@ -163,4 +166,5 @@ class LogicalLeftShift(LogicalShift):
 @tosa.operator("LOGICAL_RIGHT_SHIFT", "Shifts bits to the right, filling with zeros.")
 class LogicalRightShift(LogicalShift):
     def shift_bits(self, bits: Value, amount: Value) -> Value:
-        return bits.cast(UNSIGNED[bits.dtype]).cast(INT64) >> amount
+        wide = UINT64 if bits.dtype is INT64 else INT64
+        return bits.cast(UNSIGNED[bits.dtype]).cast(wide) >> amount.cast(wide)

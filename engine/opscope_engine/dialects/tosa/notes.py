@@ -1,11 +1,13 @@
 """What a graph asks of a backend: a profile, extensions, and perhaps more than level 8K."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.case import Graph
 from opscope_engine.ir.wording import listed
 from opscope_engine.opdef.operator import Operator
+from opscope_engine.tape import NotKnown
 
 _PROFILES = frozenset({"PRO-INT", "PRO-FP"})
 _MAX_NESTING = 6
@@ -19,6 +21,8 @@ def needs(graph: Graph, operators: Sequence[Operator]) -> frozenset[str]:
 
 def notes(graph: Graph, operators: Sequence[Operator]) -> list[str]:
     remarks = [_describe_needs(graph, needs(graph, operators))] if operators else []
+    if graph.version >= "1.1":
+        remarks.append(f"TOSA {graph.version} is a draft. opscope follows it as Arm's tosa-tools 2026.11 do.")
     if graph.version >= "0.60":
         remarks += [f"Goes past level 8K: {excess}." for excess in dict.fromkeys(beyond_level(graph, operators))]
     return [*remarks, *dict.fromkeys(note for operator in _of_tosa(operators) for note in operator.notes())]
@@ -26,9 +30,10 @@ def notes(graph: Graph, operators: Sequence[Operator]) -> list[str]:
 
 def beyond_level(graph: Graph, operators: Sequence[Operator]) -> Iterator[str]:
     for operator in _of_tosa(operators):
-        for subject, amount, most in operator.level_limits():
-            if amount > most:
-                yield f"in {operator.name}, {subject} is {amount:,}, above {most:,}"
+        with suppress(NotKnown):
+            for subject, amount, most in operator.level_limits():
+                if amount > most:
+                    yield f"in {operator.name}, {subject} is {amount:,}, above {most:,}"
     if graph.version >= "0.80" and _nests_too_deep(graph):
         yield f"control flow is nested more than {_MAX_NESTING} deep"
 

@@ -5,6 +5,7 @@ from math import prod
 from typing import ClassVar, NamedTuple
 
 from opscope_engine.dialects.tosa.allowances import Bound
+from opscope_engine.dialects.tosa.block_rules import TYPE_FORM_RULE, has_whole_blocks
 from opscope_engine.dialects.tosa.compliance import Compliance
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.dtypes import Array
@@ -127,6 +128,8 @@ class TosaOperator(Operator):
 
     def closing_findings(self) -> Iterator[Finding]:
         for port in self.ports:
+            if port.tensor.scale:
+                yield from has_whole_blocks(port, rule=TYPE_FORM_RULE)
             sizes = port.sizes or ()
             wrong = tuple(axis for axis, size in enumerate(sizes) if size is not None and size < 1)
             if wrong and port.tensor.type_name != "SHAPE":

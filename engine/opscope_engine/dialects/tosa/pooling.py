@@ -18,7 +18,7 @@ from opscope_engine.ir.window import Window, window_of
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import fills_output, steps_evenly, window_picture
-from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, Slot, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.pooling import max_pool, sum_pool
@@ -31,9 +31,9 @@ Ints = tuple[int, ...]
 class Pool(TosaOperator):
     input = Operand("N IH IW C")
     output = Result("N OH OW C")
-    kernel = Attribute(Ints, parts="y x")
-    stride = Attribute(Ints, parts="y x")
-    pad = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
+    kernel: Slot[Ints] = Attribute(Ints, parts="y x")
+    stride: Slot[Ints] = Attribute(Ints, parts="y x")
+    pad: Slot[Ints] = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
     rule_names: ClassVar = {"acc_type": "WrongAccumulatorType", "N": "BatchMismatch", "C": "ChannelMismatch"}
     int16_is_extension = True
 

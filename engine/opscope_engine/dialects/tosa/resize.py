@@ -6,9 +6,10 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.dialects.tosa.base import BLOCK_SCALED, FP8, tosa
+from opscope_engine.dialects.tosa.blocks import MovesValues
 from opscope_engine.dialects.tosa.compliance import Compliance, RelativeInfo
-from opscope_engine.dialects.tosa.operator import LevelLimit, TosaOperator
+from opscope_engine.dialects.tosa.operator import LevelLimit
 from opscope_engine.ir.dtypes import FLOAT64
 from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
@@ -17,7 +18,7 @@ from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import differing
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import limits_picture
-from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, Scales, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.resize import Sampling, linear, nearest
 
@@ -59,12 +60,14 @@ class _Axis(NamedTuple):
 
 
 @tosa.operator("RESIZE", "Resamples an NHWC image by a ratio, from the nearest pixel or from the four around.")
-class Resize(TosaOperator):
+class Resize(MovesValues):
     input = Operand("N IH IW C", "in")
     scale = Parameter("4", "SHAPE", attribute_until="0.80", absent=())
     offset = Parameter("2", "SHAPE", attribute_until="0.80", absent=())
     border = Parameter("2", "SHAPE", attribute_until="0.80", absent=())
     output = Result("N OH OW C", "out")
+    input_scale = Scales("input", since="1.1")
+    output_scale = Scales("output", since="1.1")
     mode = Attribute(str, choices="NEAREST BILINEAR", type="mode")
     types = TypeTable(
         "in out mode",
@@ -75,7 +78,10 @@ class Resize(TosaOperator):
         "FP32 FP32 NEAREST|BILINEAR",
         Row("FP16 FP16 NEAREST|BILINEAR", since="0.60"),
         Row("BF16 BF16 NEAREST|BILINEAR", since="0.60"),
+        *(Row(f"{name} {name} NEAREST|BILINEAR", since="1.1") for name in FP8.split("|")),
+        *(Row(f"{name} {name} NEAREST", since="1.1") for name in BLOCK_SCALED.split("|")),
     )
+    moved = ("input",)
     rule_names: ClassVar = {"mode": "WrongOutputType", "N": "BatchMismatch", "C": "ChannelMismatch"}
     int16_is_extension = True
 
@@ -90,6 +96,8 @@ class Resize(TosaOperator):
         return [_Axis(*column) for column in columns]
 
     def float_compliance(self) -> Compliance:
+        if self.output_scale is not None:
+            return Compliance("EXACT")
         image = np.abs(self.input.tape.evaluate(self.input))
         largest = float(image.max(initial=0, where=np.isfinite(image)))
         return Compliance("RELATIVE", relative_info=RelativeInfo(largest, 0.006, 20 if self.since("1.0") else 0))
@@ -133,12 +141,13 @@ class Resize(TosaOperator):
         if self.has_parameters and min(self.scale.ints()) >= 1:
             yield from self._size_findings(self.image_axes)
 
-    def lower(self, t: Tape) -> Value:
+    def move(self, t: Tape) -> Value:
         x, dtype = self.input, self.output.dtype
         vertical, horizontal = self.image_axes
         rows, columns = vertical.sampling, horizontal.sampling
         if self.mode == "NEAREST":
-            return nearest(nearest(x, 1, rows), 2, columns).cast(dtype)
+            picked = nearest(nearest(x, 1, rows), 2, columns)
+            return picked if dtype.is_float else picked.cast(dtype)
         if not dtype.is_float:
             return linear(linear(x.cast(dtype), 1, rows, vertical.n), 2, columns, horizontal.n)
         return linear(linear(x.cast(FLOAT64), 1, rows), 2, columns).cast(dtype)

@@ -4,25 +4,30 @@ from collections.abc import Iterator
 from math import prod
 
 from opscope_engine.dialects.tosa.axis import axis_findings
-from opscope_engine.dialects.tosa.base import ANY_RANK, tosa
+from opscope_engine.dialects.tosa.base import ANY_RANK, MX_VALUES, tosa
+from opscope_engine.dialects.tosa.blocks import MovesValues
 from opscope_engine.dialects.tosa.layout import HAS_AXES, MOVABLE, same_size, sizes
 from opscope_engine.dialects.tosa.operator import TosaOperator
+from opscope_engine.dialects.tosa.shape_arithmetic import ShapeOperator
+from opscope_engine.ir.block_scaling import SCALE_TYPE
 from opscope_engine.ir.dtypes import Shape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import differing, has_shape, same_rank
-from opscope_engine.opdef.signature import Attribute, Operand, Operands, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Operand, Operands, Result, Row, Scales, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 
 
 @tosa.operator("RESHAPE", "Gives the same elements, in the same order, another shape.")
-class Reshape(TosaOperator):
+class Reshape(MovesValues):
     input1 = Operand(rank=ANY_RANK)
     shape = sizes(aliases="new_shape")
     output = Result(rank=ANY_RANK)
+    input1_scale = Scales("input1", since="1.1")
+    output_scale = Scales("output", since="1.1")
     types = TypeTable("T", *MOVABLE)
 
     @property
@@ -65,14 +70,16 @@ class Reshape(TosaOperator):
             picture=LineupPicture(rows),
         )
 
-    def lower(self, t: Tape) -> Value:
+    def move(self, t: Tape) -> Value:
         return self.input1.reshape(self.new_shape)
 
 
 @tosa.operator("CONCAT", "Joins tensors along one axis.")
-class Concat(TosaOperator):
+class Concat(MovesValues):
     input1 = Operands(rank=HAS_AXES)
     output = Result(rank=HAS_AXES)
+    input1_scale = Scales("input1", is_variadic=True, since="1.1")
+    output_scale = Scales("output", since="1.1")
     axis = Attribute(int, 0)
     types = TypeTable("T", *MOVABLE, Row("SHAPE", since="0.80", until="0.80"))
     int16_is_extension = True
@@ -86,7 +93,7 @@ class Concat(TosaOperator):
         if not self.input1:
             yield Finding("ConcatNoInputList", "there is nothing to join", "at least one input", "inputs = []")
             return
-        yield from axis_findings(self.axis, self.input1[0])
+        yield from axis_findings(self.axis, self.input1[0], self.version)
         yield from same_rank(self.input1, rule="ConcatInputRankMismatch")
 
     def shape_findings(self) -> Iterator[Finding]:
@@ -114,19 +121,32 @@ class Concat(TosaOperator):
     def clashes(self, part: Argument) -> tuple[int, ...]:
         return tuple(axis for axis in differing(part.shape, self.input1[0].shape) if axis != self.axis)
 
-    def lower(self, t: Tape) -> Value:
+    def move(self, t: Tape) -> Value:
         return p.Concat(self.axis)(*(part.reshape(part.shape or (1,)) for part in self.input1))
 
 
-@tosa.operator("DIM", "Gives the size of one axis.", since="0.80", until="0.80")
+@tosa.operator("DIM", "Gives the size of one axis.", since="0.80", gap="1.0")
 class Dim(TosaOperator):
     input1 = Operand(rank=HAS_AXES)
-    output = Result(type="SHAPE", rank=0)
+    output = Result(type="SHAPE")
+    input1_scale = Scales("input1", since="1.1")
     axis = Attribute(int, 0)
-    types = TypeTable("T", *MOVABLE)
+    types = TypeTable("T", *MOVABLE, Row(f"{MX_VALUES}|{SCALE_TYPE}", since="1.1"))
+
+    def ranks(self, port: Port) -> tuple[int, int] | None:
+        """In 0.80 the size is a scalar, and in 1.1 a shape of length 1."""
+        return (0, 0) if port is self.output and not self.since("1.1") else super().ranks(port)
+
+    def rule_name(self, key: str) -> str | None:
+        return ShapeOperator.rule_names.get(key) if self.since("1.1") and key != "type(input1)" else None
+
+    def extensions(self) -> Iterator[str]:
+        yield from super().extensions()
+        if self.since("1.1"):
+            yield "EXT-SHAPE"
 
     def findings(self) -> Iterator[Finding]:
-        return axis_findings(self.axis, self.input1)
+        return axis_findings(self.axis, self.input1, self.version)
 
     def lower(self, t: Tape) -> Value:
-        return t.constant(self.input1.shape[self.axis])
+        return t.constant(self.input1.shape[self.axis]).reshape((1,) if self.since("1.1") else ())

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from opscope_engine.dialects.tosa.allowances import Bound
-from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, tosa, zero_point_findings
+from opscope_engine.dialects.tosa.base import FLOATS, INTEGERS, WIDE_INTEGER, tosa, zero_point_findings
 from opscope_engine.dialects.tosa.compliance import AbsErrorInfo, Compliance, exp_ulps, within_abs_error, within_ulps
 from opscope_engine.dialects.tosa.elementwise import FloatFunction, Unary
+from opscope_engine.dialects.tosa.int64 import require_negatable
 from opscope_engine.ir.dtypes import INT8, INT32, INT64, Array
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
@@ -23,19 +24,21 @@ _POSITIVE = (0.125, 8)
 
 @tosa.operator("ABS", "Drops the sign of each element.")
 class Abs(Unary):
-    types = TypeTable("T", f"INT32|{FLOATS}")
+    types = TypeTable("T", f"INT32|{FLOATS}", WIDE_INTEGER)
 
     def lower(self, t: Tape) -> Value:
         if self.output.dtype.is_float:
             return abs(self.input1)
-        return self.checked(abs(self.input1.cast(INT64)), INT32, "the absolute value")
+        if self.output.dtype is INT64:
+            require_negatable(self.input1, "the absolute value")
+        return self.checked(abs(self.input1.cast(INT64)), self.output.dtype, "the absolute value")
 
 
 @tosa.operator("NEGATE", "Flips the sign of each element, about its zero point.")
 class Negate(Unary):
     input1_zp = Parameter("1", attribute_until="0.80", means=Meaning.ZERO_POINT)
     output_zp = Parameter("1", attribute_until="0.80", means=Meaning.ZERO_POINT)
-    types = TypeTable("T", f"{INTEGERS}|{FLOATS}")
+    types = TypeTable("T", f"{INTEGERS}|{FLOATS}", WIDE_INTEGER)
 
     def findings(self) -> Iterator[Finding]:
         yield from zero_point_findings(self.input1_zp, self.input1.dtype, rule="InputZeroPointNotZero")
@@ -50,6 +53,8 @@ class Negate(Unary):
         input_zp = self.input1_zp.reshape(()).playing(Role.INPUT_ZERO_POINT).cast(INT64)
         output_zp = self.output_zp.reshape(()).playing(Role.OUTPUT_ZERO_POINT).cast(INT64)
         result = output_zp - (self.input1.cast(INT64) - input_zp)
+        if self.output.dtype is INT64:
+            require_negatable(self.input1, "the negated value")
         if self.output.dtype is INT32:
             return self.checked(result, INT32, "the negated value")
         return result.cast(self.output.dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))

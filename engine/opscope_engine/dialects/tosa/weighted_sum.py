@@ -14,17 +14,25 @@ from opscope_engine.ir.edits import SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import counted
 from opscope_engine.opdef.operator import Range
-from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rules.declared import called
-from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, Scales, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.tape.formulas.convolution import Summation
+from opscope_engine.tape.formulas.convolution import Summation, ZeroPoints
 from opscope_engine.tape.roles import Role
 
 
 class HasZeroPoints(TosaOperator):
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         return (0, 0) if self.is_zero_point(argument) and argument.dtype is not INT8 else None
+
+    def type_column(self, port: Port) -> str | None:
+        """The zero point of block-scaled data has the type of its real numbers."""
+        if isinstance(port, Argument) and self.is_zero_point(port):
+            data = self.bound.get(port.slot.removesuffix("_zp"))
+            if data is not None and data.tensor.scale:
+                return "FP32"
+        return super().type_column(port)
 
 
 class WeightedSum(HasZeroPoints, DotProduct):
@@ -34,6 +42,8 @@ class WeightedSum(HasZeroPoints, DotProduct):
     input_zp = Parameter("1", "in", attribute_until="0.80", means=Meaning.ZERO_POINT)
     weight_zp = Parameter("1", "weight", attribute_until="0.80", means=Meaning.ZERO_POINT)
     output = Result("N OH OW OC", "out")
+    input_scale = Scales("input", since="1.1")
+    weight_scale = Scales("weight", since="1.1")
     acc_type = Attribute(str, type="acc", since="1.0")
     types = TypeTable(
         "in weight out acc",
@@ -55,9 +65,18 @@ class WeightedSum(HasZeroPoints, DotProduct):
         "OC": "ChannelMismatch",
     }
 
+    @property
+    def zero_points(self) -> ZeroPoints:
+        return self.bound.get("input_zp", 0), self.bound.get("weight_zp", 0)
+
+    @property
+    def factors(self) -> tuple[Argument, ...]:
+        return self.input, self.weight
+
     def findings(self) -> Iterator[Finding]:
-        yield from zero_point_findings(self.input_zp, self.input.dtype, rule="InputZeroPointNotZero")
-        yield from zero_point_findings(self.weight_zp, self.weight.dtype, rule="WeightZeroPointNotZero")
+        if "input_zp" in self.bound:
+            yield from zero_point_findings(self.input_zp, self.input.dtype, rule="InputZeroPointNotZero")
+            yield from zero_point_findings(self.weight_zp, self.weight.dtype, rule="WeightZeroPointNotZero")
 
     def shape_findings(self) -> Iterator[Finding]:
         (length,), channels = self.bias.shape, self.output.shape[-1]

@@ -38,7 +38,7 @@ def _slot(operator: Operator, port: Port) -> TensorSlot[object]:
 
 def _ranks(operator: Operator) -> Iterator[Finding]:
     for port in operator.ports:
-        slot, ranks, names = _slot(operator, port), operator.ranks(port), operator.rule_names
+        slot, ranks = _slot(operator, port), operator.ranks(port)
         if port.sizes is None or ranks is None or ranks[0] <= port.rank <= ranks[1]:
             continue
         low, high = ranks
@@ -50,7 +50,7 @@ def _ranks(operator: Operator) -> Iterator[Finding]:
             ),
         )
         yield Finding(
-            names.get(f"rank({port.slot})") or names.get("WrongRank", "WrongRank"),
+            operator.rule_name(f"rank({port.slot})") or operator.rule_name("WrongRank") or "WrongRank",
             f"{called(port)} has rank {port.rank} but {operator.name} needs rank {allowed}",
             needs=f"rank({port.slot}) = {allowed}" + (f", as in {bracketed(slot.axes)}" if slot.axes else ""),
             here=f"rank({bracketed(port.sizes)}) = {port.rank}",
@@ -73,11 +73,12 @@ def _typed(operator: Operator) -> Iterator[_Typed]:
     for port in operator.ports:
         is_input = isinstance(port, Argument)
         name = operator.dialect.type_name(port.tensor, port.dtype if is_input else None)
-        if (column := _slot(operator, port).type) and name:
-            yield _Typed(called(port), column, name, "WrongInputType" if is_input else "WrongOutputType", port)
+        if (column := operator.type_column(port)) and name:
+            rule = operator.rule_name(f"type({port.slot})") or ("WrongInputType" if is_input else "WrongOutputType")
+            yield _Typed(called(port), column, name, rule, port)
     for slot in operator.slots(operator.version).values():
         if isinstance(slot, Attribute) and slot.type and slot.name in operator.bound:
-            rule = operator.rule_names.get(slot.name, "WrongAttribute")
+            rule = operator.rule_name(slot.name) or "WrongAttribute"
             yield _Typed(slot.name, slot.type, operator.bound[slot.name], rule, None)
 
 
@@ -135,7 +136,7 @@ def _axes(operator: Operator) -> Iterator[Finding]:
                 message = f"{axis} is {wanted} in {called(first)} but {size} in {called(port)}"
             rows = tuple(LineupRow(called(user), user.sizes or (), (at,), operator.axes(user)) for user, at, _ in found)
             yield Finding(
-                operator.rule_names.get(axis, "OperandShapeMismatch"),
+                operator.rule_name(axis) or "OperandShapeMismatch",
                 message,
                 needs=", ".join(f"{user.slot} is {bracketed(operator.axes(user))}" for user, _, _ in found),
                 here=", ".join(f"{user.slot} is {bracketed(user.sizes or ())}" for user, _, _ in found),

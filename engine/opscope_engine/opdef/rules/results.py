@@ -9,7 +9,7 @@ from opscope_engine.tape import Value
 
 
 def result_findings(operator: Operator, results: Sequence[Value]) -> Iterator[Finding]:
-    rule = operator.rule_names.get("OutputShapeMismatch", "OutputShapeMismatch")
+    rule = operator.rule_name("OutputShapeMismatch") or "OutputShapeMismatch"
     given = [argument for argument in operator.arguments if argument.rank][:4]
     for output, result in zip(operator.outputs, results, strict=True):
         yield from has_shape(output, result.shape, rule=rule, needs=f"what {operator.name} computes", given=given)

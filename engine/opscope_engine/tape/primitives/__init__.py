@@ -7,6 +7,7 @@ from opscope_engine.tape.primitives.contraction import Conv, largest_sum
 from opscope_engine.tape.primitives.elementwise import (
     absolute,
     add,
+    binade,
     bitwise_and,
     bitwise_not,
     bitwise_or,
@@ -52,9 +53,9 @@ from opscope_engine.tape.primitives.reduction import Combine, Pool, Reduce, cumu
 
 __all__ = [
     "Broadcast", "Cast", "Combine", "Concat", "Conv", "LastWriter", "Overflow", "Pad", "Pool", "Primitive", "Reduce",
-    "Rescale", "Reshape", "Rounding", "Slice", "Take", "Transpose", "Types", "absolute", "add", "bitwise_and",
-    "bitwise_not", "bitwise_or", "bitwise_xor", "broadcast_shapes", "ceil", "cos", "cumulative_sum", "divide", "equal",
-    "erf", "exp", "floor", "greater", "greater_equal", "identity", "is_nan", "largest_sum", "log", "maximum",
-    "minimum", "multiply", "negate", "power", "round_even", "round_float", "shift_left", "shift_right", "sin", "sqrt",
-    "subtract", "sum_in_order", "tanh", "where",
+    "Rescale", "Reshape", "Rounding", "Slice", "Take", "Transpose", "Types", "absolute", "add", "binade",
+    "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "broadcast_shapes", "ceil", "cos", "cumulative_sum",
+    "divide", "equal", "erf", "exp", "floor", "greater", "greater_equal", "identity", "is_nan", "largest_sum", "log",
+    "maximum", "minimum", "multiply", "negate", "power", "round_even", "round_float", "shift_left", "shift_right",
+    "sin", "sqrt", "subtract", "sum_in_order", "tanh", "where",
 ]  # fmt: skip

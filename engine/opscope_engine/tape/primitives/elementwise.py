@@ -9,7 +9,7 @@ import numpy as np
 from opscope_engine.ir.dtypes import BOOL, Array, Mask, TensorType
 from opscope_engine.tape.primitives.base import Pointwise, Types, broadcast_shapes, one_dtype, unbroadcast
 from opscope_engine.tape.primitives.error_function import emit_error_function, error_function
-from opscope_engine.tape.primitives.narrowing import emit_narrow, narrow
+from opscope_engine.tape.primitives.narrowing import FLOAT64_EXPONENT_BITS, emit_binade, emit_narrow, narrow
 from opscope_engine.tape.primitives.wires import Circuit, Wire
 
 
@@ -81,6 +81,10 @@ def _emit_shift(direction: str, g: Circuit, a: Wire, amount: Wire) -> Wire:
     return g("BitShift", a, g("Clip", amount, 0, 8 * np.dtype(a.carrier).itemsize - 1), direction=direction)
 
 
+def _binade(x: Array) -> Array:
+    return np.asarray((np.asarray(x, np.float64).view(np.int64) & FLOAT64_EXPONENT_BITS).view(np.float64))
+
+
 def _emit_bitwise(name: str, g: Circuit, *operands: Wire) -> Wire:
     return g(name if operands[0].carrier is np.bool_ else f"Bitwise{name}", *operands)
 
@@ -99,6 +103,8 @@ minimum = Elementwise("min({}, {})", np.minimum, "Min")
 floor = Elementwise("floor({})", np.floor, "Floor")
 ceil = Elementwise("ceil({})", np.ceil, "Ceil")
 round_even = Elementwise("round({})", np.rint, "Round")
+# The largest power of two that a magnitude reaches. It is 0 below float64's normal range, and infinite for a NaN.
+binade = Elementwise("2^floor(log2({}))", _binade, emit_binade)
 
 # np.power would take a square root for a single exponent of 0.5, which differs at -0 and -inf.
 power = Elementwise("{} ^ {}", np.float_power, "Pow", is_exact=False)

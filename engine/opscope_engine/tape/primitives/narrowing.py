@@ -8,7 +8,7 @@ from opscope_engine.ir.dtypes import FLOAT16, FLOAT64, Array, DType
 from opscope_engine.ir.rounding import Rounding, round_float
 from opscope_engine.tape.primitives.wires import Circuit, Wire
 
-_FLOAT64_EXPONENT_BITS = 0x7FF << 52
+FLOAT64_EXPONENT_BITS = 0x7FF << 52
 
 
 class Overflow(StrEnum):
@@ -33,6 +33,11 @@ def emit_round_whole(g: Circuit, x: Wire, rounding: Rounding) -> Wire:
     return g.where(is_negative, g.where(g("GreaterOrEqual", g("Sub", ceiling, x), 0.5), floor, ceiling), half_up)
 
 
+def emit_binade(g: Circuit, x: Wire) -> Wire:
+    bits = g.bitcast(g.cast(x, np.float64), np.int64)
+    return g.bitcast(g("BitwiseAnd", bits, FLOAT64_EXPONENT_BITS), np.float64)
+
+
 def emit_round_float(g: Circuit, x: Wire, dtype: DType, rounding: Rounding = Rounding.NEAREST_EVEN) -> Wire:
     if (rounding is Rounding.NEAREST_EVEN and dtype.fills_carrier) or dtype.bits == 64:
         return g.cast(x, dtype.carrier)
@@ -40,8 +45,7 @@ def emit_round_float(g: Circuit, x: Wire, dtype: DType, rounding: Rounding = Rou
         return g.cast(g.cast(x, np.float16), np.float32)
     # onnxruntime's own casts round a float64 twice, and get fp8's overflow wrong.
     x = g.cast(x, np.float64)
-    exponent = g.bitcast(g("BitwiseAnd", g.bitcast(x, np.int64), _FLOAT64_EXPONENT_BITS), np.float64)
-    spacing = g("Mul", g("Clip", exponent, dtype.smallest_normal, FLOAT64.max), 2.0**-dtype.fraction_bits)
+    spacing = g("Mul", g("Clip", emit_binade(g, x), dtype.smallest_normal, FLOAT64.max), 2.0**-dtype.fraction_bits)
     rounded = g("Mul", emit_round_whole(g, g("Div", x, spacing), rounding), spacing)
     if not dtype.has_nan:
         return g.cast(g("Clip", g.where(g("IsNaN", rounded), 0, rounded), dtype.min, dtype.max), dtype.carrier)
