@@ -43,7 +43,7 @@ def _compare(judge: Judge, name: str) -> Comparison:
     if dtype.is_float:  # a decimal stands for the nearest stored value, and Arm stores bf16 in a float32
         with np.errstate(over="ignore"):
             stored = stored.astype(dtype.storage, copy=False)
-    comparison = judge.tolerance(name).compare_with_expected(stored, computed)
+    comparison = judge.tolerance(name).beside(expected.outputs).compare_with_expected(stored, computed)
     if expected.output_types.get(name, dtype) is not dtype:
         return replace(comparison, problem=f"the type is {dtype} where {expected.output_types[name]} is expected")
     return comparison
