@@ -77,6 +77,7 @@ class _SubgraphWriter:
         self.callees = list(case.graph.blocks)[1:]
         self.values = {**case.expected.outputs, **case.inputs} if self.is_main else {}
         self.ignored = case.expected.ignored if self.is_main else frozenset()
+        self.computed = case.expected.outputs if case.expected.is_computed else {}
         self.consumers = Counter(name for node in block.nodes for name in node.inputs)
         used = (name for node in block.nodes for name in (*node.inputs, *node.outputs))
         # A name that is used and not declared gets an index past the last operand, and so stays a fault.
@@ -103,7 +104,7 @@ class _SubgraphWriter:
         channels = f".scales = {_literals(map(float, quantization.scales))}, .channelDim = {quantization.axis}"
         fields = {
             "type": f"TestOperandType::{nnapi.type_name(tensor, tensor.dtype)}",
-            "dimensions": _literals(_dimensions(tensor, data)),
+            "dimensions": _literals(self._dimensions(tensor, data)),
             "numberOfConsumers": str(self.consumers[tensor.name]),
             "scale": _literal(0.0 if is_per_channel else float(quantization.scales[0])),
             "zeroPoint": str(quantization.zero_point),
@@ -136,16 +137,15 @@ class _SubgraphWriter:
             return np.array(self.callees.index(tensor.subgraph))
         return self.values.get(tensor.name) if tensor.data is None else tensor.data
 
+    def _dimensions(self, tensor: Tensor, data: Array | None) -> Iterable[int]:
+        """The harness counts values by the dimensions, so the data's shape fills in what is open, if it is known."""
+        is_open = tensor.shape is None or None in tensor.shape
+        if is_open and data is not None and (data.ndim > 1 or tensor.name in self.computed):
+            return data.shape
+        return (size or 0 for size in tensor.shape or ())
+
     def _index_list(self, names: Iterable[str]) -> str:
         return _literals(self.indexes[name] for name in names)
-
-
-def _dimensions(tensor: Tensor, data: Array | None) -> Iterable[int]:
-    """The harness counts an operand's values by its dimensions, so the data's shape fills in what is open."""
-    shape = tensor.shape
-    if data is not None and data.ndim > 1 and (shape is None or None in shape):
-        return data.shape
-    return (size or 0 for size in shape or ())
 
 
 def _buffer(data: Array, dtype: dt.DType) -> str:

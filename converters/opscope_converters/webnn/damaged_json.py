@@ -41,7 +41,7 @@ def parts_of(text: Text) -> list[Part]:
     for start, following in pairwise([*starts, len(body)]):
         end = min(ends.get(start, following), following)
         rest = _skip_separators(body, end)
-        if body.startswith("{", rest):
+        if body.startswith("{", rest) or body.find('"inputs"', rest, following) >= 0:
             spans += [(start, end), (rest, following)]
         elif rest >= following or (following == len(body) and body.startswith("]", rest)):
             spans.append((start, end))

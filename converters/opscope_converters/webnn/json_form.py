@@ -57,8 +57,8 @@ def _surviving_entries(file: File, text: Text, fault: Unreadable) -> Iterator[En
         raise fault
     has_failure = False
     for number, part in enumerate(parts, 1):
-        named = _NAME.search(part.body)
-        name = named[1] if named else f"test {number}"
+        named = next(filter(_operator_in, _NAME.findall(part.body)), None)
+        name = named or f"test {number}"
         try:
             document = Document(part)
             if document.before or document.after.strip():
@@ -76,7 +76,7 @@ def _surviving_entries(file: File, text: Text, fault: Unreadable) -> Iterator[En
 
 def _case(document: Document, fields: Any, path: KeyPath, notes: tuple[str, ...]) -> Case:
     test, builder = document.typed(fields, TestRecord, path), CaseBuilder("2024")
-    op = next((word for word in re.findall(r"\w+", test.name) if word in operators()), None)
+    op = _operator_in(test.name)
     if op is None:
         raise document.error((*path, "name"), f"no word of {test.name!r} names a WebNN operator")
 
@@ -109,6 +109,10 @@ def _case(document: Document, fields: Any, path: KeyPath, notes: tuple[str, ...]
     outputs = outputs or [builder.add_result("output", None)]
     node = Node(op, inputs, tuple(outputs), attributes, named, source=document.source(path))
     return builder.case(test.name, [node], outputs, notes)
+
+
+def _operator_in(name: str) -> str | None:
+    return next((word for word in re.findall(r"\w+", name) if word in operators()), None)
 
 
 def _in_call_order(inputs: dict[str, Any]) -> list[tuple[str, Any]]:

@@ -224,10 +224,10 @@ def _instance_norm_budget(graph: Any) -> dict[str, Any]:
 
 
 # What the suite's utils.js gives every file, as far as tolerance functions use it.
-_HELPERS: dict[str, Callable[[Any], Any]] = {
+_HELPERS: dict[str, Callable[..., Any]] = {
     "Object.keys": lambda fields: [*dict.keys(fields)],
     "getExpectedDataTypeOfSingleOutput": _first_type,
     "getReducedElementCount": _reduced_count,
     "getInstanceNormPrecisionTolerance": _instance_norm_budget,
-    "getZeroULPTolerance": lambda graph=None: {"metricType": "ULP", "value": 0},
+    "getZeroULPTolerance": lambda *_: {"metricType": "ULP", "value": 0},
 }

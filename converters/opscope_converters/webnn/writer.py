@@ -50,7 +50,7 @@ def source_of(case: Case) -> str:
         "operators": [_operator(node, case.graph.version) for node in block.nodes],
         "expectedOutputs": {_operand_key(name): _output(case, lowering, name) for name in block.outputs},
     }
-    marks, remarks = {}, ""
+    marks, remarks = dict[str, str](), ""
     if case.graph.version != VERSION:
         marks["version"] = case.graph.version
         remarks += f"// The operators have the signatures of {case.graph.version}, of which browsers dropped a few.\n"

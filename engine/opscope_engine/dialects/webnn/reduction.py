@@ -80,6 +80,10 @@ def _sum(x: Value, axes: Sequence[int]) -> Value:
     return reduce(x, axes, Combine.SUM)
 
 
+def _root_sum_square(x: Value, axes: Sequence[int]) -> Value:
+    return p.sqrt(_sum(x * x, axes))
+
+
 _define("reduceSum", "the sum", _sum, SUMMABLE, (1, 0))
 _define("reduceL1", "the sum of magnitudes", lambda x, axes: _sum(abs(x), axes), SUMMABLE, (1, 0))
 _define("reduceSumSquare", "the sum of squares", lambda x, axes: _sum(x * x, axes), SUMMABLE, (2, 0))
@@ -93,7 +97,7 @@ _define("reduceMin", "the smallest element", lambda x, axes: reduce(x, axes, Com
 
 @webnn.operator("reduceL2", "Gives the root of the sum of squares along some axes.")
 class ReduceL2(Reduction):
-    formula = staticmethod(lambda x, axes: p.sqrt(_sum(x * x, axes)))
+    formula: ClassVar[Formula] = _root_sum_square
 
     @property
     def cost(self) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from opscope_engine import run
 from opscope_engine.dialects.nnapi import fixed_point
 from opscope_engine.tape import Tape
 from tests.building import declared, given, rules
@@ -193,16 +194,18 @@ def test_the_quantised_lstm_follows_the_float_one(features):
     assert (output + 3) * step == pytest.approx(wanted, abs=0.02)
 
 
-def test_the_16_bit_lstm_pairs_recurrent_weights_with_the_input():
+@pytest.mark.parametrize("quirks", [True, False])
+def test_the_16_bit_lstm_pairs_recurrent_weights_with_the_input_only_by_its_quirk(quirks):
     cell, x, step, q8 = Cell(inputs=4), uniform(9, 2, 4), 2.0**-7, "TENSOR_QUANT8_ASYMM"
+    weights = [*cell.recurrent, *cell.weights] if quirks else [*cell.weights, *cell.recurrent]
     inputs = [
-        *(quantized(q8, array, step, 128) for array in [x, *cell.recurrent, *cell.weights]),
+        *(quantized(q8, array, step, 128) for array in [x, *weights]),
         *(quantized("TENSOR_INT32", bias, step**2) for bias in cell.biases),
         quantized(Q16, cell.states[1], 2**-11),
         quantized(q8, cell.states[0], step, 128),
     ]
     outputs = [declared(Q16, scale=2**-11), declared(q8, scale=step, zero_point=128)]
-    new_cell, output = on_onnxruntime(operation("QUANTIZED_16BIT_LSTM", inputs, outputs))
+    new_cell, output = run(operation("QUANTIZED_16BIT_LSTM", inputs, outputs), quirks=quirks).outputs.values()
     wanted, wanted_cell = cell.step(x, *cell.states)
     assert new_cell / 2048 == pytest.approx(wanted_cell, abs=0.02)
     assert output * step - 1 == pytest.approx(wanted, abs=0.02)
