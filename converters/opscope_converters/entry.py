@@ -1,15 +1,26 @@
 """A case that has been found, and is read only when it is needed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from opscope_engine.ir.case import Block, Case, Graph, Outcome
+from opscope_engine.ir.data import fit_data
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 from opscope_engine.ir.versions import Version
+from opscope_engine.ir.wording import listed
 from opscope_engine.judge.report import Report
 from opscope_engine.judge.running import run
+
+
+class UnreadableInputs(Unreadable):
+    """A case is whole but for some inputs' files. It can run if the user supplies those."""
+
+    def __init__(self, case: Case, causes: Mapping[str, str]) -> None:
+        super().__init__(f"{next(iter(causes.values()))} (or supply {listed(causes)}: --input NAME=PATH)")
+        self.case, self.names = case, set(causes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +49,11 @@ class Entry:
         """A file that could not be read may have held a case of any name."""
         return self.is_failure or name in (None, self.name, self.alias)
 
-    def open(self) -> Case | Report:
-        """The case, or the report on why there is none."""
+    def open(self, supplied: Collection[str] = ()) -> Case | Report:
+        """The case, or the report on why there is none. The inputs named in `supplied` need no readable file."""
         try:
-            return replace(self.read(), name=self.name)
+            case = self._read_without(supplied)
+            return replace(case, name=self.name, inputs=_in_own_types(case))
         except (Unreadable, Unsupported) as error:
             outcome, message = Outcome.UNREADABLE if isinstance(error, Unreadable) else Outcome.UNSUPPORTED, str(error)
         except Exception as error:  # one file must not end a suite, or the app
@@ -51,8 +63,26 @@ class Entry:
 
     def run(self, *, engine: str = "both", seed: int = 0, inputs: Mapping[str, Array] | None = None) -> Report:
         """Reads the case and runs it. Whatever goes wrong is in the report."""
-        case = self.open()
+        case = self.open(inputs or ())
         return case if isinstance(case, Report) else run(case, engine=engine, seed=seed, inputs=inputs)
+
+    def _read_without(self, supplied: Collection[str]) -> Case:
+        try:
+            return self.read()
+        except UnreadableInputs as error:
+            if error.names <= {error.case.graph.entry.name_for(name) for name in supplied}:
+                return error.case
+            raise
+
+
+def _in_own_types(case: Case) -> dict[str, Array]:
+    """Data that does not fit its tensor stays as it is, for the run to judge."""
+    inputs, tensors = dict(case.inputs), case.graph.entry.tensors
+    for name, data in inputs.items():
+        if (tensor := tensors.get(name)) and tensor.dtype and data.dtype != tensor.dtype.storage:
+            with suppress(Unreadable):
+                inputs[name] = fit_data(data, replace(tensor, shape=None))
+    return inputs
 
 
 def uniquely_named(entries: Iterable[Entry]) -> Iterator[Entry]:

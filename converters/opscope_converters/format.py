@@ -60,6 +60,10 @@ class Format(ABC):
         """For a file that is no test but comes with this format's tests: what it is, and what to open."""
         return None
 
+    def missing_test(self, file: File, content: Content) -> str | None:
+        """For a file that needs a test beside it: the message for when its folder has none."""
+        return None
+
     def variant(self, case: str) -> Variant | None:
         return None
 

@@ -121,7 +121,7 @@ def test_a_descriptor_cannot_reach_outside_its_folder(test, name):
     shutil.copy(test / "image.json", test.parent / "secret.json")
     (test / "link.json").symlink_to(test.parent / "secret.json")
     outcome, text = with_input_file(test, name.format(suite=test.parent))
-    assert (outcome, "out of the test's folder" in text) == ("unreadable", True)
+    assert (outcome, "out of the folder that you opened" in text) == ("unreadable", True)
 
 
 def test_nothing_is_unpickled(test, tmp_path):

@@ -108,6 +108,7 @@ def tensor_aliases(report: Report, entry: Entry | None = None) -> dict[str, str]
     weakest_first = [
         *((f"input-{position}", name) for position, name in enumerate(block.inputs)),
         *((f"output-{position}", name) for position, name in enumerate(block.outputs)),
+        *((alias, name) for name, tensor in block.tensors.items() for alias in tensor.aliases),
         *((label, addresses[0]) for label, addresses in labelled.items() if label and len(addresses) == 1),
         *((PurePosixPath(file).stem, name) for name, file in (entry.output_files() if entry else {}).items()),
         *((alias, name) for name, tensor in block.tensors.items() for alias in tensor.aliases),

@@ -14,14 +14,15 @@ from opscope_engine.ir.errors import Unreadable, Unsupported
 
 
 def read_inputs(case: Case, files: Mapping[str, File]) -> dict[str, Array]:
-    tensors = case.graph.entry.tensors
-    return {name: read_declared(file, tensors.get(name, Tensor(name))) for name, file in files.items()}
+    block = case.graph.entry
+    named = {block.name_for(alias): file for alias, file in files.items()}
+    return {name: read_declared(file, block.tensors.get(name, Tensor(name))) for name, file in named.items()}
 
 
 def run_with_files(
     entry: Entry, inputs: Mapping[str, File], *, engine: str = "both", seed: int = 0, edits: Sequence[Edit] = ()
 ) -> Report:
-    case = entry.open()
+    case = entry.open(inputs)
     if isinstance(case, Report):
         return case
     try:

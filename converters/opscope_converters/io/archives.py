@@ -1,5 +1,6 @@
 """Zip and tar archives. Members go into one temporary file, so no member's name ever reaches the disk."""
 
+import errno
 import io
 import lzma
 import os
@@ -39,22 +40,27 @@ def is_archive(data: bytes) -> bool:
     return data.startswith((ZIP_MAGIC, *_COMPRESSED)) or data[257:262] == b"ustar"
 
 
-def unpacked(archive: File, data: bytes) -> Iterator[File]:
-    spool = _Spool()
+def unpack(archive: File, data: bytes) -> Iterator[File]:
     readers: dict[str, Reader] = {}
     total = 0
     try:
+        spool = _Spool()
         with spool.path.open("wb") as kept:
-            for count, (name, size, opened) in enumerate(_members(archive.name, data), 1):
+            for count, (name, size, open_member) in enumerate(_members(archive.name, data), 1):
                 total += size
                 limits.ARCHIVE_ENTRIES.enforce(count, archive.name)
                 limits.ARCHIVE_BYTES.enforce(total, archive.name)
-                if member := opened():
+                if member := open_member():
                     start = kept.tell()
                     copyfileobj(member, kept)
                     path = posixpath.normpath(name.replace("\\", "/")).lstrip("/")
                     readers[path] = partial(spool.read, name, start, kept.tell() - start)
     except DAMAGE as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise Unreadable(
+                f"the temporary folder {tempfile.gettempdir()} has no room to unpack it ({error.strerror}); "
+                "set TMPDIR to a larger one"
+            ) from error
         raise Unreadable(f"the archive is damaged or cut short: {error}") from error
     return in_memory(readers, f"{archive.path}/")
 

@@ -1,9 +1,9 @@
-"""Files, wherever they are kept. One never reaches another outside its own folder, and all can go to a worker."""
+"""Files, wherever they are kept. One never reaches another outside what the user opened, and all can go to a worker."""
 
 import os
 import posixpath
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Protocol
@@ -12,6 +12,10 @@ from opscope_engine.ir import limits
 from opscope_engine.ir.errors import Unreadable
 
 Reader = Callable[[], bytes]
+
+
+class OutOfReach(Unreadable):
+    """A test names a file outside what the user opened."""
 
 
 class File(Hashable, Protocol):
@@ -33,7 +37,10 @@ class File(Hashable, Protocol):
 
 @dataclass(frozen=True, slots=True)
 class DiskFile:
+    """A file on disk. `root` is the folder that the user opened, if that is not the file's own."""
+
     path: str
+    root: str | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:
@@ -55,14 +62,14 @@ class DiskFile:
         return data
 
     def beside(self, name: str) -> File | None:
-        folder, inner = os.path.dirname(self.path), _inside(name)
-        neighbour = os.path.join(folder, inner)
-        if not os.path.isfile(neighbour):
-            return None
-        may_leave = "/" in inner or os.path.islink(neighbour)
-        if may_leave and not Path(neighbour).resolve().is_relative_to(Path(folder).resolve()):
-            raise Unreadable(f"{name} is a link that leads out of the test's folder")
-        return DiskFile(neighbour)
+        folder, relative = os.path.dirname(self.path), _with_slashes(name)
+        neighbour = os.path.join(folder, relative)
+        if "/" in relative or os.path.islink(neighbour):
+            target, allowed = Path(os.path.realpath(neighbour)), Path(os.path.realpath(self.root or folder))
+            if not target.is_relative_to(allowed):
+                common = os.path.commonpath([target, allowed])
+                raise OutOfReach(f"{name} leads out of the folder that you opened; open {common} instead")
+        return DiskFile(neighbour, self.root) if os.path.isfile(neighbour) else None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -89,7 +96,9 @@ class HeldFile:
         return self.readers[self.member]()
 
     def beside(self, name: str) -> File | None:
-        neighbour = posixpath.normpath(posixpath.join(posixpath.dirname(self.member), _inside(name)))
+        neighbour = posixpath.normpath(posixpath.join(posixpath.dirname(self.member), _with_slashes(name)))
+        if neighbour.startswith(("../", "/")) and "/" in _with_slashes(name):
+            raise OutOfReach(f"{name} leads out of the files that you opened; pack the folder that holds both")
         return HeldFile(self.readers, neighbour, self.prefix) if neighbour in self.readers else None
 
 
@@ -102,11 +111,41 @@ def holding(name: str, data: bytes) -> File:
 
 
 def in_folder(folder: str) -> Iterator[File]:
-    """Every regular file below a folder, in a stable order. Links to folders are not followed."""
-    for parent, folders, names in os.walk(folder):
-        folders.sort()
-        paths = (os.path.join(parent, name) for name in sorted(names))
-        yield from (DiskFile(path) for path in paths if os.path.isfile(path))
+    """Every file below a folder, in a stable order. What cannot be entered is a file that says why when it is read."""
+    return _walk(folder, folder, [Path(os.path.realpath(folder))])
+
+
+def _walk(folder: str, root: str, walked: list[Path]) -> Iterator[File]:
+    """A linked folder counts as opened, unless its files are among those of the `walked` folders."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: (os.path.isdir(entry), entry.name))
+    except OSError as error:
+        yield _unreachable(folder, f"this folder cannot be read: {error.strerror}")
+        return
+    for entry in entries:
+        if not entry.is_symlink():
+            if entry.is_dir():
+                yield from _walk(entry.path, root, walked)
+            elif entry.is_file():
+                yield DiskFile(entry.path, root)
+        elif os.path.isfile(entry):
+            yield DiskFile(entry.path, root)
+        elif not os.path.exists(entry):
+            yield _unreachable(entry.path, f"this link leads to {os.readlink(entry)}, which cannot be reached")
+        elif os.path.isdir(entry) and not any(map((target := Path(os.path.realpath(entry))).is_relative_to, walked)):
+            if walked[0].is_relative_to(target):
+                yield _unreachable(entry.path, f"this link leads up to {target}, and is not followed")
+            else:
+                walked.append(target)
+                yield from _walk(entry.path, entry.path, walked)
+
+
+def _unreachable(path: str, reason: str) -> File:
+    return HeldFile({path: partial(_refuse, reason)}, path)
+
+
+def _refuse(reason: str) -> bytes:
+    raise Unreadable(reason)
 
 
 def in_memory(readers: Mapping[str, Reader], prefix: str = "") -> Iterator[File]:
@@ -118,11 +157,10 @@ def in_memory(readers: Mapping[str, Reader], prefix: str = "") -> Iterator[File]
 def is_litter(path: str) -> bool:
     """Whether a file is one that a file manager leaves behind."""
     *folders, name = path.split("/")
-    return "__MACOSX" in folders or name.startswith("._") or name in (".DS_Store", "Thumbs.db")
+    return "__MACOSX" in folders or name.startswith(("._", ".#")) or name in (".DS_Store", "Thumbs.db")
 
 
-def _inside(name: str) -> str:
-    parts = name.replace("\\", "/").split("/")
-    if ".." in parts or not parts[0] or ":" in parts[0] or "\0" in name:
-        raise Unreadable(f"the file name {name!r} leads out of the test's folder")
-    return "/".join(parts)
+def _with_slashes(name: str) -> str:
+    if "\0" in name:
+        raise Unreadable(f"{name!r} is no file name")
+    return name.replace("\\", "/")

@@ -38,6 +38,11 @@ class TosaFormat(Format):
     def claims(self, file: File) -> bool:
         return file.name in ("test.json", "test.tosa") and file.beside("desc.json") is not None
 
+    def missing_test(self, file: File, content: Content) -> str | None:
+        if file.name == "desc.json" and b"tosa_file" in content.data:
+            return "this describes a TOSA test, but the graph file is not in its folder"
+        return None
+
     def label(self, version: str) -> str:
         return f"{self.dialect} {version}".rstrip()
 
