@@ -2,8 +2,10 @@
 
 import io
 import os
+import signal
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 import click
 
@@ -21,6 +23,17 @@ class _Commands(click.Group):
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         return getattr(import_module(f"opscope_app.cli.commands.{name}"), name) if name in _COMMANDS else None
 
+    def invoke(self, context: click.Context) -> object:
+        try:
+            return super().invoke(context)
+        except KeyboardInterrupt:  # click would exit with 1, which says that a test failed
+            _exit_on(signal.SIGINT)
+
+
+def _exit_on(number: int, frame: object = None) -> NoReturn:
+    """Leaves with the status that a shell gives to a signal, but cleans up first."""
+    sys.exit(128 + number)
+
 
 @click.group(cls=_Commands, invoke_without_command=True)
 @click.version_option(package_name="opscope")
@@ -32,6 +45,14 @@ def opscope(context: click.Context) -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, _exit_on)
+    try:
+        _run()
+    except KeyboardInterrupt:
+        _exit_on(signal.SIGINT)
+
+
+def _run() -> None:
     # NumPy reads this as it loads. Its threads spin on tensors this small, and --jobs uses the cores better.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from opscope_app.harness.writing import Unwritable

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import shutil
 import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -61,15 +62,31 @@ def refuse_overwrite(target: Path, inputs: Iterable[str | Path]) -> None:
 
 
 def write_whole(target: Path, data: bytes) -> None:
-    unfinished = target.parent / f".opscope-{os.getpid()}.part"
-    if target.is_dir():
-        raise Unwritable(f"{target} is a folder; give a file's name")
+    """A link stays a link, and a pipe or a device is written to."""
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            unfinished.write_bytes(data)
-            unfinished.replace(target)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        if target.is_dir():
+            raise Unwritable(f"{target} is a folder; give a file's name")
+        if _is_stream(target):
+            with target.open("ab") as stream:
+                stream.write(data)
+        else:
+            _replace(Path(os.path.realpath(target)), data)
     except OSError as error:
         raise Unwritable(f"{target} cannot be written: {error.strerror}") from error
+
+
+def _is_stream(target: Path) -> bool:
+    """/dev/stdout is one even where the shell has sent it to a file."""
+    return target.exists() and (not target.is_file() or target.parent in (Path("/dev"), Path("/dev/fd")))
+
+
+def _replace(target: Path, data: bytes) -> None:
+    unfinished = target.parent / f".opscope-{os.getpid()}.part"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        unfinished.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, unfinished)
+        unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -127,8 +127,17 @@ def distance(reference: Array, actual: Array) -> Array:
     same = (reference == actual) | ((reference != reference) & (actual != actual))
     if same.all():
         return np.broadcast_to(0.0, same.shape)
+    if actual.dtype.kind in "iu" and reference.dtype.kind in "iu" and 8 in (actual.itemsize, reference.itemsize):
+        (high, low), (right_high, right_low) = _halves(actual), _halves(reference)
+        return np.asarray(np.abs((high - right_high) * 2.0**32 + (low - right_low)))
     gap = np.abs(actual.astype(np.float64) - reference.astype(np.float64))
     return np.where(same, 0, np.where(np.isnan(gap), np.inf, np.where(gap == 0, 1, gap)))
+
+
+def _halves(integers: Array) -> tuple[Array, Array]:
+    """A float64 holds each half of a 64-bit integer exactly, but not the whole."""
+    wide = integers.astype(np.uint64 if integers.dtype.kind == "u" else np.int64, copy=False)
+    return (wide >> 32).astype(np.float64), (wide & 0xFFFFFFFF).astype(np.float64)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,52 @@
+"""Signals, full disks, and outputs that are no plain files."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.commanding import COMMAND, opscope
+from tests.shared import SAMPLES
+
+GOOD = SAMPLES / "tosa/edge-filter"
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_gives_its_status_and_leaves_nothing_unpacked(tmp_path, number, status):
+    archive = shutil.make_archive(tmp_path / "suite", "zip", GOOD)
+    (scratch := tmp_path / "scratch").mkdir()
+    os.mkfifo(pipe := tmp_path / "x.npy")
+    process = subprocess.Popen(
+        [*COMMAND, "compare", archive, "--actual", pipe],
+        env=os.environ | {"TMPDIR": str(scratch)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    with pipe.open("wb"):  # opens once the command waits for its tensor
+        assert list(scratch.glob("opscope-*"))
+        process.send_signal(number)
+        assert process.wait(60) == status
+    assert not list(scratch.glob("opscope-*"))
+
+
+def test_no_room_to_unpack_is_not_blamed_on_the_archive(tmp_path):
+    archive = shutil.make_archive(tmp_path / "suite", "zip", GOOD)
+    done = opscope("run", archive, "--json", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+    assert "set TMPDIR" in done.lines[0]["message"]
+
+
+def test_a_link_stays_a_link(tmp_path):
+    (tmp_path / "link.xml").symlink_to("report.xml")
+    opscope("run", GOOD, "--junit", tmp_path / "link.xml")
+    assert (tmp_path / "link.xml").is_symlink()
+    assert "<testcase" in (tmp_path / "report.xml").read_text()
+
+
+def test_a_pipe_is_written_to(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        opscope("run", GOOD, "--junit", pipe)
+        assert "<testcase" in reader.read()
