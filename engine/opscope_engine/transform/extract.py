@@ -23,7 +23,7 @@ def extract(report: Report, tensor: str, starts: Sequence[str] = (), actual: Map
 
     Its inputs are the backend's where `actual` has them, and its expected values are opscope's, marked as such.
     """
-    report = report if actual else replace(report, synthetic=())  # no backend needs to have seen the inputs
+    report = report if actual else without_backend(report)
     lowering, end = judgeable(report), tensor_at(report, tensor)
     if end.producer is None or not end.producer.arguments:
         raise Unreadable(f"{tensor} is an input or a constant; name a tensor that an operator computes")
@@ -38,6 +38,11 @@ def extract(report: Report, tensor: str, starts: Sequence[str] = (), actual: Map
     return replace(
         case, inputs=ran.inputs, expected=Expectation(ran.outcome, outputs=outputs_if_valid, is_computed=True)
     )
+
+
+def without_backend(report: Report) -> Report:
+    """With no backend's tensors to go with them, synthetic inputs are as good as any."""
+    return replace(report, synthetic=())
 
 
 def _between(report: Report, lowering: Lowering, starts: Sequence[str], outputs: Sequence[str]) -> Collection[str]:
