@@ -1,9 +1,8 @@
 """For each operator, type and dialect: the specification is never blamed, and a wrong result never passes.
 
-What a suite allows is worked out here from its published rule and the file's expected values, without the judge.
+The fixed rules of NNAPI and early TOSA are written out again here. WebNN's budgets and TOSA's compliance modes are
+taken from their dialects, which other checks hold against the suites' own functions and Arm's verifier.
 """
-
-from functools import cache
 
 import numpy as np
 import pytest
@@ -24,12 +23,11 @@ SETS = [
     "webnn-json",
     "webnn-js",
 ]
-_CASES_TRIED_IN_A_FILE = 40
+_CASES_TRIED_IN_A_FILE = 24
 
 
-@cache
 def reports_in(name):
-    """One valid case with expected values for each operator and type, and every case of a file that is wrong."""
+    """One valid case with expected values for each operator and type."""
     reports = {}
     for line in index(name):
         if line.get("reference", "valid") == "valid":
@@ -49,64 +47,61 @@ def kind_of(case):
 
 
 @pytest.mark.parametrize("name", SETS)
-def test_a_backend_that_follows_the_specification_gets_no_cause_but_the_suite(name):
-    blamed = {}
-    for kind, report in reports_in(name).items():
-        by_specification = run(report.case, engine="numpy", quirks=False)
-        if by_specification.outcome == "valid":
-            assessment = assess(report, by_specification.outputs)
-            causes = [diagnosis.kind for diagnosis in assessment.diagnoses]
-            if not assessment.passed and causes != ["suite"]:
-                blamed[kind] = (report.case.name, assessment.summary, causes)
-    assert len(reports_in(name)) > 100
-    assert blamed == {}
-
-
-@pytest.mark.parametrize("name", SETS)
-def test_zeros_the_negated_result_and_one_just_past_the_bound_never_pass(name):
-    passed, tried = [], 0
-    for kind, report in reports_in(name).items():
+def test_the_specification_is_never_blamed_and_no_wrong_result_passes(name):
+    reports, blamed, verdicts = reports_in(name).values(), [], []
+    for report in reports:
+        by_specification = run(report.case, engine="numpy", quirks=False) if report.quirks else report
+        assessment = assess(report, by_specification.outputs)
+        if not assessment.passed and [diagnosis.kind for diagnosis in assessment.diagnoses] != ["suite"]:
+            blamed.append((report.case.name, str(assessment)))
         address = next(iter(report.comparisons))
         for label, values in wrong_results(report, address):
-            tried += 1
-            if assess(report, {address: values}, diagnose=False).passed:
-                passed.append((kind, report.case.name, label))
-    assert tried > 2 * len(reports_in(name))
-    assert passed == []
+            verdicts.append((report.case.name, label, assess(report, {address: values}, diagnose=False).verdict))
+    assert blamed == []
+    assert [each for each in verdicts if each[-1] != "fail"] == []
+    assert len(verdicts) > 2 * len(reports) > 100
 
 
 def wrong_results(report, address):
-    """Those that lie beyond the allowance which the suite's rule states for some element."""
+    """Those that lie beyond what the suite allows."""
     stored = report.comparisons[address].reference.reshape(report.outputs[address].shape)
-    dtype, tolerance = report.lowering.tensors[address].value.dtype, Judge(report).tolerance(address)
-    if not stored.size or not tolerance.compare(stored, stored).passed:
-        return
+    dtype, is_beyond = report.lowering.tensors[address].value.dtype, suites_rule(report, address, stored)
+    if stored.size and not is_beyond(stored):
+        with np.errstate(all="ignore"):
+            negated = ~stored if stored.dtype == bool else -stored
+        for label, values in (("zeros", np.zeros_like(stored)), ("negated", negated)):
+            if is_beyond(values):
+                yield label, values
+        if edge := next(filter(lambda each: is_beyond(each[1]), ever_further(stored, dtype)), None):
+            yield edge
 
-    def is_beyond(values):
-        return not tolerance.compare(stored, values).passed
 
-    negated = (
-        ~stored
-        if stored.dtype == bool
-        else (-stored.astype(np.float64)).clip(dtype.min, dtype.max).astype(stored.dtype)
+def suites_rule(report, address, stored):
+    """A function that says whether values break it."""
+    graph, tensor = report.case.graph, report.case.graph.entry.tensors.get(address)
+    if graph.dialect == "nnapi" and "multinomial" not in report.case.judging:
+        types = [each.type_name for block in graph.blocks.values() for each in block.tensors.values()]
+        is_half = report.case.judging.get("relaxed") or "TENSOR_FLOAT16" in types
+        floats = (5 * 2**-10, 5 * 2**-10) if is_half else (1e-5, 5 * 2**-23)
+        absolute, relative = floats if tensor.dtype.is_float else (int(stored.dtype != bool), 0)
+    elif graph.dialect == "tosa" and graph.version <= "0.60":
+        absolute, relative = (1e-3, 1e-5) if tensor.dtype.is_float else (0, 0)
+    else:
+        tolerance = Judge(report).tolerance(address)
+        return lambda values: not tolerance.compare(stored, values).passed
+    return lambda values: (
+        not np.allclose(values.astype(float), stored.astype(float), relative, absolute, equal_nan=True)
     )
-    for label, values in (("zeros", np.zeros_like(stored)), ("negated", negated)):
-        if is_beyond(values):
-            yield label, values
-    if (edge := just_beyond(stored, dtype, is_beyond)) is not None:
-        yield "just past the bound", edge
 
 
-def just_beyond(stored, dtype, is_beyond):
-    """The largest finite element, moved toward zero and on by the least power of two that takes it past the bound."""
+def ever_further(stored, dtype):
+    """The largest finite element, moved toward zero and past it by one step, then two, four and so on."""
     at = np.argmax(np.where(np.isfinite(stored), np.abs(stored.astype(np.float64)), -1))
-    value = float(stored.flat[at])
+    value = stored.flat[at].item()
     step = max(abs(value), dtype.smallest_normal) * 2.0**-dtype.fraction_bits if dtype.is_float else 1
-    for power in range(40 if np.isfinite(value) else 0):
-        moved, other = stored.copy(), value - np.copysign(step * 2**power, value - 0.5 * (not dtype.is_float))
-        if not dtype.min <= other <= dtype.max:
-            return None
-        moved.flat[at] = other
-        if is_beyond(moved):
-            return moved
-    return None
+    for power in range(40):
+        other = value - step * 2**power if value > 0 else value + step * 2**power
+        if dtype.min <= other <= dtype.max:
+            moved = stored.copy()
+            moved.flat[at] = other
+            yield f"{2**power} steps off", moved

@@ -118,7 +118,7 @@ def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
             report = replace(report, engine="numpy")
     if findings := tuple(_failed_requirements(lowering, execution)):
         return replace(report, outcome=Outcome.UNPREDICTABLE, findings=findings, execution=execution)
-    quirks, suite = effective_quirks(lowering), f"{lowering.dialect.title} {lowering.graph.version}"
+    quirks, suite = effective_quirks(lowering), f"{lowering.dialect.title} {lowering.graph.version}".rstrip()
     notes = (f"As in the {suite} suite, and against the specification, {quirk}." for quirk in quirks)
     return replace(report, execution=execution, quirks=quirks, notes=(*report.notes, *notes))
 
