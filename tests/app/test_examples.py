@@ -13,7 +13,6 @@ from opscope_converters import load
 from opscope_engine import assess, run
 from opscope_engine.dialects import dialect_named, dialect_names
 from opscope_engine.explain.trace import trace
-from opscope_engine.ir.versions import Version
 from tests.oracles import nnapi_convolution, tosa_windows, webnn
 
 # CUSTOM is whatever a backend makes of it, and never runs.
@@ -29,11 +28,7 @@ def report_of(dialect, op):
 
 @pytest.mark.parametrize("name", dialect_names())
 def test_every_operator_has_an_example(name):
-    dialect = dialect_named(name)
-    released = [
-        op for op, cls in dialect.operators.items() if Version(cls.versions.since or "") <= dialect.usual_version
-    ]
-    assert set(released) - set(operators_with_examples(name)) == set()
+    assert set(dialect_named(name).operators) - set(operators_with_examples(name)) == set()
 
 
 def test_a_custom_operator_is_declared_and_does_not_run():
@@ -73,6 +68,8 @@ def spoil(values):
 @each_example
 def test_it_passes_until_an_output_is_spoiled(dialect, op):
     report = report_of(dialect, op)
+    if not report.outputs:  # an assertion has nothing to spoil
+        return
     assert assess(report, report.outputs, diagnose=False).verdict == "pass"
     name, values = list(report.outputs.items())[-1]
     assert assess(report, {**report.outputs, name: spoil(values)}, diagnose=False).verdict == "fail"

@@ -37,6 +37,6 @@ def test_every_rule_that_the_tosa_dialect_names_has_an_example():
     assert names - set(rulebook.rules()) == set()
 
 
-@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0"])
+@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0", "tosa-1.1"])
 def test_every_rule_that_arms_suite_names_has_an_example(name):
     assert {line["errorif"] for line in index(name)} - set(rulebook.rules()) == {None}

@@ -113,6 +113,8 @@ class Walker:
         for position in order:
             if not restates_input(block, block.nodes[position]):
                 self._visit(frame, position)
+        # An operator that lacks an output is why a tensor is never made, and so comes first.
+        self.findings[known_before:] = sorted(self.findings[known_before:], key=lambda x: x.rule != "WrongOutputList")
         if len(self.findings) == known_before:
             self.findings += boundary_findings(block)
         self._fetch_variables(frame, block.outputs)

@@ -9,6 +9,7 @@ from opscope_engine.dialects.tosa.block_accuracy import (
     tolerance_from_blocks,
     tolerance_to_blocks,
 )
+from opscope_engine.dialects.tosa.block_rules import TYPE_FORM_RULE, has_whole_blocks
 from opscope_engine.dialects.tosa.blocks import quantize_blocks, real_values
 from opscope_engine.dialects.tosa.compliance import Compliance, within_ulps
 from opscope_engine.dialects.tosa.operator import TosaOperator
@@ -50,6 +51,8 @@ class Cast(TosaOperator):
     )
 
     def findings(self) -> Iterator[Finding]:
+        if self.output_scale is not None:
+            yield from has_whole_blocks(self.input, rule=TYPE_FORM_RULE)
         if self.input_unsigned and not self.input.dtype.is_integer:
             yield Finding(
                 "CastInputUnsignedInvalidType",

@@ -8,7 +8,8 @@ import numpy as np
 
 from opscope_engine.dialects.tosa.compliance import Compliance, DotProductInfo
 from opscope_engine.dialects.tosa.operator import TosaOperator
-from opscope_engine.ir.dtypes import FLOAT32, Array, DType
+from opscope_engine.ir.block_scaling import BLOCK_SIZE
+from opscope_engine.ir.dtypes import FLOAT8_E8M0, FLOAT32, Array, DType
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rerun import operand_values, precise_results
 from opscope_engine.tape import Value
@@ -65,10 +66,17 @@ class DotProduct(TosaOperator, ABC):
 
     def bounds(self) -> list[Array]:
         """The magnitudes by which errors are measured."""
+        given = dict(zip((argument.slot for argument in self.arguments), operand_values(self), strict=True))
         operands = []
-        for argument, values in zip(self.arguments, operand_values(self), strict=True):
-            values = np.abs(values)
-            if self.since("1.0") and not self.is_zero_point(argument):
+        for argument in self.arguments:
+            values = np.abs(given[argument.slot])
+            if (scales := given.get(f"{argument.slot}_scale")) is not None:
+                # Block-scaled values count as the real numbers that they stand for, and their scales then as 1.
+                real = values * np.repeat(scales.astype(np.float64), BLOCK_SIZE, axis=-1)
+                values = np.maximum(real, FLOAT32.smallest_normal)
+            elif argument.dtype is FLOAT8_E8M0:
+                values = np.ones_like(values)
+            elif self.since("1.0") and argument.dtype.is_float and not self.is_zero_point(argument):
                 values = np.maximum(values, argument.dtype.smallest_normal)
             if argument.slot in self.bounded_globally and not self.bound.get("local_bound"):
                 values = np.broadcast_to(values.max(), values.shape)

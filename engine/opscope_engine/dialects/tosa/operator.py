@@ -8,6 +8,7 @@ from opscope_engine.dialects.tosa.allowances import Bound
 from opscope_engine.dialects.tosa.block_rules import TYPE_FORM_RULE, has_whole_blocks
 from opscope_engine.dialects.tosa.compliance import Compliance
 from opscope_engine.ir import dtypes as dt
+from opscope_engine.ir.block_scaling import value_type_of
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed
@@ -30,6 +31,16 @@ _EXTENSION_OF_TYPE = {
     "BF16": "EXT-BF16",
     "FP8E4M3": "EXT-FP8E4M3",
     "FP8E5M2": "EXT-FP8E5M2",
+    "INT64": "EXT-INT64",
+    "FP8UE8M0": "EXT-MX-COMMON",
+}
+_EXTENSION_OF_SCALED_TYPE = {
+    "FP8E4M3": "EXT-MX-FP8E4M3",
+    "FP8E5M2": "EXT-MX-FP8E5M2",
+    "FP6E2M3": "EXT-MX-FP6E2M3",
+    "FP6E3M2": "EXT-MX-FP6E3M2",
+    "FP4E2M1": "EXT-MX-FP4E2M1",
+    "MXINT8": "EXT-MX-INT8",
 }
 
 
@@ -75,7 +86,12 @@ class TosaOperator(Operator):
 
     def extensions(self) -> Iterator[str]:
         types = [port.tensor.type_name for port in self.ports]
-        yield from (_EXTENSION_OF_TYPE[name] for name in types if name in _EXTENSION_OF_TYPE)
+        slots = {port.slot for port in self.ports}
+        for port in self.ports:
+            name = value_type_of(port.tensor.type_name or "")
+            plain = None if f"{port.slot}_scale" in slots else _EXTENSION_OF_TYPE.get(name)
+            if extension := plain or _EXTENSION_OF_SCALED_TYPE.get(name):
+                yield extension
         if self.extension:
             yield self.extension
         if self.int16_is_extension and types[0] == "INT16":
@@ -92,7 +108,9 @@ class TosaOperator(Operator):
 
     def _is_constant(self, argument: Argument) -> bool:
         block = self.context.graph.blocks[self.invocation.site.block]
-        return any(block.nodes[at].op in ("CONST", "CONST_SHAPE") for at in block.producers.get(argument.name, ()))
+        producers = [block.nodes[at].op for at in block.producers.get(argument.name, ())]
+        # Every operator that gives a shape can be computed at compile time.
+        return "CONST" in producers or (bool(producers) and argument.tensor.type_name == "SHAPE")
 
     def level_limits(self) -> Iterator[LevelLimit]:
         if self.since("0.80"):

@@ -141,6 +141,10 @@ class Conv2dBlockScaled(TakesScales, Convolution):
     scaled = ("input", "weight")
     extension = "EXT-MXFP-CONV"
 
+    @property
+    def bounded_globally(self) -> tuple[str, ...]:
+        return ()
+
 
 class MovesScaledOperands(TakesScales, MovesValues):
     """It moves one plain tensor, or values and their scales."""

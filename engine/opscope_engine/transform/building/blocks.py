@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from opscope_engine.ir.block_scaling import BLOCK_SIZE, is_block_scaled, with_scales
 from opscope_engine.ir.case import Block, Node, Tensor
 from opscope_engine.ir.versions import Version
 from opscope_engine.opdef.dialect import Dialect
@@ -16,7 +19,10 @@ def make_block(
     nodes: Sequence[Node],
     inputs: Sequence[str],
 ) -> Block:
-    """Its outputs are those of the last node. Constants get the nodes that hold them, where the dialect has such."""
+    """Its outputs are those of the last node. Constants get the nodes that hold them, where the dialect has such.
+
+    A block-scaled constant has the scale 1 throughout.
+    """
     produced = {output for node in nodes for output in node.outputs}
     declared, constants = {}, []
     for tensor in tensors:
@@ -25,4 +31,6 @@ def make_block(
         is_constant = data is not None and not tensor.is_variable and tensor.name not in produced
         if is_constant and (op := dialect.constant_operator(tensor.type_name or "", version)):
             constants.append(Node(op, (), (tensor.name,)))
-    return Block(name, declared, (*constants, *nodes), tuple(inputs), nodes[-1].outputs)
+    scaled = [x for x in declared.values() if is_block_scaled(x.type_name) and x.data is not None]
+    scales = {x.name: np.ones(-(-np.size(x.data) // BLOCK_SIZE), np.float32) for x in scaled}
+    return with_scales(Block(name, declared, (*constants, *nodes), tuple(inputs), nodes[-1].outputs), scales)

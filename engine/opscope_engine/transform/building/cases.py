@@ -18,7 +18,7 @@ from opscope_engine.ir.versions import Version
 from opscope_engine.ir.wording import listed
 from opscope_engine.opdef.dialect import Dialect
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.signature import REQUIRED, Attribute, InputSlot, OutputSlot, TensorSlot
+from opscope_engine.opdef.signature import REQUIRED, Attribute, InputSlot, OutputSlot, Scales, TensorSlot
 from opscope_engine.transform.building.blocks import make_block
 from opscope_engine.transform.building.element_types import TypeChooser
 from opscope_engine.transform.building.operands import Filling, positional_operands, result_lists
@@ -51,7 +51,7 @@ def make_case(
         graph, definition, arrays, attributes or {}, types or {}, quantization or {}, shapes or {}, variables
     )
     draft.check_names()
-    cases = map(draft.case, result_lists(definition, graph.version, draft.arrays))
+    cases = map(draft.case, result_lists(definition, graph.version, draft.arrays, draft.types))
     first = next(cases)
     lowerings = ((case, lower(case.graph, case.inputs, hook=without_quirks)) for case in chain([first], cases))
     # Some operators accept fewer results than they compute, so the last of the first valid lengths is taken.
@@ -114,7 +114,9 @@ class _Draft:
         called = self.called
         positional, named = self._operands(given)
         operands = [*positional, *named]
-        tensor_slots = {filling.slot.name for filling in (*operands, *results)}
+        slots = self.definition.slots(version)
+        scales = {name: np.asarray(given[name]) for name in self.arrays if isinstance(slots[name], Scales)}
+        tensor_slots = {*scales, *(filling.slot.name for filling in (*operands, *results))}
         attributes = {
             name: name if name in called else _without_numpy(value)
             for name, value in given.items()
@@ -143,7 +145,7 @@ class _Draft:
             if len(graph.blocks) > 1:
                 raise Unsupported(f"{name} calls other graphs itself, and only one level of calls can be built")
             blocks[name] = replace(graph.entry, name=name)
-        return Case(self.definition.name, replace(self.graph, blocks=blocks), inputs)
+        return Case(self.definition.name, replace(self.graph, blocks=blocks), inputs | scales)
 
     def _operands(self, given: Mapping[str, Any]) -> tuple[list[Filling], list[Filling]]:
         """Those that go by position, and those that go by name."""

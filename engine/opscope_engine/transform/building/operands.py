@@ -1,6 +1,6 @@
 """Puts the operands that a caller names into the order of an operator's signature."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from opscope_engine.ir.errors import Unreadable
@@ -33,9 +33,12 @@ def positional_operands(definition: type[Operator], version: str, given: Mapping
     return [filling for slot in form.slots for filling in _fillings(slot, given.get(slot.name, _default(slot)))]
 
 
-def result_lists(definition: type[Operator], version: str, given: Mapping[str, Any]) -> Iterator[list[Filling]]:
-    """The operator's required results. Where they are a list that is not given, there is a choice for each length."""
-    slots = _forms(definition, version, of_inputs=False)[0].slots
+def result_lists(
+    definition: type[Operator], version: str, given: Mapping[str, Any], typed: Container[str]
+) -> Iterator[list[Filling]]:
+    """The required results, and the optional ones that are `typed`. A list that is not given may have any length."""
+    shortest, *longer = _forms(definition, version, of_inputs=False)
+    slots = next((form for form in reversed(longer) if form.slots[-1].name in typed), shortest).slots
     open_lists = [slot.name for slot in slots if slot.is_variadic and slot.name not in given]
     for count in range(1, _MOST_RESULTS + 1) if open_lists else [0]:
         values = {**dict.fromkeys(open_lists, [None] * count), **given}

@@ -19,6 +19,7 @@ from opscope_engine.ir.edits import (
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.transform.editing import operators, tensors
+from opscope_engine.transform.editing.scales import with_fitting_scales
 
 __all__ = ["apply_edits", "decode_edits", "encode_edits"]
 
@@ -31,7 +32,8 @@ def apply_edits(case: Case, edits: Iterable[Edit], *, seed: int = 0) -> Case:
     for edit in edits:
         try:
             is_outdated = case.expected.is_outdated or bool(case.expected.outputs)
-            case = replace(_applied(case, edit, seed), expected=Expectation(is_outdated=is_outdated), as_filed=False)
+            case = with_fitting_scales(_applied(case, edit, seed), edit.block)
+            case = replace(case, expected=Expectation(is_outdated=is_outdated), as_filed=False)
         except (Unreadable, Unsupported) as error:
             raise Unreadable(f"cannot {str(edit)[:200]}: {error}") from error
     return case

@@ -15,7 +15,7 @@ _MOST_ROWS = 5
 def type_changes(fault: Fault, operator: Operator) -> Iterator[Change]:
     """The rows that need the fewest edits come first, and of those the ones whose types are most alike."""
     dialect, slots, table = operator.dialect, operator.slots(operator.version), operator.types
-    ports = [(port, column) for port in operator.ports if (column := getattr(slots[port.slot], "type", None))]
+    ports = [(port, column) for port in operator.ports if (column := operator.type_column(port))]
     attributes = [(name, s.type) for name, s in slots.items() if isinstance(s, Attribute) and s.type]
 
     def conformed(chosen: dict[str, str]) -> tuple[int, float, Change]:

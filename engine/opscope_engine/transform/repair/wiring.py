@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from opscope_engine.ir.block_scaling import without_scales
 from opscope_engine.ir.case import Block, Tensor
 from opscope_engine.ir.dtypes import BOOL
 from opscope_engine.ir.edits import Edit, SetInputs, SetOutputs, SetShape, SetType
@@ -14,7 +15,8 @@ Row = tuple[Block, Sequence[str]]
 
 def list_changes(fault: Fault) -> Iterator[Change]:
     """Takes out the names that the block does not declare, and puts in the tensors that it leaves loose."""
-    block, node = fault.block, fault.case.graph.node(fault.site)
+    block, _ = without_scales(fault.block)
+    node = block.nodes[fault.site.position]
     used = {*block.outputs, *(name for each in block.nodes for name in each.operands)}
     made = dict.fromkeys((*block.inputs, *(name for each in block.nodes for name in each.outputs)))
     unused = [name for name in block.tensors if name in made and name not in used and name not in node.outputs]
