@@ -1,3 +1,3 @@
-"""The command line and the browser app. They are used through `opscope`, and export nothing to programs."""
+"""The command line and the browser app. Programs use only `opscope_app.testing`."""
 
 __all__: list[str] = []

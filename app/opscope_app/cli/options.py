@@ -42,6 +42,15 @@ atol = click.option("--atol", type=click.FloatRange(0), metavar="X", help="Allow
 rtol = click.option("--rtol", type=click.FloatRange(0), metavar="X", help="Allow this relative error.")
 ulp = click.option("--ulp", type=click.FloatRange(0), metavar="N", help="Allow this many units in the last place.")
 by_position = click.option("--by-position", is_flag=True, help="Match files that no name fits by shape and position.")
+backend = partial(
+    click.option,
+    "--backend",
+    metavar="SPEC",
+    help="Run this backend: arm, iree, webnn, FILE.py:FUNCTION, MODULE:FUNCTION, or a command with {folder}.",
+)
+python = click.option(
+    "--python", metavar="PATH", help="The interpreter for a backend that is a function or an adapter."
+)
 actual = partial(
     click.option,
     "--actual",

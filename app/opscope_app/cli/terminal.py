@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from opscope_app.present.visible import visible
+from opscope_engine.ir.wording import counted
 
 _COLOURS = {"pass": "green", "fail": "red", "unreadable": "red", "unsupported": "yellow", "missing": "yellow"}
 
@@ -22,15 +23,19 @@ def say(text: str = "", *, status: str = "") -> None:
 
 def say_totals(statuses: Counter[str]) -> None:
     counts = ", ".join(f"{n:,} {status}" for status, n in statuses.most_common())
-    say(f"{statuses.total():,} case{'s' * (statuses.total() != 1)}: {counts}" if counts else "No cases")
+    say(f"{counted(statuses.total(), 'case')}: {counts}" if counts else "No cases")
 
 
 def emit(record: Mapping[str, Any]) -> None:
     print(json.dumps(record, allow_nan=False), flush=True)
 
 
-def stop(message: str, status: int = 2) -> NoReturn:
+def warn(message: str) -> None:
     print(f"opscope: {visible(message)}", file=sys.stderr)
+
+
+def stop(message: str, status: int = 2) -> NoReturn:
+    warn(message)
     sys.exit(status)
 
 

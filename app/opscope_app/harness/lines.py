@@ -24,6 +24,8 @@ class Fallback(NamedTuple):
 
 @dataclass(frozen=True)
 class Line:
+    """The result of one case, without its tensors. `outputs` and `intermediates` are the paths of those saved."""
+
     file: str
     case: str
     format: str | None
@@ -41,6 +43,7 @@ class Line:
     operators: tuple[str, ...]
     data_type: str
     outputs: Mapping[str, str] | None = None
+    intermediates: Mapping[str, str] | None = None
 
     @staticmethod
     def of(entry: Entry, report: Report) -> "Line":
@@ -80,7 +83,9 @@ class Line:
             ],
             "fallbacks": [fallback._asdict() for fallback in self.fallbacks],
         }
-        return {key: value for key, value in record.items() if key != "outputs" or value is not None}
+        return {
+            key: value for key, value in record.items() if key not in ("outputs", "intermediates") or value is not None
+        }
 
 
 def status_of(outcome: Outcome, verdict: Verdict) -> str:
@@ -90,10 +95,13 @@ def status_of(outcome: Outcome, verdict: Verdict) -> str:
 
 @dataclass(frozen=True)
 class RunJob:
+    """The job of `opscope run`."""
+
     engine: str = "both"
     seed: int = 0
     inputs: Mapping[str, File] = field(default_factory=dict)
     save_to: Path | None = None
+    saves_intermediates: bool = False
 
     def __call__(self, entry: Entry, place: Place) -> Line:
         report = run_with_files(entry, self.inputs, engine=self.engine, seed=self.seed)
@@ -101,4 +109,6 @@ class RunJob:
         if self.save_to is None:
             return line
         given = [entry.file, *(file.path for file in self.inputs.values())]
-        return replace(line, outputs=save_tensors(report, self.save_to, place, given))
+        paths = save_tensors(report, self.save_to, place, given, intermediates=self.saves_intermediates)
+        outputs = {name: paths.pop(name) for name in report.outputs}
+        return replace(line, outputs=outputs, intermediates=paths if self.saves_intermediates else None)

@@ -1,7 +1,8 @@
 """Carries out a walk, in this process or in workers."""
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -21,17 +22,26 @@ def results_of(
 ) -> Generator[T, None, None]:
     """With one job and no timeout, no worker is started."""
     total, is_empty = len(walk.collection.files), True
-    if jobs is None:
-        jobs = min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS) if total > _FILES_WORTH_WORKERS else 1
-    if jobs == 1 and timeout is None:
-        batches: Iterator[Batch[T]] = (walk.lazily(number) for number in range(total))
-    else:
-        from opscope_app.harness.workers import in_workers  # a short run need not load multiprocessing
+    with closing(walk), closing(_batches(walk, jobs or _default_jobs(walk), timeout)) as batches:
+        for batch in batches:
+            is_empty &= not batch.has_cases
+            yield from batch.results
+            progress(batch.files_done, total)
+        if is_empty:
+            yield walk.job(walk.collection.nothing(), Place(PurePosixPath(), False))
 
-        batches = in_workers(walk, jobs, timeout or DEFAULT_TIMEOUT)
-    for batch in batches:
-        is_empty &= not batch.has_cases
-        yield from batch.results
-        progress(batch.files_done, total)
-    if is_empty and walk.shard.number == 1:
-        yield walk.job(walk.collection.nothing(), Place(PurePosixPath(), False))
+
+def _default_jobs(walk: Walk[T]) -> int:
+    """A backend may be one device, so it gets several cases at once only if the user says so."""
+    if walk.backend or len(walk.collection.files) <= _FILES_WORTH_WORKERS:
+        return 1
+    return min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS)
+
+
+def _batches(walk: Walk[T], jobs: int, timeout: float | None) -> Generator[Batch[T], None, None]:
+    if jobs == 1 and timeout is None:
+        return (walk.batch(number) for number in range(len(walk.collection.files)))
+    from opscope_app.harness.workers import in_workers  # a short run need not load multiprocessing
+
+    walk.close()  # each worker starts a backend of its own
+    return in_workers(walk, jobs, timeout or DEFAULT_TIMEOUT)

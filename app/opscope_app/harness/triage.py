@@ -1,71 +1,93 @@
-"""Judges a backend's outputs for a whole suite."""
+"""Judges a backend on each case of a suite: from the files that it left, or by running it."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import prod
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
-from opscope_app.harness.actuals import Actual, read_actuals
-from opscope_app.harness.outputs import Found, Outputs
+import numpy as np
+
+from opscope_app.harness.actuals import match_actuals
+from opscope_app.harness.backends.backend import Backend
+from opscope_app.harness.backends.job import read_outcome
+from opscope_app.harness.outputs import Outputs
+from opscope_app.harness.saving import new_job_folder
 from opscope_app.harness.tensors import run_with_files
 from opscope_app.harness.walk import Place
 from opscope_converters import Entry
-from opscope_converters.io.files import File
-from opscope_converters.io.text import decode
-from opscope_engine import Report, assess
+from opscope_engine import Answer, Case, Report, Ruling, assess_answer
 from opscope_engine.ir.case import Outcome
-from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 from opscope_engine.ir.wording import listed
 from opscope_engine.judge.assessment import Diagnosis
+from opscope_engine.judge.outcomes import NO_OUTPUT, Cause
+from opscope_engine.judge.report import Verdict
 from opscope_engine.judge.sentence import verdict_sentence
 
-ACCEPTED, REJECTED, UNEXPLAINED = "accepted", "rejected", "unexplained"
-# The statuses of cases that were not judged, each with the title of their group.
+# The statuses of cases that neither pass nor fail, each with the title of their group.
 NOT_JUDGED = {
     "unreadable": "The test or its output cannot be read",
     "unsupported": "opscope cannot run the test",
-    "unchecked": "The inputs that the backend ran on are not known",
-    "missing": "The backend left no output",
+    "unchecked": "Right cannot be told from wrong",
+    "missing": NO_OUTPUT,
+    "skipped": "The backend does not support it",
 }
-# In the order of Arm's return codes.
-_OUTCOMES = (Outcome.VALID, Outcome.UNPREDICTABLE, Outcome.ERROR)
-
-
-class Cause(NamedTuple):
-    kind: str
-    title: str
+_NOT_RUN = (Outcome.UNREADABLE, Outcome.UNSUPPORTED)
 
 
 @dataclass(frozen=True)
 class TriageLine:
-    """`size` counts the case's elements.
+    """What is kept of one case. `size` counts its elements, and `explanation` is what `compare` would print.
 
-    `outcome` is what opscope makes of the graph, where it ran, and `claimed` what the backend made of it.
+    `outcome` is what opscope makes of the graph, where it ran, and `claimed` what the backend made of it. `used` has
+    the paths of the backend's files that were taken, and `looked_for` one at which a missing output might have been.
     """
 
     file: str
     case: str
+    inner_path: str = ""
     verdict: str = "unchecked"
     summary: str = ""
+    explanation: str = ""
     size: int = 0
     outcome: Outcome | None = None
-    claimed: Outcome | None = None
+    claimed: str | None = None
+    backend_message: str = ""
     rule: str | None = None
     cause: Cause | None = None
     first_divergence: str | None = None
     diagnoses: tuple[Diagnosis, ...] = ()
     absent: tuple[str, ...] = ()
     assessed: Mapping[str, Any] = field(default_factory=dict)
+    is_judged: bool = False
+    needs_all_outputs: bool = False
+    digest: str | None = None
+    used: tuple[str, ...] = ()
+    looked_for: str | None = None
+    folder: str | None = None
+    change: str | None = None
 
     @property
     def status(self) -> str:
-        return str(self.outcome if self.outcome in (Outcome.UNREADABLE, Outcome.UNSUPPORTED) else self.verdict)
+        return str(self.outcome if self.outcome in _NOT_RUN else self.verdict)
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether it keeps a run from being a success."""
+        return self.status not in ("pass", "skipped") and (self.status != "missing" or self.needs_all_outputs)
 
     @property
     def exit_status(self) -> int:
-        return {"unreadable": 2, "unsupported": 1, "fail": 1}.get(self.status, 0)
+        if not self.is_failure or self.change == "same":
+            return 0
+        return 2 if self.status == "unreadable" else 1
 
     def record(self) -> dict[str, Any]:
+        optional = {"looked_for": self.looked_for, "folder": self.folder, "change": self.change}
         return {
             "file": self.file,
             "case": self.case,
@@ -73,88 +95,151 @@ class TriageLine:
             "total": 0,
             "first_divergence": None,
             "diagnoses": [],
+            "notes": [],
             **self.assessed,
             "verdict": self.verdict,
             "outcome": self.outcome,
             "backend_outcome": self.claimed,
+            "backend_message": self.backend_message or None,
             "rule": self.rule,
             "group": self.cause._asdict() if self.cause else None,
             "missing_outputs": self.absent,
             "message": self.summary,
+            "output_digest": self.digest,
+            **{key: value for key, value in optional.items() if value is not None},
         }
 
+    def with_ruling(self, report: Report, ruling: Ruling) -> "TriageLine":
+        assessment, answer = ruling.assessment, ruling.answer
+        line = replace(self, outcome=report.outcome, verdict=str(ruling.verdict), summary=ruling.summary)
+        if report.outcome in _NOT_RUN:
+            return line
+        line = replace(
+            line,
+            explanation="" if ruling.passed else str(ruling),
+            claimed=str(answer.outcome),
+            backend_message=answer.message,
+            rule=ruling.rule,
+            cause=ruling.cause,
+            is_judged=ruling.is_judged,
+            digest=_digest(answer) if answer.tensors and not ruling.passed else None,
+        )
+        if assessment is None:
+            return replace(line, absent=report.case.graph.entry.outputs if ruling.verdict is Verdict.MISSING else ())
+        return replace(
+            line,
+            first_divergence=assessment.first_divergence,
+            diagnoses=assessment.diagnoses,
+            absent=assessment.missing_outputs,
+            assessed=assessment.record(),
+        )
 
-@dataclass(frozen=True)
-class TriageJob:
-    outputs: Outputs
+
+@dataclass(frozen=True, kw_only=True)
+class Triage(ABC):
+    """A job that judges a backend on one case. `options` are keywords of `assess`.
+
+    `supports` names the profiles and extensions that the backend has, or is None where it should have all.
+    """
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+    supports: frozenset[str] | None = None
 
     def __call__(self, entry: Entry, place: Place) -> TriageLine:
-        line, case = TriageLine(entry.file, entry.name), entry.open()
+        needs_all_outputs = bool(self.options.get("complete"))
+        line = TriageLine(entry.file, entry.name, str(place.inner_path), needs_all_outputs=needs_all_outputs)
+        case = entry.open()
         if isinstance(case, Report):
             return replace(line, outcome=case.outcome, summary=verdict_sentence(case))
         size = sum(prod(n or 1 for n in tensor.shape or ()) for tensor in case.graph.entry.tensors.values())
         line = replace(line, size=size)
         try:
-            if (found := self.outputs.of(entry, place, case)) is None:
-                return replace(line, verdict="missing", summary=NOT_JUDGED["missing"])
-            report = run_with_files(replace(entry, read=lambda: case), found.inputs)
-            return _judged(line, report, found)
+            return self._judge(line, replace(entry, read=lambda: case), place, case)
         except Unreadable as error:
             return replace(line, outcome=Outcome.UNREADABLE, summary=f"Cannot be read: {error}")
         except Unsupported as error:
             return replace(line, outcome=Outcome.UNSUPPORTED, summary=f"Cannot be run: {error}")
+        except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+            summary = f"Cannot be run: opscope itself failed on this case ({internal_failure(error)})"
+            return replace(line, outcome=Outcome.UNSUPPORTED, summary=summary)
+
+    @abstractmethod
+    def _judge(self, line: TriageLine, entry: Entry, place: Place, case: Case) -> TriageLine: ...
+
+    def _skip(self, line: TriageLine, report: Report) -> TriageLine | None:
+        if self.supports is None or not (lacking := unmet_needs(report, self.supports)):
+            return None
+        summary = f"It needs {listed(lacking)}, which --supports leaves out"
+        return replace(line, outcome=report.outcome, verdict=str(Verdict.SKIPPED), summary=summary)
 
 
-def _judged(line: TriageLine, report: Report, found: Found) -> TriageLine:
-    """A backend that leaves outputs and no word on the graph has accepted it."""
-    if report.outcome in (Outcome.UNREADABLE, Outcome.UNSUPPORTED):
-        return replace(line, outcome=report.outcome, summary=verdict_sentence(report))
-    claimed = _claimed(found.outcome) if found.outcome else Outcome.VALID
-    line = replace(line, outcome=report.outcome, claimed=claimed)
-    if report.outcome is Outcome.ERROR:
-        finding = report.findings[0]
-        if claimed is Outcome.ERROR:
-            return replace(line, verdict="pass", summary=f"Rightly rejected: {finding.message}", rule=finding.rule)
-        cause = Cause(ACCEPTED, f"A graph that breaks {finding.rule} is accepted")
-        summary = f"The backend does not reject it, though {finding.message}"
-        return replace(line, verdict="fail", summary=summary, rule=finding.rule, cause=cause)
-    if report.outcome is Outcome.UNPREDICTABLE and not report.synthetic:
-        return replace(line, verdict="pass", summary=f"Any result is allowed, as {report.findings[0].message}")
-    if claimed is Outcome.ERROR or (claimed is Outcome.UNPREDICTABLE and not report.synthetic):
-        summary = f"The backend's outcome is {claimed}, but the graph breaks no rule"
-        return replace(line, verdict="fail", summary=summary, cause=Cause(REJECTED, "A valid graph is rejected"))
-    if not found.tensors:
-        return replace(line, verdict="missing", summary=NOT_JUDGED["missing"])
-    if report.synthetic:
-        return replace(line, summary=f"The test has no values for {report.synthetic[0]}; put them beside the outputs")
-    return _assessed(line, report, found.tensors)
+@dataclass(frozen=True)
+class TriageJob(Triage):
+    """The job for a backend that has left its outputs in files."""
+
+    outputs: Outputs
+
+    def _judge(self, line: TriageLine, entry: Entry, place: Place, case: Case) -> TriageLine:
+        found = self.outputs.of(entry, place, case)
+        if found or self.supports is not None:
+            report = run_with_files(entry, found.inputs if found else {})
+            if found:
+                line = replace(line, used=tuple(file.path for file in (*found.results, *found.inputs.values())))
+            if skipped := self._skip(line, report):
+                return skipped
+        if found is None:
+            path, absent = self.outputs.expected_path(entry, place, case), case.graph.entry.outputs
+            return replace(line, verdict=str(Verdict.MISSING), summary=NO_OUTPUT, looked_for=path, absent=absent)
+        # A backend that leaves outputs and no word on the graph has accepted it.
+        answer = read_outcome(found.outcome) if found.outcome else Answer()
+        if found.tensors and report.outcome is Outcome.VALID and report.synthetic:
+            answer = replace(answer, tensors={file.name: () for _, file in found.tensors})  # there, but never read
+        elif found.tensors and report.outcome is Outcome.VALID:
+            answer = replace(answer, tensors=match_actuals(report, found.tensors, entry).tensors)
+        return line.with_ruling(report, assess_answer(report, answer, **self.options))
 
 
-def _assessed(line: TriageLine, report: Report, files: Sequence[Actual]) -> TriageLine:
-    tensors = read_actuals(report, files)
-    assessment = assess(report, tensors)
-    line = replace(
-        line,
-        verdict=str(assessment.verdict),
-        summary=assessment.summary.removesuffix("."),
-        first_divergence=assessment.first_divergence,
-        diagnoses=assessment.diagnoses,
-        absent=tuple(name for name in report.outputs if name not in {*tensors, *report.case.expected.ignored}),
-        assessed=assessment.record(),
-    )
-    if assessment.diagnoses:
-        best = assessment.diagnoses[0]
-        cause = Cause(best.kind, best.cause[0].upper() + best.cause[1:])
-        return replace(line, summary=best.message.removesuffix("."), cause=cause)
-    unknown = Cause(UNEXPLAINED, f"No known cause, in {assessment.first_divergence or assessment.first_wrong}")
-    if assessment.passed and line.absent:
-        return replace(line, verdict="missing", summary=f"The backend left no {listed(line.absent)}; the rest is right")
-    return line if assessment.passed else replace(line, cause=unknown)
+@dataclass(frozen=True)
+class LiveTriageJob(Triage):
+    """The job for a backend that opscope runs. `keep` is where the job folders stay."""
+
+    backend: Backend
+    seed: int = 0
+    keep: Path | None = None
+
+    def _judge(self, line: TriageLine, entry: Entry, place: Place, case: Case) -> TriageLine:
+        report = run_with_files(entry, {}, seed=self.seed)
+        if skipped := self._skip(line, report):
+            return skipped
+        folder = new_job_folder(self.keep, place, entry.name) if self.keep and report.outcome not in _NOT_RUN else None
+        ruling = self.backend.judge(report, origin=entry.file, folder=folder, **self.options)
+        return replace(line.with_ruling(report, ruling), folder=folder and str(folder))
 
 
-def _claimed(file: File) -> Outcome:
-    word = decode(file.read()).strip().lower()
-    for code, outcome in enumerate(_OUTCOMES):
-        if word in (outcome, str(code)):
-            return outcome
-    raise Unreadable(f"{file.name} says {word[:40]!r}, and not valid, unpredictable or error (or 0, 1 or 2)")
+def unmet_needs(report: Report, supports: Iterable[str]) -> list[str]:
+    """The profiles and extensions that a case needs, and that are not among those named."""
+    if (lowering := report.lowering) is None:
+        return []
+    known = set(map(_plain_name, supports))
+    needs = lowering.dialect.needs(report.case.graph, list(lowering.operator_at.values()))
+    return sorted(name for name in needs if _plain_name(name) not in known)
+
+
+def exit_status(lines: Iterable[TriageLine]) -> int:
+    """Of a whole triage, which proves nothing unless some case was judged."""
+    statuses = [(line.exit_status, line.is_judged) for line in lines]
+    if statuses and not any(is_judged for _, is_judged in statuses):
+        return 2
+    return max((status for status, _ in statuses), default=0)
+
+
+def _plain_name(name: str) -> str:
+    """Tools spell one extension as EXT-BF16, bf16 or tosa-ext-bf16, and one profile as PRO-INT or pro_int."""
+    return re.split(r"[-_]", name.strip().lower())[-1]
+
+
+def _digest(answer: Answer) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(answer.tensors):
+        digest.update(np.asarray(answer.tensors[name]).tobytes())
+    return digest.hexdigest()[:16]

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from opscope_converters import Entry
 from opscope_converters.discovery import Collection
@@ -13,13 +13,15 @@ T = TypeVar("T")
 
 
 class Place(NamedTuple):
-    """Where a case lies: its file's path within the collection, and whether that file holds other cases."""
+    """The position of a case: its file's path within the collection, and whether that file holds other cases."""
 
     inner_path: PurePosixPath
     shares_file: bool
 
 
 class Shard(NamedTuple):
+    """One of several parts of a collection, counting from 1."""
+
     number: int = 1
     of: int = 1
 
@@ -32,31 +34,50 @@ class Shard(NamedTuple):
 WHOLE = Shard()
 
 
+class Closable(Protocol):
+    """Something with processes of its own, which may take `timeout` seconds over a case."""
+
+    timeout: float
+
+    def close(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Walk(Generic[T]):
-    """A job and the cases that it is to be done on. `job` must be fit to pickle."""
+    """A job and the cases that it is to be done on. `job` must be fit to pickle.
+
+    `backend` is the one that the job runs, if any, for whoever carries out the walk to allow for and to close.
+    """
 
     collection: Collection
     job: Callable[[Entry, Place], T]
     case: str | None = None
     shard: Shard = WHOLE
+    backend: Closable | None = None
 
-    def lazily(self, number: int) -> "Batch[T]":
+    def batch(self, number: int) -> "Batch[T]":
         entries = self.collection.entries(self.collection.files[number])
         return Batch((self.job(*chosen) for chosen in self.chosen(number, entries)), bool(entries), number + 1)
 
     def chosen(self, number: int, entries: Sequence[Entry]) -> list[tuple[Entry, Place]]:
         file = self.collection.files[number]
         place = Place(PurePosixPath(self.collection.inner_path(file)), len(entries) > 1)
+        is_bad_path = self.collection.is_lone and all(entry.is_failure for entry in entries)  # every shard says so
         return [
             (entry, place)
             for position, entry in enumerate(entries)
-            if entry.answers_to(self.case) and self.shard.holds(file.path, position)
+            if entry.answers_to(self.case) and (is_bad_path or self.shard.holds(file.path, position))
         ]
+
+    def close(self) -> None:
+        if self.backend:
+            self.backend.close()
 
 
 @dataclass(frozen=True)
 class Batch(Generic[T]):
+    """Some results of a walk. `has_cases` counts those too that another shard or another name would choose."""
+
     results: Iterator[T] | list[T]
     has_cases: bool
     files_done: int

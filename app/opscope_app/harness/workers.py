@@ -1,14 +1,15 @@
 """Worker processes. A batch of files that kills or hangs its worker is gone through again, a case at a time."""
 
 import multiprocessing
+import os
 import signal
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from functools import lru_cache
 from itertools import islice
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
@@ -20,81 +21,128 @@ T = TypeVar("T")
 
 _LOST = (ProcessExpired, TimeoutError)
 _LARGEST_BATCH = 32
-# Finished batches wait for their turn, so this bounds the memory of a run.
-_BATCHES_AHEAD = 64
+# Finished work waits for its turn, so this bounds the memory of a run.
+_TASKS_AHEAD = 64
 
 _walk: Walk[Any]
 
 
-def in_workers(walk: Walk[T], jobs: int, timeout: float) -> Iterator[Batch[T]]:
-    total = len(walk.collection.files)
-    size = min(max(total // (100 * jobs), 1), _LARGEST_BATCH)
+class _Label(NamedTuple):
+    """What is known of a case without opening it."""
+
+    name: str
+    format: str | None
+    place: Place
+
+
+def in_workers(walk: Walk[T], jobs: int, timeout: float) -> Generator[Batch[T], None, None]:
     pool = ProcessPool(jobs, initializer=_adopt, initargs=(walk,), context=multiprocessing.get_context("spawn"))
-    batches = (range(start, min(start + size, total)) for start in range(0, total, size))
-    scheduled = ((files, pool.schedule(_run_files, (files,), timeout=timeout)) for files in batches)
     try:
-        pending = deque(islice(scheduled, _BATCHES_AHEAD))
-        while pending:
-            files, future = pending.popleft()
-            try:
-                yield future.result()
-            except _LOST:
-                yield from (_case_by_case(walk, pool, number, timeout) for number in files)
-            pending.extend(islice(scheduled, 1))
+        if walk.backend:  # it runs no case twice, and has a time limit of its own
+            yield from _Dispatcher(walk, pool, timeout + walk.backend.timeout).by_cases()
+        else:
+            yield from _Dispatcher(walk, pool, timeout).by_files(jobs)
     finally:
         pool.stop()
         pool.join()
 
 
-def _case_by_case(walk: Walk[T], pool: ProcessPool, number: int, timeout: float) -> Batch[T]:
-    file = walk.collection.files[number]
+class _Dispatcher(Generic[T]):
+    """The side of a pool that hands out a walk's work, and gathers the results in order."""
 
-    def lost(error: Exception, name: str, format: str | None, place: Place) -> T:
-        cause = (
-            f"took longer than {timeout:g} s (--timeout)" if isinstance(error, TimeoutError) else "crashed its worker"
-        )
-        return walk.job(Entry.failing(file.path, name, Unsupported(f"this case {cause}"), format), place)
+    def __init__(self, walk: Walk[T], pool: ProcessPool, timeout: float) -> None:
+        self.walk, self.pool, self.timeout, self.total = walk, pool, timeout, len(walk.collection.files)
 
-    def outcome(future: Future[T], *case: Any) -> T:
+    def by_files(self, jobs: int) -> Iterator[Batch[T]]:
+        size = min(max(self.total // (100 * jobs), 1), _LARGEST_BATCH)
+        batches = (range(start, min(start + size, self.total)) for start in range(0, self.total, size))
+        for files, future in _read_ahead((files, self._schedule(_run_files, files)) for files in batches):
+            try:
+                yield future.result()
+            except _LOST:
+                yield from map(self._retry, files)
+
+    def by_cases(self) -> Iterator[Batch[T]]:
+        return _read_ahead(self._start_cases(number, _labels(self.walk, number)) for number in range(self.total))
+
+    def _retry(self, number: int) -> Batch[T]:
+        try:
+            return self._start_cases(number, self._schedule(_list_cases, number).result())
+        except _LOST as error:
+            file = self.walk.collection.files[number]
+            place = Place(PurePosixPath(self.walk.collection.inner_path(file)), False)
+            return Batch([self._report_loss(error, number, _Label(file.name, None, place))], True, number + 1)
+
+    def _start_cases(self, number: int, listing: Batch[_Label]) -> Batch[T]:
+        started = [(label, self._schedule(_run_case, number, at)) for at, label in enumerate(listing.results)]
+        return Batch((self._await(future, number, label) for label, future in started), listing.has_cases, number + 1)
+
+    def _await(self, future: Future[T], number: int, label: _Label) -> T:
         try:
             return future.result()
         except _LOST as error:
-            return lost(error, *case)
+            return self._report_loss(error, number, label)
 
-    try:
-        listing = pool.schedule(_list_cases, (number,), timeout=timeout).result()
-    except _LOST as error:
-        place = Place(PurePosixPath(walk.collection.inner_path(file)), False)
-        return Batch([lost(error, file.name, None, place)], True, number + 1)
-    futures = [pool.schedule(_run_case, (number, at), timeout=timeout) for at, _ in enumerate(listing.results)]
-    results = [outcome(future, *case) for future, case in zip(futures, listing.results, strict=True)]
-    return Batch(results, listing.has_cases, number + 1)
+    def _report_loss(self, error: Exception, number: int, label: _Label) -> T:
+        is_late = isinstance(error, TimeoutError)
+        cause = f"took longer than {self.timeout:g} s (--timeout)" if is_late else "crashed its worker"
+        path = self.walk.collection.files[number].path
+        entry = Entry.failing(path, label.name, Unsupported(f"this case {cause}"), label.format)
+        return self.walk.job(entry, label.place)
+
+    def _schedule(self, task: Any, *arguments: Any) -> Future[Any]:
+        future: Future[Any] = self.pool.schedule(task, arguments, timeout=self.timeout)
+        return future
+
+
+def _read_ahead(items: Iterator[T]) -> Iterator[T]:
+    pending = deque(islice(items, _TASKS_AHEAD))
+    while pending:
+        yield pending.popleft()
+        pending.extend(islice(items, 1))
+
+
+def _labels(walk: Walk[Any], number: int) -> Batch[_Label]:
+    cases = _cases(walk, number)
+    labels = [_Label(entry.name, entry.format, place) for entry, place in cases.results]
+    return Batch(labels, cases.has_cases, number + 1)
+
+
+def _cases(walk: Walk[Any], number: int) -> Batch[tuple[Entry, Place]]:
+    entries = walk.collection.entries(walk.collection.files[number])
+    return Batch(walk.chosen(number, entries), bool(entries), number + 1)
 
 
 def _adopt(walk: Walk[Any]) -> None:
     global _walk
     _walk = walk
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if walk.backend:
+        signal.signal(signal.SIGTERM, _close_and_exit)
+
+
+def _close_and_exit(number: int, frame: object) -> None:
+    """The pool waits for its workers to end, and so for the backend's processes too."""
+    _walk.close()
+    os._exit(0)
 
 
 def _run_files(numbers: range) -> Batch[Any]:
     results, has_cases = list[Any](), False
-    for batch in map(_walk.lazily, numbers):
+    for batch in map(_walk.batch, numbers):
         results += batch.results
         has_cases |= batch.has_cases
     return Batch(results, has_cases, numbers.stop)
 
 
-def _list_cases(number: int) -> Batch[tuple[str, str | None, Place]]:
-    batch = _cases(number)
-    return Batch([(entry.name, entry.format, place) for entry, place in batch.results], batch.has_cases, number + 1)
+def _list_cases(number: int) -> Batch[_Label]:
+    return _labels(_walk, number)
 
 
 def _run_case(number: int, position: int) -> Any:
-    return _walk.job(*list(_cases(number).results)[position])
+    return _walk.job(*_latest_cases(number)[position])
 
 
 @lru_cache(maxsize=1)
-def _cases(number: int) -> Batch[tuple[Entry, Place]]:
-    entries = _walk.collection.entries(_walk.collection.files[number])
-    return Batch(_walk.chosen(number, entries), bool(entries), number + 1)
+def _latest_cases(number: int) -> list[tuple[Entry, Place]]:
+    return list(_cases(_walk, number).results)

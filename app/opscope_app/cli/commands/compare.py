@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NoReturn
 
 import click
 
@@ -12,8 +13,11 @@ from opscope_app.cli.deadline import Deadline
 from opscope_app.cli.options import actual_files, one_report
 from opscope_app.cli.terminal import emit, progress_bar, say, stop
 from opscope_app.harness.actuals import Matching, match_actuals
+from opscope_app.harness.backends.specs import open_backend
 from opscope_app.harness.scheduling import DEFAULT_TIMEOUT
-from opscope_engine import Assessment
+from opscope_app.harness.triage import TriageLine, exit_status
+from opscope_converters import Entry
+from opscope_engine import Assessment, Report, Ruling
 from opscope_engine.explain.assess import explain
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.assessing import judge_backend
@@ -24,7 +28,10 @@ _MOST_LISTED = 8
 
 @click.command()
 @options.file
-@options.actual(required=True)
+@options.actual()
+@options.backend()
+@options.python
+@options.seed
 @options.by_position
 @options.case
 @options.inputs
@@ -37,6 +44,9 @@ _MOST_LISTED = 8
 def compare(
     file: str,
     actual: Sequence[str],
+    backend: str | None,
+    python: str | None,
+    seed: int,
     by_position: bool,
     case: str | None,
     inputs: Sequence[str],
@@ -48,6 +58,13 @@ def compare(
     json: bool,
 ) -> None:
     """Judge a backend's tensors, and name the mistake that would produce them."""
+    if bool(actual) == (backend is not None):
+        raise click.UsageError("give either --actual [TENSOR=]PATH or --backend SPEC")
+    if backend is not None:
+        with open_backend(backend, timeout=timeout, python=python) as live:
+            entry, report = one_report(file, case, inputs, seed, json=json)
+            ruling = live.judge(report, origin=entry.file, complete=True, atol=atol, rtol=rtol, ulp=ulp)
+        _finish_live(entry, report, ruling, json)
     files, deadline = actual_files(actual), Deadline(timeout or DEFAULT_TIMEOUT)
     try:
         with progress_bar(True) as progress:
@@ -67,6 +84,15 @@ def compare(
     else:
         say("\n".join([str(assessment), *_leftovers(matching)]))
     sys.exit(0 if assessment.passed else 1)
+
+
+def _finish_live(entry: Entry, report: Report, ruling: Ruling, json: bool) -> NoReturn:
+    line = TriageLine(entry.file, entry.name, needs_all_outputs=True).with_ruling(report, ruling)
+    if json:
+        emit(line.record())
+    else:
+        say(str(ruling))
+    sys.exit(exit_status([line]))
 
 
 def _diagnose_in_time(assessment: Assessment, deadline: Deadline) -> Assessment:

@@ -1,6 +1,5 @@
 """opscope run"""
 
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,19 +7,19 @@ from itertools import chain, islice
 from pathlib import Path
 
 import click
-from click import BadParameter
 
-from opscope_app.cli import options
+from opscope_app.cli import options, suite_options
 from opscope_app.cli.options import input_files
+from opscope_app.cli.suite_options import check_report_target
 from opscope_app.cli.terminal import emit, progress_bar, say, say_totals, stop
 from opscope_app.harness.lines import Line, RunJob
 from opscope_app.harness.saving import folders_for
 from opscope_app.harness.scheduling import results_of
 from opscope_app.harness.walk import Shard, Walk
-from opscope_app.harness.writing import Unwritable, refuse_overwrite
 from opscope_app.present.reports.plain import explanation
 from opscope_converters.discovery import Collection, load
 from opscope_engine.execute.runtimes.execution import Engine
+from opscope_engine.ir.wording import counted
 
 # A longer run lists only the cases that need attention.
 _SHORT_RUN = 100
@@ -34,9 +33,10 @@ _SHORT_RUN = 100
 @options.inputs
 @options.seed
 @click.option("--save", type=options.PATH, metavar="DIR", help="Write the computed outputs here, as .npy.")
+@click.option("--intermediates", is_flag=True, help="With --save, write every tensor that an operator computes.")
 @options.jobs
-@click.option("--shard", default="1/1", metavar="I/N", help="Run only the I-th of N parts, counting from 1.")
-@click.option("--junit", type=options.PATH, metavar="FILE", help="Also write a JUnit XML report.")
+@suite_options.shard
+@suite_options.junit
 @options.timeout
 def run(
     paths: Sequence[str],
@@ -46,25 +46,28 @@ def run(
     inputs: Sequence[str],
     seed: int,
     save: Path | None,
+    intermediates: bool,
     jobs: int | None,
-    shard: str,
+    shard: Shard,
     junit: Path | None,
     timeout: float | None,
 ) -> None:
     """Check and run test cases, and judge each against what its file expects."""
-    files, part = input_files(inputs), _shard(shard)
+    if intermediates and not save:
+        raise click.UsageError("--intermediates goes with --save DIR")
+    files = input_files(inputs)
     statuses, exit_status = Counter[str](), 0
     if junit:
         from opscope_app.present.reports.junit import JunitReport
 
-        refuse_overwrite(junit, [*paths, *(file.path for file in files.values())])
-        _refuse_other_than_a_report(junit)
+        check_report_target(junit, "a JUnit report", b"<testsuite", [*paths, *(file.path for file in files.values())])
         junit_report = JunitReport()
 
     def lines() -> Iterator[Line]:
         nonlocal exit_status
         for path, folder in zip(paths, folders_for(paths), strict=True):
-            walk = Walk(Collection.at(path), RunJob(engine, seed, files, save and save / folder), case, part)
+            job = RunJob(engine, seed, files, save and save / folder, intermediates)
+            walk = Walk(Collection.at(path), job, case, shard)
             with progress_bar(len(walk.collection.files) > _SHORT_RUN) as progress:
                 for line in results_of(walk, jobs, timeout, progress):
                     statuses[line.status] += 1
@@ -85,22 +88,6 @@ def run(
     sys.exit(exit_status)
 
 
-def _refuse_other_than_a_report(junit: Path) -> None:
-    """Any file of a suite may be an input, so only an earlier report is replaced."""
-    if junit.is_file():
-        with junit.open("rb") as stream:
-            start = stream.read(200)
-        if start and b"<testsuite" not in start:
-            raise Unwritable(f"{junit} holds something other than a JUnit report, and is not overwritten")
-
-
-def _shard(text: str) -> Shard:
-    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise BadParameter(f"{text!r} is not I/N with I from 1 to N", param_hint="--shard")
-    return Shard(int(match[1]), int(match[2]))
-
-
 def _print(lines: Iterator[Line], statuses: Counter[str]) -> None:
     first = list(islice(lines, _SHORT_RUN + 1))
     is_short, file = len(first) <= _SHORT_RUN, None
@@ -113,6 +100,8 @@ def _print(lines: Iterator[Line], statuses: Counter[str]) -> None:
         say(line.case, status=line.status)
         notes = line.notes if len(first) == 1 else ()
         saved = [f"{name} is saved as {path}" for name, path in (line.outputs or {}).items()]
+        if line.intermediates:
+            saved.append(f"Saved there too: {counted(len(line.intermediates), 'intermediate tensor')}")
         for row in (*([] if is_plain_pass else [f"{line.summary}."]), *explanation(line), *notes, *saved):
             say(f"{'':12}{row}")
     say_totals(statuses)
