@@ -79,6 +79,7 @@ class Line:
         record = vars(self) | {
             "findings": [
                 {key: getattr(finding, key) for key in ("rule", "op", "message", "needs", "here")}
+                | ({"line": finding.line} if finding.line else {})
                 for finding in self.findings
             ],
             "fallbacks": [fallback._asdict() for fallback in self.fallbacks],

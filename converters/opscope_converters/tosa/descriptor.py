@@ -32,6 +32,7 @@ class Descriptor(Struct):
     ofm_file: list[str] = []
     expected_result_file: list[str] = []
     expected_computed_by: str = ""
+    expected_tolerances: dict[str, tuple[float, float]] = {}
     expected_failure: bool = False
     expected_return_code: int = 0
     test_details: dict[str, Any] = {}
@@ -85,7 +86,7 @@ def described(case: Case, descriptor: Descriptor, graph: File) -> Case:
         inputs={name: data for name, data in (inputs | lazy.values).items() if name in block.inputs},
         input_ranges=lazy.ranges,
         expected=replace(expected, is_computed=bool(descriptor.expected_computed_by)),
-        judging={"compliance": descriptor.meta.get("compliance", {})},
+        judging={"compliance": descriptor.meta.get("compliance", {}), "tolerances": descriptor.expected_tolerances},
         notes=(*case.notes, *lazy.notes, *absent, *notes),
     )
     if causes:

@@ -1,5 +1,6 @@
 """The forms of a TOSA graph file, each with a desc.json beside it."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
@@ -12,6 +13,9 @@ from opscope_converters.io.text import Content
 from opscope_converters.tosa import reader
 from opscope_converters.tosa.descriptor import descriptor_beside, descriptor_file
 from opscope_engine.ir.case import Case, Graph
+
+# The name of an operator, and then an operand, a symbol, an attribute or the bracket of the generic form.
+_MLIR_OPERATOR = re.compile(r'tosa\.[a-z][\w.]*+(?:"\s*\(|\s+(?:[%@{]|<\{|\(%|values\()|\(%)')
 
 
 class TosaFormat(Format):
@@ -93,10 +97,12 @@ class TosaMlir(TosaFormat):
     file_name = "test.mlir"
 
     def recognises(self, content: Content) -> bool:
-        return False
+        return _MLIR_OPERATOR.search(content.text.body) is not None
 
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
-        return []
+        from opscope_converters.tosa.mlir.reader import entries  # no other format needs the parser
+
+        return entries(file, content.text)
 
     def graph_file(self, graph: Graph) -> bytes:
         from opscope_converters.tosa.mlir.printer import module_text

@@ -8,7 +8,8 @@ import numpy as np
 
 from opscope_converters.io.bit_packing import to_npy_elements
 from opscope_converters.tosa.graph_writer import json_bytes
-from opscope_engine.execute.lowering import lower
+from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.execute.open_sizes import lower_with_chosen_sizes
 from opscope_engine.execute.synthetic import synthesize
 from opscope_engine.ir.block_scaling import without_scale_names
 from opscope_engine.ir.case import Block, Case, Outcome, Tensor
@@ -27,7 +28,7 @@ def companion_files(case: Case, graph_name: str, prefix: str = "") -> dict[str, 
     graph, expected, entry = case.graph, case.expected, case.graph.entry
     inputs = dict(case.inputs)
     if any(name not in inputs for name in entry.inputs):
-        inputs = synthesize(lower(graph, inputs), 0, case.input_ranges) | inputs
+        inputs = synthesize(lower_with_chosen_sizes(graph, inputs)[0], 0, case.input_ranges) | inputs
     input_names, output_names = without_scale_names(entry, entry.inputs), without_scale_names(entry, entry.outputs)
     input_files = _file_names(entry, input_names, f"{prefix}input")
     expected_files = _file_names(entry, output_names, f"{prefix}expected")
@@ -47,6 +48,8 @@ def companion_files(case: Case, graph_name: str, prefix: str = "") -> dict[str, 
         descriptor["expected_computed_by"] = "opscope"
     if expected.outputs:
         descriptor["expected_result_file"] = [expected_files[name] for name in output_names]
+        if case.as_filed and (tolerances := case.judging.get("tolerances")):
+            descriptor["expected_tolerances"] = tolerances
         if case.as_filed and (compliance := case.judging.get("compliance")):
             descriptor["meta"] = {"compliance": compliance}
     tensors = {
@@ -74,6 +77,8 @@ def _npy(values: Array, tensor: Tensor, version: Version) -> bytes:
         values = values.astype(dtype.storage) if np.shape(values) != tensor.shape else fit_data(values, tensor)
         if version >= "1.0" and dtype.is_float:
             values = to_npy_elements(values, dtype)
+        elif version >= "1.0" and tensor.type_name in tosa.types:  # unsigned values are stored as signed ones
+            values = values.astype(tosa.types[tensor.type_name].storage)
         elif version <= "0.60" and dtype.is_integer and dtype.bits < 32:
             values = values.astype(np.int32)
     stream = io.BytesIO()

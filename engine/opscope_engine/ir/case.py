@@ -75,7 +75,7 @@ class Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """One use of an operator."""
+    """One use of an operator. `line` is where it starts, in a file that has about one to a line."""
 
     op: str
     inputs: tuple[str, ...]
@@ -84,6 +84,7 @@ class Node:
     named_inputs: Mapping[str, str] = field(default_factory=dict)
     subgraphs: tuple[str, ...] = ()
     source: Source | None = None
+    line: int | None = None
 
     @property
     def operands(self) -> tuple[str, ...]:

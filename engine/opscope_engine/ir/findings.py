@@ -41,7 +41,8 @@ class Finding:
     """A rule that a graph breaks.
 
     `message` completes "Rejected: ..."; `needs` is the requirement, and `here` the same with the case's numbers.
-    A rule leaves `op` and `site` to the checker. `element` is set where one element breaks a REQUIRE.
+    A rule leaves `op`, `site` and `line` to the checker.
+    `element` is set where one element breaks a REQUIRE.
     """
 
     rule: str
@@ -55,6 +56,7 @@ class Finding:
     element: tuple[int, ...] | None = None
     op: str = ""
     site: Site | None = None
+    line: int | None = None
 
     def at(self, op: str, site: Site) -> "Finding":
         return replace(self, op=op, site=site, fix=tuple(edit.at(site) for edit in self.fix))

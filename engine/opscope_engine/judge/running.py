@@ -1,11 +1,12 @@
 """From a Case to a Report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from opscope_engine.execute.lowering import Lowering, lower, with_quirks, without_quirks
+from opscope_engine.execute.open_sizes import lower_with_chosen_sizes
 from opscope_engine.execute.runtimes.execution import Engine, Execution
 from opscope_engine.execute.synthetic import synthesize
 from opscope_engine.ir.case import Case, Outcome
@@ -54,9 +55,12 @@ def _check(report: Report, seed: int) -> Report:
     """Rules are asked before any input is made up, so that a synthetic value never causes an error."""
     case = report.case
     hook = with_quirks if report.follows_quirks else without_quirks
-    lowering = lower(case.graph, report.inputs, hook=hook)
+    lowering, shapes = lower_with_chosen_sizes(case.graph, report.inputs, hook=hook)
     missing = tuple(name for name in case.graph.entry.inputs if name not in report.inputs)
     notes = lowering.dialect.notes(case.graph, list(lowering.operator_at.values()))
+    if shapes:
+        chosen = listed(f"{bracketed(shape)} for {name}" for name, shape in shapes.items())
+        notes = (f"The file leaves sizes open, and opscope has chosen {chosen}. Give inputs for others.", *notes)
     report = _with_outcome(replace(report, synthetic=missing, notes=(*report.notes, *notes)), lowering)
     if not missing:
         return report
@@ -69,7 +73,8 @@ def _check(report: Report, seed: int) -> Report:
         return replace(report, inputs=inputs, lowering=filled)
     report = _with_outcome(replace(report, inputs=inputs), filled)
     if filled.findings:
-        message = f"the file lacks {listed(missing)}, and with synthetic values {filled.findings[0].message}"
+        made_up = "the chosen sizes" if shapes else "synthetic values"
+        message = f"the file lacks {listed(missing)}, and with {made_up} {filled.findings[0].message}"
         return replace(report, outcome=Outcome.UNSUPPORTED, findings=(), message=message)
     return report
 
@@ -81,12 +86,16 @@ def _with_outcome(report: Report, lowering: Lowering) -> Report:
         message = f"{lowering.findings[0].message}, in opscope's draft; the file is from {writer}, which may allow it"
         return replace(report, outcome=Outcome.UNSUPPORTED, message=message)
     if lowering.findings:
-        return replace(report, outcome=Outcome.ERROR, findings=tuple(lowering.findings))
+        return replace(report, outcome=Outcome.ERROR, findings=_with_lines(lowering.findings, lowering))
     if lowering.unsupported:
         return replace(report, outcome=Outcome.UNSUPPORTED, message="; ".join(dict.fromkeys(lowering.unsupported)))
     if lowering.unreadable:
         return replace(report, outcome=Outcome.UNREADABLE, message=lowering.unreadable[0])
     return report
+
+
+def _with_lines(findings: Iterable[Finding], lowering: Lowering) -> tuple[Finding, ...]:
+    return tuple(replace(x, line=lowering.graph.node(x.site).line) if x.site else x for x in findings)
 
 
 def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
@@ -116,7 +125,7 @@ def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
             execution.run(Engine.NUMPY)
             tape.remember(execution.values)
             report = replace(report, engine="numpy")
-    if findings := tuple(_failed_requirements(lowering, execution)):
+    if findings := _with_lines(_failed_requirements(lowering, execution), lowering):
         return replace(report, outcome=Outcome.UNPREDICTABLE, findings=findings, execution=execution)
     quirks, suite = effective_quirks(lowering), f"{lowering.dialect.title} {lowering.graph.version}".rstrip()
     notes = (f"As in the {suite} suite, and against the specification, {quirk}." for quirk in quirks)

@@ -7,7 +7,8 @@ from opscope_engine.ir.findings import Finding
 
 
 def finding_lines(finding: Finding) -> Iterator[str]:
-    yield f"{finding.op or 'The graph'} breaks {finding.rule}: {finding.message}"
+    place = f" on line {finding.line}" if finding.line else ""
+    yield f"{finding.op or 'The graph'}{place} breaks {finding.rule}: {finding.message}"
     fix = " and ".join(map(str, finding.fix))
     for label, text in (("needs", finding.needs), ("here", finding.here), ("mend", fix)):
         for number, row in enumerate(text.splitlines()):

@@ -10,7 +10,7 @@ from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.ir.block_scaling import BLOCK_SIZE, SCALE_TYPE, is_block_scaled, value_type_of
 from opscope_engine.ir.case import DeclaredShape, Tensor
 from opscope_engine.ir.data import fit_data
-from opscope_engine.ir.dtypes import BOOL, FLOAT8_E8M0, INT8, MXINT8, Array, DType
+from opscope_engine.ir.dtypes import BOOL, FLOAT8_E8M0, INT8, MXINT8, UINT8, UINT16, Array, DType
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.wording import bracketed
 
@@ -21,6 +21,8 @@ _MOST_DECIMALS = 256
 def element_text(tensor: Tensor) -> str:
     """A type that TOSA lacks can only have come from MLIR text, and keeps its spelling."""
     name = str(tosa.type_name(tensor, tensor.dtype))
+    if tensor.dtype in (UINT8, UINT16):  # from 1.0 it has a signless type's name
+        return f"ui{tensor.dtype.bits}"
     return _block_scaled_text(name) if is_block_scaled(name) else ELEMENT_TYPES.get(name, name)
 
 

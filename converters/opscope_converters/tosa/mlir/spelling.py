@@ -60,3 +60,10 @@ def tensor_name(value_name: str) -> str:
 def string_literal(data: str | bytes) -> str:
     raw = data.encode(errors="replace") if isinstance(data, str) else data
     return '"' + re.sub(rb'[^ -~]|["\\]', lambda found: b"\\%02X" % found[0][0], raw).decode() + '"'
+
+
+def string_bytes(literal: str) -> bytes:
+    def character(escape: re.Match[bytes]) -> bytes:
+        return bytes.fromhex(escape[1].decode()) if escape[1] else {b"n": b"\n", b"t": b"\t"}.get(escape[2], escape[2])
+
+    return re.sub(rb"\\(?:([0-9A-Fa-f]{2})|(.))", character, literal[1:-1].encode(errors="replace"))

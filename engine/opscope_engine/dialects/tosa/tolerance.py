@@ -20,6 +20,8 @@ class _Modes(msgspec.Struct):
 
 def tolerance(subject: JudgedTensor) -> Tolerance:
     """The error that TOSA allows the one operator that produced the tensor, on exact operands."""
+    if stated := _stated_tolerance(subject):
+        return stated
     fixed = _CLOSE if subject.dtype.is_float else EXACT
     if subject.graph.version <= "0.60":
         return fixed
@@ -35,11 +37,20 @@ def tolerance(subject: JudgedTensor) -> Tolerance:
 
 def has_graph_rule(subject: JudgedTensor) -> bool:
     """The fixed rule of the early versions is for whole graphs, and so is a mode that a test names for its output."""
-    if subject.graph.version <= "0.60":
+    if subject.graph.version <= "0.60" or _stated_tolerance(subject):
         return True
     if _named_mode(subject):
         return subject.has_own_inputs
     return subject.graph.version < "1.0" and "compliance" in subject.settings
+
+
+def _stated_tolerance(subject: JudgedTensor) -> Tolerance | None:
+    """That of a check in MLIR text, such as IREE's expect_almost_eq, which is for the file's own data."""
+    stated = subject.settings.get("tolerances", {}).get(subject.address)
+    if stated is None or not subject.has_own_inputs:
+        return None
+    absolute, relative = stated
+    return Close(f"|result - expected| <= {absolute:g} + {relative:g} * |expected|", absolute, relative)
 
 
 def _source_of(subject: JudgedTensor) -> BoundValue:

@@ -1,0 +1,223 @@
+"""Builds the blocks of a graph from a function."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from opscope_converters.io.text import Text
+from opscope_converters.tosa.mlir import idioms
+from opscope_converters.tosa.mlir.elements import dense_scales, dense_values
+from opscope_converters.tosa.mlir.nodes import operator_attributes, operator_name
+from opscope_converters.tosa.mlir.outline import Section
+from opscope_converters.tosa.mlir.scope import Scope, declaration
+from opscope_converters.tosa.mlir.syntax import Dense, Function, Malformed, Operation, Region, Type, Value
+from opscope_engine.ir import limits
+from opscope_engine.ir.case import Node, Source, Tensor
+from opscope_engine.ir.data import try_reshape
+from opscope_engine.ir.errors import Unsupported
+from opscope_engine.ir.wording import bracketed
+
+_REGION_ATTRIBUTES = {"COND_IF": ("then_graph", "else_graph"), "WHILE_LOOP": ("cond_graph", "body_graph")}
+_MOST_INLINED = 20_000
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Tensors that a function does not return, but checks or prints."""
+
+    operation: Operation
+    tensors: tuple[str, ...]
+
+
+class Builder:
+    """The state of building one function's blocks, of which `scopes` has the entry first."""
+
+    def __init__(self, text: Text, line_starts: Sequence[int], section: Section, function: Function) -> None:
+        self.text, self.line_starts, self.section, self.function = text, line_starts, section, function
+        self.entry = Scope("main")
+        self.scopes = {"main": self.entry}
+        self.observations: list[Observation] = []
+        self.elided: list[str] = []
+        self.has_former_constants = False
+        self.variables = {(tensor := self._variable(operation)).name: tensor for operation in section.variables}
+        self._depth = self._inlined = 0
+
+    def build(self) -> None:
+        source = partial(self.text.excerpt, self.function.start, self._signature_end(), "mlir")
+        self.entry.inputs = [self.entry.define(argument, source) for argument in self.function.body.arguments]
+        self.entry.outputs = self._body(self.entry, self.function.body)
+
+    def _signature_end(self) -> int:
+        body = self.function.body.operations
+        return max(self.text.body.rfind("\n", self.function.start, body[0].start) if body else 0, self.function.start)
+
+    def _body(self, scope: Scope, region: Region) -> list[str]:
+        """Adds a region's operations to a block, and gives what it returns."""
+        self._depth += 1
+        limits.NESTING.enforce(self._depth, "the nesting of regions and calls")
+        returned = []
+        for operation in region.operations:
+            if operation.name in idioms.TERMINATORS:
+                returned = self._operands(scope, operation)
+            else:
+                self._add(scope, operation)
+        self._depth -= 1
+        return returned
+
+    def _add(self, scope: Scope, operation: Operation) -> None:
+        dense = operation.attributes.get("values", operation.attributes.get("value"))
+        is_constant = operation.name in ("tosa.const", "tosa.const_shape", *idioms.CONSTANTS)
+        if is_constant and isinstance(dense, Dense) and len(operation.results) == 1:
+            self._constant(scope, operation, dense)
+        elif operation.name.startswith("tosa.variable"):
+            self._access(scope, operation)
+        elif operation.is_tosa or not self._add_idiom(scope, operation):
+            self._node(scope, operation)
+
+    def _add_idiom(self, scope: Scope, operation: Operation) -> bool:
+        """Says whether the operation is one of those that only wrap a test."""
+        name, operands = operation.name, self._operands(scope, operation)
+        callee = self.section.functions_by_name.get(str(operation.attributes.get("callee")))
+        holds_one = bool(operands) and set(scope.tensors[operands[0]].shape or ()) <= {1}
+        if name in idioms.CALLS and callee:
+            self._inline(scope, operation, callee, operands)
+        elif name in idioms.BARRIERS or (name == "tensor.extract" and holds_one):
+            scope.values |= {result.name: operand for result, operand in zip(operation.results, operands, strict=False)}
+        elif (name.startswith("check.") or name in idioms.CALLS) and not operation.results and scope is self.entry:
+            self.observations.append(Observation(operation, tuple(operands)))
+        else:  # a scalar constant is an index or a count, which only another dialect's operator can use
+            return name in idioms.CONSTANTS and not isinstance(operation.attributes.get("value"), Dense)
+        return True
+
+    def _inline(self, scope: Scope, call: Operation, callee: Function, operands: list[str]) -> None:
+        self._inlined += len(callee.body.operations)
+        if self._inlined > _MOST_INLINED:
+            raise Unsupported(f"the calls of {self.function.name} come to more than {_MOST_INLINED:,} operations")
+        callers_values = scope.values
+        scope.values = {argument.name: name for argument, name in zip(callee.body.arguments, operands, strict=False)}
+        returned = self._body(scope, callee.body)
+        scope.values = callers_values
+        scope.values |= {result.name: name for result, name in zip(call.results, returned, strict=False)}
+
+    def _node(self, scope: Scope, operation: Operation) -> None:
+        op, source = operator_name(operation), self._source(operation)
+        inputs, attributes = self._operands(scope, operation), operator_attributes(operation)
+        fields = _REGION_ATTRIBUTES.get(op, ())
+        called = [self._called_block(scope, operation, *pair) for pair in zip(fields, operation.regions, strict=False)]
+        attributes |= {field: block.name for field, block in zip(fields, called, strict=False)}
+        outputs = [scope.define(result, source) for result in operation.results]
+        # TOSA's blocks see only their arguments, so what a region uses from outside is passed in, and round a loop.
+        for outer in dict.fromkeys(name for block in called for name in block.captures):
+            inputs.append(outer)
+            for block in called:
+                block.inputs.append(block.capture(outer))
+            if op == "WHILE_LOOP":
+                called[-1].outputs.append(called[-1].capture(outer))
+                outputs.append(scope.declare(scope.tensors[outer]))
+        subgraphs, line = tuple(block.name for block in called), self._line(operation)
+        scope.nodes.append(Node(op, tuple(inputs), tuple(outputs), attributes, {}, subgraphs, source, line))
+
+    def _called_block(self, parent: Scope, operation: Operation, field: str, region: Region) -> Scope:
+        stated = operation.attributes.get(field)
+        name = stated.decode(errors="replace") if isinstance(stated, bytes) else field.removesuffix("_graph")
+        while name in self.scopes:
+            name = f"{name}_{len(self.scopes)}"
+        scope = self.scopes[name] = Scope(name, parent)
+        scope.inputs = [scope.define(argument, self._source(operation)) for argument in region.arguments]
+        scope.outputs = self._body(scope, region)
+        return scope
+
+    def _operands(self, scope: Scope, operation: Operation) -> list[str]:
+        # What another dialect's custom form names without a type may be a value of its own regions, or a scalar.
+        names = [self._operand(scope, operand, operation) for operand in operation.operands]
+        return [name for name in names if name is not None]
+
+    def _operand(self, scope: Scope, operand: Value, operation: Operation) -> str | None:
+        name, source = scope.find(operand.name), self._source(operation)
+        if name is None:
+            if operand.type is None and not (operation.is_tosa or operation.name in idioms.TERMINATORS):
+                return None
+            # In a part of a function, the rest of it makes the value. In a whole one, the checker finds that none does.
+            name = self.entry.define(operand, source)
+            if self.function.is_snippet or self.function.body.is_abridged:
+                self.entry.inputs.append(name)
+            return scope.find(operand.name)
+        known = scope.tensors[name]
+        if known.type_name is None and operand.type:
+            scope.tensors[name] = declaration(name, operand.type, known.source)
+        elif operand.type and operation.is_tosa:
+            _refuse_other_type(operand.name, known, declaration(name, operand.type, None), operation.start)
+        return name
+
+    def _constant(self, scope: Scope, operation: Operation, dense: Dense) -> None:
+        (result,) = operation.results
+        self.has_former_constants |= operation.name == "tosa.const" and "value" in operation.attributes
+        type = result.type or dense.type
+        if type.shape is None or None in type.shape:
+            type = type._replace(shape=dense.type.shape)
+        name = scope.define(Value(result.name, type), self._source(operation))
+        scope.tensors[name] = self._with_data(scope.tensors[name], dense)
+        scope.add_constant(name, dense_scales(dense), self._line(operation))
+        if scope.tensors[name].data is None and scope is self.entry:
+            self.elided.append(name)
+
+    def _with_data(self, tensor: Tensor, dense: Dense) -> Tensor:
+        """A quantised or unsigned constant may state its bits as signless integers."""
+        data = dense_values(dense, self.section.resources)
+        if data is None or tensor.dtype is None:
+            return tensor
+        if try_reshape(data, tensor.shape) is None:
+            shapes = f"{bracketed(data.shape)} but its result is {bracketed(tensor.shape or ())}"
+            raise Malformed(dense.offset, f"the values of this constant are {shapes}")
+        if tensor.dtype.is_integer and data.dtype.kind in "iu" and 8 * data.itemsize == tensor.dtype.bits:
+            data = data.view(tensor.dtype.storage)
+        return replace(tensor, data=data)
+
+    def _variable(self, operation: Operation) -> Tensor:
+        attributes = operation.attributes
+        type, first, sizes = attributes.get("type"), attributes.get("initial_value"), attributes.get("var_shape")
+        if isinstance(sizes, Dense) and (shape := dense_values(sizes, {})) is not None:
+            limits.NESTING.enforce(shape.size, "the rank of a variable")
+            type = Type(str(type), tuple(int(size) for size in shape.flat))
+        if isinstance(first, Dense) and not isinstance(type, Type):
+            type = first.type
+        tensor = declaration(
+            _variable_name(operation), type if isinstance(type, Type) else None, self._source(operation)
+        )
+        return replace(self._with_data(tensor, first) if isinstance(first, Dense) else tensor, is_variable=True)
+
+    def _access(self, scope: Scope, operation: Operation) -> None:
+        name, op, source = _variable_name(operation), operator_name(operation), self._source(operation)
+        if op == "VARIABLE":
+            self.variables[name] = self._variable(operation)
+            return
+        if name not in self.variables:
+            raise Malformed(operation.start, f"no tosa.variable declares @{name}")
+        for user in (self.entry, scope):
+            if name in user.tensors and not user.tensors[name].is_variable:
+                raise Unsupported(f"a value and a variable are both called {name}")
+            user.tensors[name] = self.variables[name]
+        inputs = self._operands(scope, operation) or [name]
+        outputs = [scope.define(result, source) for result in operation.results] or [name]
+        scope.nodes.append(Node(op, tuple(inputs), tuple(outputs), source=source, line=self._line(operation)))
+
+    def _source(self, operation: Operation) -> Source:
+        return partial(self.text.excerpt, operation.start, operation.end, "mlir")
+
+    def _line(self, operation: Operation) -> int:
+        return bisect_right(self.line_starts, operation.start)
+
+
+def _variable_name(operation: Operation) -> str:
+    name = operation.attributes.get("sym_name", operation.attributes.get("name", ""))
+    return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
+
+
+def _refuse_other_type(value_name: str, defined: Tensor, used: Tensor, offset: int) -> None:
+    """Sizes that one of the two leaves open may differ, since a tensor.cast between them is passed over."""
+    sizes = zip(defined.shape or (), used.shape or (), strict=False)
+    ranks = {len(tensor.shape) for tensor in (defined, used) if tensor.shape is not None}
+    if defined.type_name != used.type_name or len(ranks) > 1 or any(None not in x and x[0] != x[1] for x in sizes):
+        types = [f"{x.type_name} {bracketed(x.shape or ())}" for x in (used, defined)]
+        raise Malformed(offset, f"{value_name} is used as {types[0]} but was defined as {types[1]}")

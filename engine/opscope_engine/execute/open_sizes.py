@@ -1,0 +1,126 @@
+"""Chooses the sizes that a file leaves open in its missing inputs, so that the graph can be checked and run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from opscope_engine.execute.lowering import Lowering, lower, with_quirks
+from opscope_engine.execute.walker import Hook
+from opscope_engine.ir.case import DeclaredShape, Graph, Tensor
+from opscope_engine.ir.dtypes import Array, Shape
+
+_FIRST_SIZE = 2
+_COMMON_SIZES = (1, 8, 32, 3, 4, 5, 7, 9, 16, 17, 33, 64, 65, 128, 224, 256)
+_UNRANKED_RANKS = (2, 1, 3, 4, 5, 0)
+# The search ends after checking about this many operators in all.
+_EFFORT = 3000
+_FEWEST_TRIALS = 12
+
+Shapes = Mapping[str, Shape]
+Axis = tuple[str, int]
+
+
+class _Trial(NamedTuple):
+    shapes: Shapes
+    lowering: Lowering
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        return len(self.lowering.operators), -len(self.lowering.findings)
+
+
+def lower_with_chosen_sizes(
+    graph: Graph, inputs: Mapping[str, Array], *, hook: Hook = with_quirks
+) -> tuple[Lowering, Shapes]:
+    """The lowering, and the shapes that were chosen. It has only the findings that do not come of that choice."""
+    declared = (graph.entry.tensors.get(name) for name in graph.entry.inputs if name not in inputs)
+    open_inputs = [x for x in declared if x and x.dtype and (x.shape is None or None in x.shape)]
+    if not open_inputs:
+        return lower(graph, inputs, hook=hook), {}
+    search = _Search(graph, inputs, hook, open_inputs)
+    best = search.best_trial()
+    findings = best.lowering.findings
+    if findings:
+        others = [search.trial(search.resized(best.shapes, step)) for step in (1, 2, 32)]
+        repeated = {(finding.site, finding.message) for other in others for finding in other.lowering.findings}
+        findings = tuple(finding for finding in findings if (finding.site, finding.message) in repeated)
+    return replace(best.lowering, graph=graph, findings=findings), best.shapes
+
+
+class _Search:
+    """A search that changes a few sizes at a time, and keeps each change with which more operators pass."""
+
+    def __init__(self, graph: Graph, inputs: Mapping[str, Array], hook: Hook, open_inputs: list[Tensor]) -> None:
+        self.graph, self.inputs, self.hook = graph, inputs, hook
+        self.declared: dict[str, DeclaredShape | None] = {tensor.name: tensor.shape for tensor in open_inputs}
+        stated = [tensor.shape for tensor in graph.entry.tensors.values() if tensor.shape and None not in tensor.shape]
+        shapes = [*map(np.shape, inputs.values()), *(tuple(size or 1 for size in shape) for shape in stated)]
+        self.known_shapes: list[Shape] = list(dict.fromkeys(shapes))
+
+    def trial(self, shapes: Shapes) -> _Trial:
+        entry = self.graph.entry
+        tensors = {**entry.tensors, **{name: replace(entry.tensors[name], shape=x) for name, x in shapes.items()}}
+        blocks = {**self.graph.blocks, entry.name: replace(entry, tensors=tensors)}
+        return _Trial(shapes, lower(replace(self.graph, blocks=blocks), self.inputs, hook=self.hook))
+
+    def best_trial(self) -> _Trial:
+        first = {
+            name: tuple(_FIRST_SIZE if size is None else size for size in ((None, None) if shape is None else shape))
+            for name, shape in self.declared.items()
+        }
+        best = self.trial(first)
+        trials_left = max(_EFFORT // (len(self.graph.entry.nodes) + 4), _FEWEST_TRIALS)
+        while best.lowering.findings:
+            for shapes in self.neighbours(best.shapes):
+                if (trials_left := trials_left - 1) < 0:
+                    return best
+                if (trial := self.trial(shapes)).merit > best.merit:
+                    best = trial
+                    break
+            else:
+                break
+        return best
+
+    def neighbours(self, shapes: Shapes) -> Iterator[Shapes]:
+        unranked = [name for name, shape in self.declared.items() if shape is None]
+        ranked = [tuple(_FIRST_SIZE for _ in range(rank)) for rank in _UNRANKED_RANKS]
+        for shape in (*self.known_shapes[:8], *ranked) if unranked else ():
+            for names in dict.fromkeys((tuple(unranked), *((name,) for name in unranked))):
+                yield {**shapes, **dict.fromkeys(names, shape)}
+        axes = self.open_axes(shapes)
+        # A batch is mostly open in several inputs at once, and a height together with a width.
+        groups = [tuple(axes), tuple(axis for axis in axes if axis[1] > 0)]
+        groups += [tuple(axis for axis in axes if axis[1] == at) for at in dict.fromkeys(at for _, at in axes)]
+        groups = [group for group in dict.fromkeys((*groups, *((axis,) for axis in axes))) if group]
+        for size in self.likely_sizes(shapes, axes):
+            for group in groups:
+                yield _with_sizes(shapes, dict.fromkeys(group, size))
+
+    def likely_sizes(self, shapes: Shapes, axes: list[Axis]) -> list[int]:
+        """Common ones, the graph's own, those that a stride turns into them, and those that a reshape needs."""
+        own = list(dict.fromkeys(size for shape in self.known_shapes for size in shape))
+        rests = {max(prod(shapes[name]) // shapes[name][at], 1) for name, at in axes}
+        quotients = [prod(shape) // rest for shape in self.known_shapes for rest in rests if prod(shape) % rest == 0]
+        strided = [size * stride + margin for margin in (0, 1, 2, -1, 4) for stride in (1, 2) for size in own]
+        sizes = (*_COMMON_SIZES[:3], *own, *quotients, *_COMMON_SIZES, *strided)
+        return [size for size in dict.fromkeys(sizes) if size > 0]
+
+    def open_axes(self, shapes: Shapes) -> list[Axis]:
+        return [
+            (name, at)
+            for name, declared in self.declared.items()
+            for at in range(len(shapes[name]))
+            if declared is None or declared[at] is None
+        ]
+
+    def resized(self, shapes: Shapes, step: int) -> Shapes:
+        """With every choice made otherwise: a rank too, where that is open."""
+        larger = _with_sizes(shapes, {(name, at): shapes[name][at] + step for name, at in self.open_axes(shapes)})
+        return {name: (*shape, step) if self.declared[name] is None else shape for name, shape in larger.items()}
+
+
+def _with_sizes(shapes: Shapes, sizes: Mapping[Axis, int]) -> Shapes:
+    return {name: tuple(sizes.get((name, at), size) for at, size in enumerate(shape)) for name, shape in shapes.items()}
