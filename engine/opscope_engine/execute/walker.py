@@ -173,7 +173,7 @@ class Walker:
         operator.deviations = self.hook(operator)
         results = operator.record(self.tape, operator.deviations)
         # An operator that calls blocks passes on what their operators gave.
-        may_change_type = operator.deviations or operator.departure or operator.node.subgraphs or self.tape.precise
+        may_change_type = operator.deviations or operator.node.subgraphs or self.tape.precise
         for output, result in zip(operator.outputs, results, strict=True):
             if self.enforce and not may_change_type and output.tensor.dtype not in (None, result.dtype):
                 raise TypeError(f"{operator.name} gave {result.dtype} for {output.name}, which is {output.dtype}")

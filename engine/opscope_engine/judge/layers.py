@@ -9,7 +9,8 @@ import numpy as np
 from opscope_engine.execute.cut import Cut, cut
 from opscope_engine.ir.case import Case, Outcome
 from opscope_engine.ir.dtypes import Array
-from opscope_engine.ir.wording import bracketed
+from opscope_engine.ir.rounding import round_float
+from opscope_engine.ir.wording import bracketed, first_index
 from opscope_engine.judge.given import judgeable, take
 from opscope_engine.judge.judging import Judge, Ruling
 from opscope_engine.judge.report import Report, Verdict
@@ -138,6 +139,8 @@ def _layer(report: Report, judge: Judge, address: str, given: Mapping[str, Array
     else:
         constant = EXACT.compare(reference, actual)
         ruling = Ruling(Verdict.PASS if constant.passed else Verdict.FAIL, constant)
+    if ruling.verdict is not Verdict.FAIL and (problem := _unrounded(report, address, reference, actual)):
+        ruling = Ruling(Verdict.FAIL, replace(ruling.comparison, problem=problem))
     own = Error.between(reference, actual)
     return Layer(
         address,
@@ -149,6 +152,20 @@ def _layer(report: Report, judge: Judge, address: str, given: Mapping[str, Array
         tuple(operator.name for operator in Stretch(judge.lowering, [address]).operators),
         ruling.note,
     )
+
+
+def _unrounded(report: Report, address: str, reference: Array, actual: Array) -> str | None:
+    """Names a value that an output's type cannot hold, unless a quirk leaves such values in the reference too."""
+    lowering = judgeable(report)
+    dtype = lowering.tensors[address].value.dtype
+    is_asked = lowering.dialect.requires_rounded_outputs and not report.user_rule.is_given
+    if not is_asked or not dtype.is_float or address not in lowering.graph.entry.outputs:
+        return None
+    strays, own_strays = (distance(round_float(values, dtype), values) > 0 for values in (actual, reference))
+    if not strays.any() or own_strays.any():
+        return None
+    index = first_index(strays)
+    return f"the output is not rounded to its type: at {bracketed(index)}, {actual[index]:.9g} is no {dtype} value"
 
 
 def reference_of(report: Report, address: str) -> Array:

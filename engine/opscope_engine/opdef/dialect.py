@@ -67,6 +67,7 @@ class Dialect(TypeSystem):
     `block_findings` gives the rules on a block as a whole, beyond the wiring that every dialect needs.
     `notes` gives remarks on a graph that are no faults. `excesses` says where a valid graph goes past what the
     dialect's own tools accept. `has_repairs` says that the search for a repair knows this dialect's faults.
+    `requires_rounded_outputs` fails a float output, however close, that holds a value which its type cannot hold.
 
     `has_graph_rule` says whether the suite applies a tensor's tolerance to the error of all the operators before it.
     `precision` gives the type that a backend may compute another in, under a file's settings.
@@ -82,6 +83,7 @@ class Dialect(TypeSystem):
     notes: Callable[[Graph, Sequence[Operator]], Sequence[str]] = lambda graph, operators: ()
     excesses: Callable[[Graph, Sequence[Operator]], Iterable[str]] = lambda graph, operators: ()
     has_repairs: bool = False
+    requires_rounded_outputs: bool = False
     has_graph_rule: Callable[[JudgedTensor], bool] = lambda subject: True
     precision: Callable[[Mapping[str, Any], DType], DType] = lambda settings, dtype: dtype
     usual_version: str = ""

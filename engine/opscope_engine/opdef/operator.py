@@ -126,11 +126,6 @@ class Operator:
         return self.dialect.types[self.type_row[column]]
 
     @property
-    def departure(self) -> str | None:
-        """How this node's result follows its suite against the specification, even as far as its type."""
-        return None
-
-    @property
     def ports(self) -> list[Port]:
         return [*self.arguments, *self.outputs]
 

@@ -74,5 +74,4 @@ def _named_mode(subject: JudgedTensor) -> Compliance | None:
 
 def _has_modes_in_0_80(subject: JudgedTensor, operator: Operator) -> bool:
     """A desc.json that names no mode means the older rule, to which bfloat16 is always left."""
-    dtypes = [subject.dtype, *(argument.dtype for argument in operator.arguments)]
-    return "compliance" not in subject.settings and BFLOAT16 not in dtypes
+    return "compliance" not in subject.settings and all(port.tensor.dtype is not BFLOAT16 for port in operator.ports)

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from opscope_converters import load
-from opscope_engine import run
+from opscope_engine import assess, run
 from opscope_engine.ir.case import Expectation, Outcome
 from opscope_engine.judge.judging import Judge
 from opscope_engine.opdef.rerun import operand_values
@@ -64,6 +64,22 @@ def compared(case, values, address="out0", **options):
 def test_the_edge_of_an_allowance(case, right, wrong):
     assert compared(case, right).passed
     assert compared(case, wrong).mismatched == 1
+
+
+@pytest.mark.parametrize(
+    ("version", "type_name"), [("0.60", "FP16"), ("0.60", "BF16"), ("0.80", "BF16"), ("1.0", "FP16"), ("1.0", "BF16")]
+)
+def test_an_output_must_hold_values_of_its_type(version, type_name):
+    report = run(unary("RECIPROCAL", [1, 2], version, (type_name, type_name)))
+    assert assess(report, np.float32([1, 0.5])).passed
+    assessment = assess(report, np.float32([1, 0.5 + 2**-20]))
+    assert assessment.verdict == "fail"
+    assert "at [1], 0.500000954 is no" in assessment.comparisons["out0"].problem
+
+
+def test_a_quirk_may_leave_values_that_are_not_of_their_type():
+    report = run(unary("CAST", [257], "0.80", ("INT16", "BF16")))
+    assert [assess(report, np.float32([x])).verdict for x in (257, 256, 258)] == ["pass", "pass", "fail"]
 
 
 def test_errors_and_allowances_are_given_for_each_element():
