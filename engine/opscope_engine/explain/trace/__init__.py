@@ -1,7 +1,7 @@
 """How one element of a tensor was computed, and from which elements. It is written against primitives alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -10,13 +10,15 @@ from opscope_engine.execute.lowering import Lowering
 from opscope_engine.explain.trace.dependencies import controlling_steps, mask_of, needed_offsets, operand_addresses
 from opscope_engine.explain.trace.derivation import Derivation
 from opscope_engine.explain.trace.elements import Cell, Cells
-from opscope_engine.explain.trace.formatting import element, number
+from opscope_engine.explain.trace.formatting import element, fill_template, number
 from opscope_engine.explain.trace.operator_steps import OperatorSteps
+from opscope_engine.ir.block_scaling import BLOCK_SIZE
 from opscope_engine.ir.dtypes import Mask
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import bracketed, counted, listed
 from opscope_engine.judge.report import Report
 from opscope_engine.opdef.dialect import BoundValue
+from opscope_engine.tape.roles import Role
 
 __all__ = ["Trace", "trace"]
 
@@ -38,6 +40,21 @@ class Trace:
 def trace(report: Report, address: str, index: Sequence[int]) -> Trace:
     """Raises Unreadable if the report has no such element, or no value for it."""
     lowering, bound_value = _find_tensor(report, address)
+    traced, scale = _trace_of_stored(report, lowering, address, index), bound_value.tensor.scale
+    scales = report.values(bound_value.scope + scale) if scale else None
+    if scale is None or scales is None or scales.size * BLOCK_SIZE != bound_value.value.size:
+        return traced
+    block = _offset(address, index, bound_value) // BLOCK_SIZE
+    factor = scales.flat[block].item()
+    real = fill_template("{} * {}", [number(traced.value), number(factor)])
+    line = f"{element(bound_value.scope + scale, block, scales.shape)} = {number(factor)}"
+    line += f", so the value stands for {real} = {number(traced.value * factor)}"
+    return replace(traced, steps=(*traced.steps, (str(Role.BLOCK_SCALE), line)))
+
+
+def _trace_of_stored(report: Report, lowering: Lowering, address: str, index: Sequence[int]) -> Trace:
+    """Of the value as it is stored, without the scale that it may have."""
+    bound_value = lowering.tensors[address]
     result, operator = bound_value.value.index, bound_value.producer
     offset = np.array([_offset(address, index, bound_value)])
     operator_steps = OperatorSteps(lowering.tape, operator.invocation if operator else None, report.execution)

@@ -146,7 +146,7 @@ def _products(cells: Cells, cell: Cell, rows: list[Array]) -> StepFormula:
     zero_points = [cells.value(Cell(operand, 0)) for operand in operands[2:]]
 
     def factor(side: int, position: int) -> str:
-        text = cells.number(Cell(operands[side], rows[side][position]))
+        text = _with_block_scale(cells, Cell(operands[side], rows[side][position]))
         return fill_template("{} - {}", [text, number(zero_points[side])]) if zero_points[side] else text
 
     kept, notes = _without_padding(cells, cell, rows[0])
@@ -157,8 +157,19 @@ def _products(cells: Cells, cell: Cell, rows: list[Array]) -> StepFormula:
     for zero_point, subject in zip(zero_points, ("input", "weight"), strict=True):
         if zero_point:
             notes += ((f"{subject} zero point", f"{number(zero_point)} is taken from each {subject}"),)
+    if cells.with_role(Role.BLOCK_SCALE) is not None:
+        notes += ((str(Role.BLOCK_SCALE), "a factor in brackets is a stored value times the scale of its block"),)
     remark = f"the sum of {counted(len(kept), 'product')} in {cells.with_role(Role.ACCUMULATOR) or cells.dtype(cell)}"
     return StepFormula("accumulator", listing, (), remark, (*notes, ("products", listing)), is_in_notes=True)
+
+
+def _with_block_scale(cells: Cells, cell: Cell) -> str:
+    """A number, or where it comes from a block-scaled tensor, its value times its scale."""
+    if cells.with_role(Role.BLOCK_SCALE) is not None:
+        product = cells.term(*cell).cell
+        if cells.is_computed(product.step) and cells.steps[product.step].primitive is p.multiply:
+            return brief_formula(cells, product)
+    return cells.number(cell)
 
 
 def _without_padding(cells: Cells, cell: Cell, offsets: Array) -> tuple[Array, tuple[Line, ...]]:
