@@ -17,7 +17,7 @@ from opscope_engine.judge.sentence import verdict_sentence
 UNEXPLAINED = "unexplained"
 NO_OUTPUT = "The backend left no output"
 
-_LONGEST_GIST = 140
+_LONGEST_GIST = 160
 # What differs between two reports of one fault: addresses, the sizes in a type such as 2x3xi8, and other numbers.
 _PARTICULARS = re.compile(r"\b0x[0-9a-fA-F]{4,}\b|\b(?:\d+x)+|-?\b\d+(?:(?:\.|, ?|:)-?\d+)*\b")
 
@@ -162,7 +162,9 @@ def _first_line(message: str) -> str:
 
 
 def _shorten(line: str) -> str:
-    return line if len(line) <= _LONGEST_GIST else f"{line[: _LONGEST_GIST - 1]}…"
+    """Each layer of a backend puts its own words before the cause, so the end is kept too."""
+    half = _LONGEST_GIST // 2
+    return line if len(line) <= _LONGEST_GIST else f"{line[:half]}…{line[-half:]}"
 
 
 def _quoting(lead: str, words: str) -> str:

@@ -1,4 +1,4 @@
-"""Arm's TOSA reference model."""
+"""Arm's TOSA reference model, at the level 8K for which the suite is made."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from opscope_app.harness.backends.host import Job
 
 _REFUSALS = {1: "unpredictable", 2: "error"}
+# Remarks on versions, and the places in the model's source that precede each message.
+_CHATTER = re.compile(r"^(WARNING: .*|.* AT \S+:\d+ .*|)\n", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -36,14 +38,15 @@ def run(job: Job) -> None:
     if job.format != "tosa" or not job.version or job.version.startswith("0."):
         raise NotImplementedError("Arm's model runs TOSA 1.0 and later")
     finished = subprocess.run(
-        [_MODEL, "--test_desc", job.file("desc"), "--tosa_level", "NONE"],
+        [_MODEL, "--test_desc", job.file("desc"), "--tosa_level", "EIGHTK"],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env=os.environ | {"PATH": _path_without_debugger(job.folder)},
     )
     printed = _COLOUR.sub("", finished.stdout.decode(errors="replace")).strip()
     if finished.returncode in _REFUSALS:
-        job.refuse(_REFUSALS[finished.returncode], printed)
+        is_past_the_level = _REFUSALS[finished.returncode] == "unpredictable" and "LEVEL_CHECK" in printed
+        job.refuse("unsupported" if is_past_the_level else _REFUSALS[finished.returncode], _CHATTER.sub("", printed))
     elif finished.returncode:
         job.crash(finished.returncode, printed)
 

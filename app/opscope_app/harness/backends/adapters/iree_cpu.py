@@ -37,7 +37,8 @@ _TYPES: dict[str, tuple[str, Any]] = {
     "fp8e4m3": ("f8E4M3FN", ml_dtypes.float8_e4m3fn),
     "fp8e5m2": ("f8E5M2", ml_dtypes.float8_e5m2),
 }
-_DIAGNOSTIC = re.compile(r"error: (.*)")
+# Without the operation that a diagnostic may quote at its end.
+_DIAGNOSTIC = re.compile(r"error: (.*?)(?:: %.*)?$", re.MULTILINE)
 _CRASH_CAUSE = re.compile(r"Assertion .*|LLVM ERROR: .*|UNREACHABLE .*")
 
 

@@ -67,6 +67,8 @@ def _call(builder: Any, operator: dict[str, Any], operands: dict[str, Any]) -> A
         arguments = [arguments]
     elif op == "pad":
         arguments.append([*options.pop("beginningPadding"), *options.pop("endingPadding")])
+    elif op == "softmax":
+        options.setdefault("axis", 1)  # the older form takes a matrix and no axis
     parameters = inspect.signature(method).parameters
     keywords = {
         name: _DEFAULTS[name]
