@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from opscope_engine.ir.chunks import in_chunks
+from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import bracketed, counted, listed
 from opscope_engine.judge.layers import Layer
 from opscope_engine.judge.report import Verdict
@@ -138,15 +140,15 @@ class Assessment:
         address = self.first_wrong or next(doubtful, None) or next(reversed(self.verdicts), None)
         return "" if address is None else self.comparisons[address].rule
 
-    @property
+    @cached_property
     def margin(self) -> str:
         """How much of its tolerance the worst element uses."""
         shapes_fit = {a: c for a, c in self.comparisons.items() if c.total and c.actual.shape == c.reference.shape}
+        if shapes_fit and not any(c.error.any() for c in shapes_fit.values()):
+            return "No value has any error."
         if not shapes_fit:
             return "There are no values to measure." if self.passed else "No margin is measured, as the shapes differ."
         (share, error, allowed, index), address = max((_worst(c), address) for address, c in shapes_fit.items())
-        if not error:
-            return "No value has any error."
         unit = f" {shapes_fit[address].unit}".rstrip()
         lead = f"The worst value, {address}{bracketed(index)},"
         if np.isinf(error):
@@ -234,11 +236,18 @@ def _tensor_line(address: str, verdict: Verdict, comparison: Comparison, layer: 
 
 def _worst(comparison: Comparison) -> tuple[float, float, float, tuple[int, ...]]:
     """The share of its allowance, the error, the allowance and the index of the worst element."""
-    error, allowed = np.broadcast_arrays(np.nan_to_num(comparison.error, nan=np.inf, posinf=np.inf), comparison.allowed)
+    error, allowed = np.broadcast_arrays(comparison.error, comparison.allowed)
+    (shares,) = in_chunks(_shares, error, allowed)
+    largest = np.flatnonzero(shares == shares.max())
+    index = np.unravel_index(largest[np.argmax(error.flat[largest])], error.shape)
+    worst = np.nan_to_num(error[index], nan=np.inf, posinf=np.inf)
+    return float(shares[index]), float(worst), float(allowed[index]), tuple(map(int, index))
+
+
+def _shares(error: Array, allowed: Array) -> tuple[Array]:
     with np.errstate(all="ignore"):
         shares = np.where((error == 0) | np.isinf(allowed), 0, error / allowed)
-    index = np.unravel_index(np.argmax(np.where(shares == shares.max(), error, -1)), error.shape)
-    return float(shares[index]), float(error[index]), float(allowed[index]), tuple(map(int, index))
+    return (np.nan_to_num(shares, nan=np.inf, posinf=np.inf),)
 
 
 def _number(value: float) -> str:

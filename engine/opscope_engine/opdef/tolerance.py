@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from opscope_engine.ir.chunks import in_chunks
 from opscope_engine.ir.data import try_reshape
 from opscope_engine.ir.dtypes import Array, Mask
 from opscope_engine.ir.wording import bracketed, first_index
@@ -127,11 +128,15 @@ def distance(reference: Array, actual: Array) -> Array:
     same = (reference == actual) | ((reference != reference) & (actual != actual))
     if same.all():
         return np.broadcast_to(0.0, same.shape)
+    return in_chunks(_gaps, reference, actual, same)[0]
+
+
+def _gaps(reference: Array, actual: Array, same: Mask) -> tuple[Array]:
     if actual.dtype.kind in "iu" and reference.dtype.kind in "iu" and 8 in (actual.itemsize, reference.itemsize):
         (high, low), (right_high, right_low) = _halves(actual), _halves(reference)
-        return np.asarray(np.abs((high - right_high) * 2.0**32 + (low - right_low)))
+        return (np.asarray(np.abs((high - right_high) * 2.0**32 + (low - right_low))),)
     gap = np.abs(actual.astype(np.float64) - reference.astype(np.float64))
-    return np.where(same, 0, np.where(np.isnan(gap), np.inf, np.where(gap == 0, 1, gap)))
+    return (np.where(same, 0, np.where(np.isnan(gap), np.inf, np.where(gap == 0, 1, gap))),)
 
 
 def _halves(integers: Array) -> tuple[Array, Array]:

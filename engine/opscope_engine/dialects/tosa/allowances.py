@@ -6,6 +6,7 @@ from math import sqrt
 
 import numpy as np
 
+from opscope_engine.ir.chunks import in_chunks
 from opscope_engine.ir.dtypes import Array, DType, Mask
 from opscope_engine.opdef.tolerance import PreciseTolerance, Tolerance, distance
 from opscope_engine.tape.primitives import round_float
@@ -40,8 +41,14 @@ class Interval(Tolerance):
     rounds_up_subnormals: bool = False
 
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
-        reference = reference.astype(np.float64)
-        inner, outer = (self.inner_bound or self.bound)(reference), self.bound(reference)
+        wide = reference.astype(np.float64, copy=False)
+        outer = self.bound(wide)
+        error, allowed = in_chunks(
+            self._measure, wide, actual, self.inner_bound(wide) if self.inner_bound else outer, outer
+        )
+        return error, allowed
+
+    def _measure(self, reference: Array, actual: Array, inner: Array, outer: Array) -> tuple[Array, Array]:
         size, value = np.abs(reference), np.where(reference < 0, -1.0, 1.0) * actual
         is_free = ~np.isfinite(outer) & ~(np.isnan(value) & self.rounds_up_subnormals)
         holds = self._holds(value, *self._limits(size - inner, size + outer, reference < 0))
