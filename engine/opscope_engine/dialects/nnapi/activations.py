@@ -9,7 +9,7 @@ from opscope_engine.dialects.nnapi.quantization import (
     RELU,
     RELU1,
     RELU6,
-    activated,
+    activate_stored,
     is_quantized,
     on_reals,
     same_quantization,
@@ -38,7 +38,7 @@ class Rectifier(Activation):
 
     def lower(self, t: Tape) -> Value:
         wide = self.input.cast(INT64) if is_quantized(self.input) else self.input
-        return activated(wide, self.output, self.code).cast(self.output.dtype)
+        return activate_stored(wide, self.output, self.code).cast(self.output.dtype)
 
 
 @nnapi.operator("RELU", "Replaces negative elements by 0.")
@@ -62,7 +62,7 @@ class Logistic(Activation):
         yield from spans(self.input, self.output, 0, 1)
 
     def lower(self, t: Tape) -> Value:
-        return self.applying(sigmoid)
+        return self.apply(sigmoid)
 
 
 @nnapi.operator("TANH", "Squashes each element to between -1 and 1 by the hyperbolic tangent.")
@@ -71,7 +71,7 @@ class Tanh(Activation):
         yield from spans(self.input, self.output, -1, 1)
 
     def lower(self, t: Tape) -> Value:
-        return self.applying(p.tanh)
+        return self.apply(p.tanh)
 
 
 @nnapi.operator("HARD_SWISH", "Multiplies each element x by (x + 3) / 6, held between 0 and 1.")
@@ -79,7 +79,7 @@ class HardSwish(Activation):
     input = Operand()
 
     def lower(self, t: Tape) -> Value:
-        return self.applying(hard_swish)
+        return self.apply(hard_swish)
 
 
 @nnapi.operator("ELU", "Keeps positive elements, and makes the others alpha * (exp(x) - 1).")
@@ -88,7 +88,7 @@ class Elu(Unary):
     types = TypeTable("T scalar", *FLOATS_WITH_SCALAR)
 
     def lower(self, t: Tape) -> Value:
-        return self.applying(lambda x: elu(x, self.alpha))
+        return self.apply(lambda x: elu(x, self.alpha))
 
 
 @nnapi.operator("PRELU", "Keeps positive elements, and multiplies the others by a tensor of slopes.")

@@ -33,12 +33,12 @@ def divisible(x: Argument, axis: int, divisor: int, name: str) -> Iterator[Findi
 def same_shape(operands: Sequence[Argument], *, but: int | None = None) -> Iterator[Finding]:
     """The sizes are equal on every axis `but` one."""
 
-    def compared(operand: Argument) -> list[int | None]:
+    def sizes_to_compare(operand: Argument) -> list[int | None]:
         return [None if axis == but else size for axis, size in enumerate(operand.shape)]
 
     first = operands[0]
-    for odd in [operand for operand in operands if compared(operand) != compared(first)][:1]:
-        rows = tuple(LineupRow(called(x), x.shape, differing(compared(x), first.shape)) for x in operands)
+    for odd in [operand for operand in operands if sizes_to_compare(operand) != sizes_to_compare(first)][:1]:
+        rows = tuple(LineupRow(called(x), x.shape, differing(sizes_to_compare(x), first.shape)) for x in operands)
         yield Finding(
             "OperandShapeMismatch",
             f"{called(first)} is {bracketed(first.shape)} but {called(odd)} is {bracketed(odd.shape)}",

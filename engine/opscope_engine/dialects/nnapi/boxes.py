@@ -35,7 +35,7 @@ def columns(x: Value) -> list[Value]:
     return [moved[index] for index in range(x.shape[-1])]
 
 
-def transformed(boxes: Value, deltas: Value, image_sizes: Value) -> Value:
+def transform_boxes(boxes: Value, deltas: Value, image_sizes: Value) -> Value:
     """Moves and stretches boxes by [dx, dy, dw, dh], and clips them to [height, width]. Leading axes broadcast."""
     (x1, y1, x2, y2), (dx, dy, dw, dh), (height, width) = columns(boxes), columns(deltas), columns(image_sizes)
 
@@ -94,4 +94,4 @@ class AxisAlignedBboxTransform(NnapiOperator):
         boxes = single(self.boxes).reshape((count, 1, 4))
         deltas = single(self.deltas).reshape((count, coordinates // 4, 4))
         image_sizes = p.Take(0)(single(self.image_info), self.batches).reshape((count, 1, 2))
-        return stored(transformed(boxes, deltas, image_sizes).reshape(self.deltas.shape), self.output)
+        return stored(transform_boxes(boxes, deltas, image_sizes).reshape(self.deltas.shape), self.output)

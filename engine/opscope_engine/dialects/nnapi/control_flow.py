@@ -117,7 +117,7 @@ def _is_unchanged(old: Value, new: Value) -> bool:
     return is_comparable and old.tape.evaluate(old).tobytes() == new.tape.evaluate(new).tobytes()
 
 
-def _described(tensor: Tensor) -> str:
+def _describe(tensor: Tensor) -> str:
     words = f"{tensor.type_name} {'of any rank' if tensor.shape is None else bracketed(tensor.shape)}"
     if quantization := tensor.quantization:
         words += f" (scale {quantization.scales[0]:g}, zero point {quantization.zero_point})"
@@ -134,7 +134,7 @@ def _agree(a: Tensor, b: Tensor) -> bool:
 
 
 def _compatible(first: TensorList, second: TensorList, rule: str) -> Iterator[Finding]:
-    types, others = (tuple(map(_described, side.tensors)) for side in (first, second))
+    types, others = (tuple(map(_describe, side.tensors)) for side in (first, second))
     wrong = tuple(n for n, pair in enumerate(zip(first.tensors, second.tensors, strict=False)) if not _agree(*pair))
     if len(types) != len(others):
         message = f"{second.label} are {counted(len(others), 'tensor')}, against {len(types)} for {first.label}"

@@ -7,7 +7,7 @@ from functools import partial
 from opscope_engine.dialects.nnapi.axes import divisible
 from opscope_engine.dialects.nnapi.base import F16, F32, I32, Q8, Q8_PER_CHANNEL, Q8_SIGNED, nnapi
 from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
-from opscope_engine.dialects.nnapi.quantization import accumulated, bias_quantization, fused_activation, quantization_of
+from opscope_engine.dialects.nnapi.quantization import accumulate, bias_quantization, fused_activation, quantization_of
 from opscope_engine.dialects.nnapi.windows import EXPLICIT, IMPLICIT, SAME, WindowOperator
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.window import Window, WindowAxis
@@ -50,9 +50,9 @@ class Convolution(WindowOperator):
             wanted = self.axes(self.filter).index("OC")
             yield from within("channelDim", given, wanted, wanted, rule="WrongChannelDimension")
 
-    def filtered(self, convolution: Callable[..., Value], weight: Value, groups: int = 1) -> Value:
+    def apply_filter(self, convolution: Callable[..., Value], weight: Value, groups: int = 1) -> Value:
         products = partial(convolution, self.to_nhwc(self.input), weight, self.filter_window, groups=groups)
-        return self.from_nhwc(accumulated(products, self.input, self.filter, self.bias, self.output, self.activation))
+        return self.from_nhwc(accumulate(products, self.input, self.filter, self.bias, self.output, self.activation))
 
 
 @nnapi.operator("CONV_2D", "Slides a bank of filters over an image, adds a bias and applies an activation.")
@@ -63,7 +63,7 @@ class Conv2d(Convolution):
     )
 
     def lower(self, t: Tape) -> Value:
-        return self.filtered(convolve, self.filter)
+        return self.apply_filter(convolve, self.filter)
 
 
 @nnapi.operator("DEPTHWISE_CONV_2D", "Convolves each channel with filters of its own, then adds a bias and activates.")
@@ -82,7 +82,9 @@ class DepthwiseConv2d(Convolution):
         yield from size_rule(self.filter, 3, self.filter.shape[3] == channels * multiplier, needs)
 
     def lower(self, t: Tape) -> Value:
-        return self.filtered(convolve, self.filter.transpose((3, 1, 2, 0)), groups=self.nhwc_shape(self.input.shape)[3])
+        return self.apply_filter(
+            convolve, self.filter.transpose((3, 1, 2, 0)), groups=self.nhwc_shape(self.input.shape)[3]
+        )
 
 
 @nnapi.operator("GROUPED_CONV_2D", "Convolves each group of channels apart, then adds a bias and activates.")
@@ -99,7 +101,7 @@ class GroupedConv2d(Convolution):
         yield from divisible(self.filter, 0, self.groups, "groups")
 
     def lower(self, t: Tape) -> Value:
-        return self.filtered(convolve, self.filter, self.groups)
+        return self.apply_filter(convolve, self.filter, self.groups)
 
 
 @nnapi.operator("TRANSPOSE_CONV_2D", "Spreads each pixel over a filter's worth of output, adds a bias and activates.")
@@ -143,7 +145,7 @@ class TransposeConv2d(Convolution):
             yield replace(finding, needs=f"OH, OW = {needs}", here=f"{here} = {height} by {width}")
 
     def lower(self, t: Tape) -> Value:
-        return self.filtered(convolve_transposed, self.filter)
+        return self.apply_filter(convolve_transposed, self.filter)
 
 
 def _cropped_to_same(axis: WindowAxis, wanted: int) -> WindowAxis:

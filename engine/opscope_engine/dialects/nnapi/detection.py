@@ -66,8 +66,8 @@ class BoxWithNmsLimit(NnapiOperator):
             return np.asarray(np.exp(-overlap * overlap / self.sigma))
         return np.where(overlap < self.iou_threshold, 1, 1 - overlap if self.kernel == _LINEAR else 0)
 
-    def picked(self, boxes: Array, scores: Array, batches: Array) -> Iterator[Kept]:
-        """ImageOperator by image, where an image's boxes are neighbours, and within it by class."""
+    def pick(self, boxes: Array, scores: Array, batches: Array) -> Iterator[Kept]:
+        """Image by image, where an image's boxes are neighbours, and within it by class."""
         limit = self.max_detections
         for _, run in groupby(range(len(batches)), batches.item):
             rows = list(run)
@@ -81,7 +81,7 @@ class BoxWithNmsLimit(NnapiOperator):
         t.fall_back(FALLBACK_REASON)
         scores, by_class = single(self.scores), (*self.scores.shape, 4)
         before = t.read(scores)
-        kept = list(self.picked(t.read(single(self.boxes)).reshape(by_class), before, self.batches.read()))
+        kept = list(self.pick(t.read(single(self.boxes)).reshape(by_class), before, self.batches.read()))
         rows, labels = t.constant([each.box for each in kept]), t.constant([each.label for each in kept], INT32)
         decays = [each.score / float(before[each.box, each.label]) if each.score else 0 for each in kept]
         return (
@@ -123,14 +123,14 @@ class DetectionPostprocessing(NnapiOperator):
         for name in ("max_detections", "max_detections_per_class" if self.by_class else "max_classes_per_detection"):
             yield from within(name, getattr(self, name), 1, rule="ParameterNotPositive")
 
-    def decoded(self) -> Value:
+    def decode(self) -> Value:
         """[N, anchor, 4], as [y1, x1, y2, x2]."""
         (y, x, height, width), (dy, dx, dh, dw) = columns(single(self.anchors)), columns(single(self.deltas)[:, :, :4])
         y, x = y + height * dy / self.scale_y, x + width * dx / self.scale_x
         down, across = height * p.exp(dh / self.scale_h) / 2, width * p.exp(dw / self.scale_w) / 2
         return stack([y - down, x - across, y + down, x + across], 2)
 
-    def picked(self, boxes: Array, scores: Array) -> list[Kept]:
+    def pick(self, boxes: Array, scores: Array) -> list[Kept]:
         decay, threshold = hard(self.iou_threshold), self.score_threshold
         if self.by_class:
             boxes = np.broadcast_to(boxes[:, None], (*scores.shape, 4))
@@ -145,11 +145,11 @@ class DetectionPostprocessing(NnapiOperator):
 
     def lower(self, t: Tape) -> Sequence[Value]:
         t.fall_back(FALLBACK_REASON)
-        boxes = self.decoded()
+        boxes = self.decode()
         shape = (self.scores.shape[0], self.max_detections * (1 if self.by_class else self.max_classes_per_detection))
         limits.TENSOR_ELEMENTS.enforce(4 * shape[0] * shape[1], f"a list of {shape[1]:,} detections")
         anchors, labels = np.zeros((2, *shape), np.int64)
-        for image, kept in enumerate(map(self.picked, t.read(boxes), self.scores.read())):
+        for image, kept in enumerate(map(self.pick, t.read(boxes), self.scores.read())):
             for number, each in enumerate(kept):
                 anchors[image, number], labels[image, number] = each.box, each.label
         is_used = labels > 0

@@ -40,20 +40,20 @@ class Arithmetic(Binary):
         if self.a.dtype is INT32:
             yield from within("activation", self.activation, NONE, NONE, rule="ActivationOnIntegers")
 
-    def applying(self, function: Callable[[Value, Value], Value]) -> Value:
+    def apply(self, function: Callable[[Value, Value], Value]) -> Value:
         return on_reals(function, self.a, self.b, output=self.output, activation=self.activation)
 
 
 @nnapi.operator("ADD", "Adds two tensors element by element, then applies an activation.")
 class Add(Arithmetic):
     def lower(self, t: Tape) -> Value:
-        return self.applying(p.add)
+        return self.apply(p.add)
 
 
 @nnapi.operator("SUB", "Subtracts one tensor from another element by element, then applies an activation.")
 class Sub(Arithmetic):
     def lower(self, t: Tape) -> Value:
-        return self.applying(p.subtract)
+        return self.apply(p.subtract)
 
 
 @nnapi.operator("MUL", "Multiplies two tensors element by element, then applies an activation.")
@@ -72,7 +72,7 @@ class Mul(Arithmetic):
                 )
 
     def lower(self, t: Tape) -> Value:
-        return self.applying(p.multiply)
+        return self.apply(p.multiply)
 
 
 @nnapi.operator("DIV", "Divides element by element, rounding integers down, then applies an activation.")
@@ -80,7 +80,7 @@ class Div(Arithmetic):
     types = TypeTable("T", f"{FLOATS}|{I32}")
 
     def lower(self, t: Tape) -> Value:
-        return self.applying(_floor_divide if self.a.dtype is INT32 else p.divide)
+        return self.apply(_floor_divide if self.a.dtype is INT32 else p.divide)
 
 
 def _floor_divide(a: Value, b: Value) -> Value:

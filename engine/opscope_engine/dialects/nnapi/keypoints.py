@@ -54,14 +54,14 @@ class HeatmapMaxKeypoint(ImageOperator):
 
         box, keypoint = counting(t, peak.shape, 0), counting(t, peak.shape, 1)
         patch = [[gather(maps, (box, y, x, keypoint)) for x in around(column)] for y in around(row)]
-        dx, dy, score = _refined(patch, 1e-3 if self.input.dtype is FLOAT16 else 1e-5)
+        dx, dy, score = _refine(patch, 1e-3 if self.input.dtype is FLOAT16 else 1e-5)
         x1, y1, x2, y2 = columns(single(self.boxes).reshape((count, 1, 4)))
         x = (column.cast(FLOAT32) + dx + 0.5) / size * (x2 - x1) + x1
         y = (row.cast(FLOAT32) + dy + 0.5) / size * (y2 - y1) + y1
         return stored(score, self.output_scores), stored(stack([x, y], 2), self.output_points)
 
 
-def _refined(patch: list[list[Value]], flatness: float) -> tuple[Value, Value, Value]:
+def _refine(patch: list[list[Value]], flatness: float) -> tuple[Value, Value, Value]:
     """One Newton step from the centre of a 3 x 3 patch, and the height there of the quadratic fitted to it."""
     (north_west, north, north_east), (west, centre, east), (south_west, south, south_east) = patch
     slope_x, slope_y = (east - west) / 2, (south - north) / 2

@@ -6,7 +6,7 @@ from opscope_engine.dialects.nnapi.axes import same_shape
 from opscope_engine.dialects.nnapi.base import BOOL8, FLOATS, I32, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.elementwise import Binary
 from opscope_engine.dialects.nnapi.quantization import (
-    converted,
+    convert,
     is_quantized,
     real,
 )
@@ -111,4 +111,4 @@ class Select(NnapiOperator):
         yield from same_shape([self.condition, self.a, self.b])
 
     def lower(self, t: Tape) -> Value:
-        return p.where(self.condition, converted(self.a, self.output), converted(self.b, self.output))
+        return p.where(self.condition, convert(self.a, self.output), convert(self.b, self.output))

@@ -14,7 +14,7 @@ from opscope_engine.dialects.nnapi.recurrence import (
     Sequential,
     States,
     Step,
-    declaring,
+    declare_slots,
 )
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import bracketed
@@ -58,7 +58,7 @@ class LstmCell(Recurrent):
             normalize=None if norm is None else lambda total: standardized(total, [1], _NORM_EPSILON) * norm,
         )
 
-    def projected(self, prefix: str, hidden: Value) -> Value:
+    def project(self, prefix: str, hidden: Value) -> Value:
         if f"{prefix}projection" not in self.bound:
             return hidden
         bias, clip = self.real_if_given(f"{prefix}projection_bias"), self.projection_clip
@@ -79,13 +79,13 @@ class LstmCell(Recurrent):
 
         def step(signals: Mapping[str, Value], states: States) -> States:
             hidden, cell = lstm.step({**signals, "recurrent": states[0]}, states[1])
-            return self.projected(prefix, hidden), cell
+            return self.project(prefix, hidden), cell
 
         return step
 
 
 @nnapi.operator("LSTM", "Takes one step of a long short-term memory cell.")
-@declaring(weight_slots() | state_slots() | norm_slots())
+@declare_slots(weight_slots() | state_slots() | norm_slots())
 class Lstm(LstmCell):
     input = Operand("batch feature")
     scratch = Result("batch scratch")
@@ -102,7 +102,7 @@ class Lstm(LstmCell):
 
 
 @nnapi.operator("UNIDIRECTIONAL_SEQUENCE_LSTM", "Runs a long short-term memory cell along a sequence.")
-@declaring(weight_slots() | state_slots() | norm_slots())
+@declare_slots(weight_slots() | state_slots() | norm_slots())
 class UnidirectionalSequenceLstm(LstmCell, Sequential):
     input = Operand("time batch feature")
     time_major = Scalar(bool, "BOOL", meanings=MAJOR_AXES)
@@ -128,7 +128,7 @@ def _both(*families: Callable[[str], operands.Slots]) -> operands.Slots:
 @nnapi.operator(
     "BIDIRECTIONAL_SEQUENCE_LSTM", "Runs one long short-term memory cell along a sequence and another against it."
 )
-@declaring(_both(weight_slots, state_slots, aux_slots, norm_slots))
+@declare_slots(_both(weight_slots, state_slots, aux_slots, norm_slots))
 class BidirectionalSequenceLstm(LstmCell, Bidirectional):
     input = Operand("time batch feature")
     prefixes = ("fw_", "bw_")

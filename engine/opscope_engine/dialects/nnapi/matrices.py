@@ -5,7 +5,7 @@ from functools import partial
 
 from opscope_engine.dialects.nnapi.base import F16, F32, FLOATS, I32, Q8_SIGNED, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
-from opscope_engine.dialects.nnapi.quantization import NONE, accumulated, bias_quantization, fused_activation
+from opscope_engine.dialects.nnapi.quantization import NONE, accumulate, bias_quantization, fused_activation
 from opscope_engine.ir.dtypes import INT32
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import counted
@@ -46,7 +46,7 @@ class FullyConnected(NnapiOperator):
     def lower(self, t: Tape) -> Value:
         features = self.weights.shape[1]
         products = partial(dense, self.input.reshape((self.input.size // features, features)), self.weights)
-        return accumulated(products, self.input, self.weights, self.bias, self.output, self.activation)
+        return accumulate(products, self.input, self.weights, self.bias, self.output, self.activation)
 
 
 @nnapi.operator("BATCH_MATMUL", "Multiplies matrices pair by pair, transposing either side first if asked.")
@@ -72,4 +72,4 @@ class BatchMatmul(NnapiOperator):
         b = self.b.move_axis(-1, -2) if self.transpose_b else self.b
         if a.dtype is INT32:
             return matmul(a, b, accumulator=INT32).cast(INT32)
-        return accumulated(partial(matmul, a, b), self.a, self.b, None, self.output, NONE)
+        return accumulate(partial(matmul, a, b), self.a, self.b, None, self.output, NONE)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from opscope_engine.dialects.nnapi.base import FLOATS, QUANT8, nnapi
 from opscope_engine.dialects.nnapi.quantization import (
-    activated,
+    activate_stored,
     fused_activation,
     is_quantized,
     same_quantization,
@@ -43,17 +43,17 @@ class Pool(WindowOperator):
         yield from same_quantization(self.input, self.output)
         yield from self.window_findings(self.pool_window, self.output, "pool")
 
-    def pooled(self, pool: Callable[[Value, Window], Value]) -> Value:
+    def pool_input(self, pool: Callable[[Value, Window], Value]) -> Value:
         """Input and output share their quantisation, so the stored values are pooled as they are."""
-        t, window, dtype = self.input.tape, tuple(map(_trimmed, self.pool_window)), self.output.dtype
+        t, window, dtype = self.input.tape, tuple(map(_trim, self.pool_window)), self.output.dtype
         limits.TENSOR_ELEMENTS.enforce(max(axis.positions * axis.kernel for axis in window), "the pool's window")
         result = pool(self.to_nhwc(self.input).cast(FLOAT64), window)
         if is_quantized(self.output):
             result = result.cast(INT64, t.role(Role.ROUNDING, Rounding.NEAREST_AWAY))
-        return self.from_nhwc(activated(result, self.output, self.activation).cast(dtype))
+        return self.from_nhwc(activate_stored(result, self.output, self.activation).cast(dtype))
 
 
-def _trimmed(axis: WindowAxis) -> WindowAxis:
+def _trim(axis: WindowAxis) -> WindowAxis:
     """Without the kernel cells that only ever meet padding, since a kernel may be far larger than the image."""
     before, after = (max(padding - axis.travel, 0) for padding in (axis.before, axis.after))
     return replace(axis, kernel=axis.kernel - before - after, before=axis.before - before, after=axis.after - after)
@@ -62,13 +62,13 @@ def _trimmed(axis: WindowAxis) -> WindowAxis:
 @nnapi.operator("AVERAGE_POOL_2D", "Averages each window of an image, then applies an activation.")
 class AveragePool2d(Pool):
     def lower(self, t: Tape) -> Value:
-        return self.pooled(average_pool)
+        return self.pool_input(average_pool)
 
 
 @nnapi.operator("MAX_POOL_2D", "Takes the largest element of each window of an image, then applies an activation.")
 class MaxPool2d(Pool):
     def lower(self, t: Tape) -> Value:
-        return self.pooled(max_pool)
+        return self.pool_input(max_pool)
 
 
 @nnapi.operator("L2_POOL_2D", "Takes the root mean square of each window of an image, then applies an activation.")
@@ -76,4 +76,4 @@ class L2Pool2d(Pool):
     types = TypeTable("T", FLOATS)
 
     def lower(self, t: Tape) -> Value:
-        return self.pooled(lambda x, window: p.sqrt(average_pool(x * x, window)))
+        return self.pool_input(lambda x, window: p.sqrt(average_pool(x * x, window)))

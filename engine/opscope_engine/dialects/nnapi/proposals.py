@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from opscope_engine.dialects.nnapi.base import F16, F32, I32, QUANT8, nnapi
-from opscope_engine.dialects.nnapi.boxes import Q16, in_eighths, ordered_corners, random_boxes, single, transformed
+from opscope_engine.dialects.nnapi.boxes import Q16, in_eighths, ordered_corners, random_boxes, single, transform_boxes
 from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
 from opscope_engine.dialects.nnapi.quantization import is_quantized, same_quantization, stored
 from opscope_engine.dialects.nnapi.suppression import FALLBACK_REASON, Kept, best_first, hard, suppress
@@ -69,9 +69,11 @@ class GenerateProposals(ImageOperator):
         across = t.constant(np.arange(width).reshape(-1, 1, 1) * [1, 0, 1, 0], FLOAT32) * self.stride_w
         count = height * width * anchors
         placed = (single(self.anchors) + (down + across)).reshape((count, 4))
-        return transformed(placed, deltas.reshape((images, count, 4)), single(self.image_info).reshape((images, 1, 2)))
+        return transform_boxes(
+            placed, deltas.reshape((images, count, 4)), single(self.image_info).reshape((images, 1, 2))
+        )
 
-    def picked(self, boxes: Array, scores: Array, image_size: Array) -> list[Kept]:
+    def pick(self, boxes: Array, scores: Array, image_size: Array) -> list[Kept]:
         with np.errstate(all="ignore"):
             sizes = boxes[:, 2:] - boxes[:, :2]
             is_candidate = ((sizes > self.min_size) & (boxes[:, :2] + sizes / 2 < image_size[::-1])).all(axis=1)
@@ -84,7 +86,7 @@ class GenerateProposals(ImageOperator):
         t.enforce_limits([self.deltas.index])
         boxes = self.boxes(t)
         scores, real_scores = (self.to_nhwc(x).reshape(boxes.shape[:2]) for x in (self.scores, single(self.scores)))
-        by_image = map(self.picked, t.read(boxes), t.read(real_scores), t.read(single(self.image_info)))
+        by_image = map(self.pick, t.read(boxes), t.read(real_scores), t.read(single(self.image_info)))
         kept = np.array([(image, each.box) for image, picked in enumerate(by_image) for each in picked]).reshape(-1, 2)
         places = t.constant(kept[:, 0], INT32), t.constant(kept[:, 1])
         return gather(scores, places), stored(gather(boxes, places), self.output_boxes), places[0]

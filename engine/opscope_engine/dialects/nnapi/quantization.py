@@ -60,7 +60,7 @@ def stored(value: Value, output: Output, activation: int = NONE) -> Value:
     return quantize(value, scale, zero_point, output.dtype, Rounding.NEAREST_AWAY)
 
 
-def converted(x: Argument, output: Output) -> Value:
+def convert(x: Argument, output: Output) -> Value:
     """The same real numbers, in the output's scale and zero point."""
     return stored(real(x), output) if is_quantized(x) and quantization_of(x) != quantization_of(output) else x
 
@@ -81,10 +81,10 @@ def requantized(total: Value, scales: Array, output: Output, activation: int) ->
     multiplier, shift = (t.constant(x).playing(Role.SCALE) for x in (multipliers, 31 - exponents))
     scaled = p.Rescale(t.role(Role.ROUNDING, Rounding.DOUBLE))(total, multiplier, shift)
     result = scaled + t.constant(zero_point, INT64).playing(Role.OUTPUT_ZERO_POINT)
-    return activated(result, output, activation).cast(dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))
+    return activate_stored(result, output, activation).cast(dtype, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE))
 
 
-def activated(value: Value, output: Output, activation: int) -> Value:
+def activate_stored(value: Value, output: Output, activation: int) -> Value:
     """A fused activation on values that are already in the output's scale, with its bounds rounded to whole steps."""
     if not is_quantized(output):
         return clamp(value, *_ACTIVATION_BOUNDS[activation])
@@ -96,7 +96,7 @@ def activated(value: Value, output: Output, activation: int) -> Value:
     return clamp(value, low, high)
 
 
-def accumulated(
+def accumulate(
     products: Callable[..., Value],
     x: Argument,
     weight: Argument,

@@ -9,10 +9,10 @@ from opscope_engine.dialects.nnapi import fixed_point as fixed
 from opscope_engine.dialects.nnapi import lstm_operands as operands
 from opscope_engine.dialects.nnapi.base import I32, Q8, Q8_SIGNED, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import not_empty, positive, quantized_as
-from opscope_engine.dialects.nnapi.fixed_point import product, rescaled, saturated, shifted
+from opscope_engine.dialects.nnapi.fixed_point import product, rescale, rounding_shift, saturate
 from opscope_engine.dialects.nnapi.lstm_operands import GATES, gate_slots, norm_slots, state_slots, weight_slots
 from opscope_engine.dialects.nnapi.quantization import bias_quantization, quantization_of, same_quantization
-from opscope_engine.dialects.nnapi.recurrence import declaring
+from opscope_engine.dialects.nnapi.recurrence import declare_slots
 from opscope_engine.ir.dtypes import INT8, INT16, INT32, INT64, UINT8, DType
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.ports import Argument
@@ -58,23 +58,23 @@ def _accumulate(x: Value, zero_point: int, weights: Value, bias: Argument | None
     return total if bias is None else total + bias.playing(Role.BIAS).cast(INT64)
 
 
-def _narrowed(x: Value, zero_point: int, dtype: DType) -> Value:
+def _narrow(x: Value, zero_point: int, dtype: DType) -> Value:
     x += x.tape.constant(zero_point).playing(Role.OUTPUT_ZERO_POINT)
     return x.cast(dtype, overflow=x.tape.role(Role.OVERFLOW, Overflow.SATURATE))
 
 
-def _normalized(x: Value, weights: Argument, bias: Argument) -> Value:
+def _normalize(x: Value, weights: Argument, bias: Argument) -> Value:
     """Layer normalisation, with 10 more fraction bits on the way."""
     count = x.shape[1]
     mean = reduce(x, [1], Combine.SUM, keep=True) * 1024 / count
     variance = (reduce(x * x, [1], Combine.SUM, keep=True) * (2**20 // count) - mean * mean) / 2**20
     standard = fixed.over_square_root(x * 1024 - mean, variance)
-    total = shifted(standard * weights.cast(INT64) + bias.playing(Role.BIAS).cast(INT64), 10)
-    return saturated(rescaled(total, float(_scale(weights)) * 2 ** (15 - _GATE_BITS)))
+    total = rounding_shift(standard * weights.cast(INT64) + bias.playing(Role.BIAS).cast(INT64), 10)
+    return saturate(rescale(total, float(_scale(weights)) * 2 ** (15 - _GATE_BITS)))
 
 
 @nnapi.operator("QUANTIZED_LSTM", "Takes one step of a long short-term memory cell in 8- and 16-bit integers.")
-@declaring(weight_slots() | state_slots() | norm_slots())
+@declare_slots(weight_slots() | state_slots() | norm_slots())
 class QuantizedLstm(NnapiOperator):
     input = Operand("batch feature")
     cell_clip = Scalar(float, "FLOAT32")
@@ -116,23 +116,23 @@ class QuantizedLstm(NnapiOperator):
             (self.bound["output_state"], self.bound[f"recurrent_to_{gate}"], None),
         ):
             term = _accumulate(x, quantization_of(x).zero_point, weights, early_bias)
-            total = saturated(total + rescaled(term, float(_scale(weights) * _scale(x) / gate_scale)))
+            total = saturate(total + rescale(term, float(_scale(weights) * _scale(x) / gate_scale)))
         if peephole is not None:
             scale = _scale(peephole) * 2.0 ** (self.cell_bits - 15) / gate_scale
-            total = saturated(total + rescaled(peephole.cast(INT64) * cell, float(scale)))
-        return total if norm is None else _normalized(total, norm, self.bound[f"{gate}_bias"])
+            total = saturate(total + rescale(peephole.cast(INT64) * cell, float(scale)))
+        return total if norm is None else _normalize(total, norm, self.bound[f"{gate}_bias"])
 
     @property
     def cell_bits(self) -> int:
         return _integer_bits(self.bound["cell_state"]) or 0
 
-    def projected(self, hidden: Value) -> Value:
+    def project(self, hidden: Value) -> Value:
         if "projection" not in self.bound:
             return hidden
         weights, state = self.bound["projection"], self.bound["output_state"]
         total = _accumulate(hidden, self.hidden_zero_point, weights, self.bound.get("projection_bias"))
-        total = rescaled(total, float(_scale(weights) * self.hidden_scale / _scale(state)))
-        return _narrowed(_clipped(total, self.projection_clip, state), quantization_of(state).zero_point, INT8)
+        total = rescale(total, float(_scale(weights) * self.hidden_scale / _scale(state)))
+        return _narrow(_clip(total, self.projection_clip, state), quantization_of(state).zero_point, INT8)
 
     def lower(self, t: Tape) -> Sequence[Value]:
         state = self.bound["cell_state"]
@@ -140,15 +140,15 @@ class QuantizedLstm(NnapiOperator):
         forget = fixed.sigmoid(self.gate("forget", cell))
         admit = fixed.sigmoid(self.gate("input", cell)) if "input_to_input" in self.bound else fixed.ONE - forget
         candidate = fixed.tanh(self.gate("cell", cell), _GATE_BITS)
-        cell = saturated(shifted(forget * cell, 15) + shifted(admit * candidate, 15 + self.cell_bits))
-        cell = _clipped(cell, self.cell_clip, state)
+        cell = saturate(rounding_shift(forget * cell, 15) + rounding_shift(admit * candidate, 15 + self.cell_bits))
+        cell = _clip(cell, self.cell_clip, state)
         hidden = fixed.sigmoid(self.gate("output", cell)) * fixed.tanh(cell, self.cell_bits)
-        hidden = rescaled(hidden, float(np.float32(2**-30) / self.hidden_scale))
-        output = self.projected(_narrowed(hidden, self.hidden_zero_point, INT8))
+        hidden = rescale(hidden, float(np.float32(2**-30) / self.hidden_scale))
+        output = self.project(_narrow(hidden, self.hidden_zero_point, INT8))
         return output, cell.cast(INT16), output
 
 
-def _clipped(x: Value, clip: float, like: Argument) -> Value:
+def _clip(x: Value, clip: float, like: Argument) -> Value:
     """`clip` is a real bound, or 0 for none, on steps of the operand's scale."""
     steps = int(min(clip / _scale(like), INT16.max))
     return clamp(x, -steps, steps) if steps else x
@@ -162,7 +162,7 @@ _CELL_BITS, _MIDDLE = 4, 128
 
 
 @nnapi.operator("QUANTIZED_16BIT_LSTM", "Takes one step of a basic long short-term memory cell with fixed scales.")
-@declaring(_WEIGHTS | _BIASES)
+@declare_slots(_WEIGHTS | _BIASES)
 class Quantized16BitLstm(NnapiOperator):
     input = Operand("batch feature", Q8)
     cell_state = Operand("batch unit", _Q16)
@@ -188,7 +188,7 @@ class Quantized16BitLstm(NnapiOperator):
         weights = [self.bound[f"{signal}_to_{gate}"] for signal in weight_order]
         bias = self.bound[f"{gate}_bias"]
         total = _accumulate(signals, _MIDDLE, p.Concat(1)(*weights), bias, quantization_of(weights[0]).zero_point)
-        return saturated(rescaled(total, float(_scale(bias)) * 2 ** (15 - _GATE_BITS)))
+        return saturate(rescale(total, float(_scale(bias)) * 2 ** (15 - _GATE_BITS)))
 
     def lower(self, t: Tape) -> Sequence[Value]:
         return self.step(weight_order=("input", "recurrent"))
@@ -196,6 +196,6 @@ class Quantized16BitLstm(NnapiOperator):
     def step(self, weight_order: Sequence[str]) -> Sequence[Value]:
         admit, forget, emit = (fixed.sigmoid(self.gate(gate, weight_order)) for gate in ("input", "forget", "output"))
         admitted = product(admit, fixed.tanh(self.gate("cell", weight_order), _GATE_BITS))
-        cell = saturated(shifted(admitted, _CELL_BITS) + product(forget, self.cell_state.cast(INT64)))
-        hidden = product(emit, fixed.tanh(saturated(cell << _CELL_BITS - _GATE_BITS), _GATE_BITS))
-        return cell.cast(INT16), _narrowed(shifted(hidden, 8), _MIDDLE, UINT8)
+        cell = saturate(rounding_shift(admitted, _CELL_BITS) + product(forget, self.cell_state.cast(INT64)))
+        hidden = product(emit, fixed.tanh(saturate(cell << _CELL_BITS - _GATE_BITS), _GATE_BITS))
+        return cell.cast(INT16), _narrow(rounding_shift(hidden, 8), _MIDDLE, UINT8)

@@ -35,7 +35,7 @@ _ACTIVATIONS: tuple[tuple[str, Activation], ...] = (
 )
 
 
-def declaring(slots: Mapping[str, Slot[Any]]) -> Callable[[OperatorClass], OperatorClass]:
+def declare_slots(slots: Mapping[str, Slot[Any]]) -> Callable[[OperatorClass], OperatorClass]:
     """Adds slots that come in families, one for each gate or direction. The class's `forms` gives their order."""
 
     def declare(cls: OperatorClass) -> OperatorClass:

@@ -17,7 +17,7 @@ from opscope_engine.tape.formulas.reduction import arg_extreme, mean, reduce
 from opscope_engine.tape.primitives import Combine
 
 
-def _ranked(x: Value) -> Value:
+def _at_least_1d(x: Value) -> Value:
     return x.reshape(x.shape or (1,))
 
 
@@ -35,22 +35,22 @@ class Reduction(OverAxes):
     keep_dims = Scalar(bool, "BOOL")
     types = TypeTable("T", FLOATS)
 
-    def reduced(self, x: Value, combine: Combine) -> Value:
-        return _ranked(reduce(x, self.dimensions.ints(), combine, keep=self.keep_dims))
+    def reduce_input(self, x: Value, combine: Combine) -> Value:
+        return _at_least_1d(reduce(x, self.dimensions.ints(), combine, keep=self.keep_dims))
 
 
 @nnapi.operator("REDUCE_SUM", "Adds up the elements along some axes.")
 class ReduceSum(Reduction):
     def lower(self, t: Tape) -> Value:
-        return self.reduced(self.input, Combine.SUM)
+        return self.reduce_input(self.input, Combine.SUM)
 
 
 @nnapi.operator("REDUCE_PROD", "Multiplies the elements along some axes.")
 class ReduceProd(Reduction):
     def lower(self, t: Tape) -> Value:
         # In the CPU reference a zero wins even against an infinity.
-        has_zero = self.reduced(p.equal(self.input, 0), Combine.MAX)
-        return p.where(has_zero, 0, self.reduced(self.input, Combine.PRODUCT))
+        has_zero = self.reduce_input(p.equal(self.input, 0), Combine.MAX)
+        return p.where(has_zero, 0, self.reduce_input(self.input, Combine.PRODUCT))
 
 
 @nnapi.operator("REDUCE_MAX", "Takes the largest element along some axes.")
@@ -58,7 +58,7 @@ class ReduceMax(Reduction):
     types = TypeTable("T", f"{FLOATS}|{QUANT8}")
 
     def lower(self, t: Tape) -> Value:
-        return self.reduced(self.input, Combine.MAX)
+        return self.reduce_input(self.input, Combine.MAX)
 
 
 @nnapi.operator("REDUCE_MIN", "Takes the smallest element along some axes.")
@@ -66,7 +66,7 @@ class ReduceMin(Reduction):
     types = TypeTable("T", f"{FLOATS}|{QUANT8}")
 
     def lower(self, t: Tape) -> Value:
-        return self.reduced(self.input, Combine.MIN)
+        return self.reduce_input(self.input, Combine.MIN)
 
 
 @nnapi.operator("REDUCE_ANY", "Tells whether any element along some axes is true.")
@@ -74,7 +74,7 @@ class ReduceAny(Reduction):
     types = TypeTable("T", BOOL8)
 
     def lower(self, t: Tape) -> Value:
-        return self.reduced(self.input, Combine.MAX)
+        return self.reduce_input(self.input, Combine.MAX)
 
 
 @nnapi.operator("REDUCE_ALL", "Tells whether every element along some axes is true.")
@@ -82,7 +82,7 @@ class ReduceAll(Reduction):
     types = TypeTable("T", BOOL8)
 
     def lower(self, t: Tape) -> Value:
-        return self.reduced(self.input, Combine.MIN)
+        return self.reduce_input(self.input, Combine.MIN)
 
 
 @nnapi.operator("MEAN", "Averages the elements along some axes.")
@@ -91,7 +91,9 @@ class Mean(OverAxes):
     types = TypeTable("T", f"{FLOATS}|{QUANT8}")
 
     def lower(self, t: Tape) -> Value:
-        return stored(_ranked(mean(real(self.input), self.dimensions.ints(), keep=self.keep_dims > 0)), self.output)
+        return stored(
+            _at_least_1d(mean(real(self.input), self.dimensions.ints(), keep=self.keep_dims > 0)), self.output
+        )
 
 
 class ArgExtreme(NnapiOperator):
@@ -108,7 +110,7 @@ class ArgExtreme(NnapiOperator):
 
     def lower(self, t: Tape) -> Value:
         limits.TENSOR_ELEMENTS.enforce(self.input.shape[self.axis], f"axis {self.axis} of {self.input.name}")
-        return _ranked(arg_extreme(self.input, self.axis, self.combine).cast(INT32))
+        return _at_least_1d(arg_extreme(self.input, self.axis, self.combine).cast(INT32))
 
 
 @nnapi.operator("ARGMAX", "Finds the index of the first largest element along an axis.")

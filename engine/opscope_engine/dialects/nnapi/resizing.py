@@ -73,7 +73,7 @@ class Resize(ImageOperator):
             return sampling.with_half_pixel_centres()
         return sampling.with_aligned_corners() if self.align_corners else sampling
 
-    def resampled(self, image: Value, resample: Callable[[Value, int, Sampling], Value]) -> Value:
+    def resample_image(self, image: Value, resample: Callable[[Value, int, Sampling], Value]) -> Value:
         limits.TENSOR_ELEMENTS.enforce(prod(self.target), f"an image of {crossed(self.target)}")
         for axis, count in enumerate(self.target, 2 if self.layout else 1):
             image = resample(image, axis, self.sampling(image.shape[axis], count))
@@ -88,7 +88,7 @@ class ResizeBilinear(Resize):
     forms = tuple(f"input {target} | layout | align_corners | half_pixel_centers" for target in _TARGETS)
 
     def lower(self, t: Tape) -> Value:
-        return stored(self.resampled(real(self.input), linear), self.output)
+        return stored(self.resample_image(real(self.input), linear), self.output)
 
 
 @nnapi.operator("RESIZE_NEAREST_NEIGHBOR", "Resizes an image, copying one pixel to each new position.")
@@ -101,4 +101,4 @@ class ResizeNearestNeighbor(Resize):
         return sampling if self.align_corners or self.half_pixel_centers else replace(sampling, offset=-HALF)
 
     def lower(self, t: Tape) -> Value:
-        return self.resampled(self.input, nearest)
+        return self.resample_image(self.input, nearest)

@@ -5,7 +5,7 @@ from typing import Any
 
 from opscope_engine.dialects.nnapi.base import FLOATS, nnapi
 from opscope_engine.dialects.nnapi.conditions import only_with, size_rule, together
-from opscope_engine.dialects.nnapi.recurrence import Bidirectional, Recurrent, Sequential, States, Step, declaring
+from opscope_engine.dialects.nnapi.recurrence import Bidirectional, Recurrent, Sequential, States, Step, declare_slots
 from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.signature import Operand, OptionalOperand, OptionalResult, Result, Scalar, Slot, TypeTable
@@ -50,7 +50,7 @@ class RnnCell(Recurrent):
 
 
 @nnapi.operator("RNN", "Takes one step of a plain recurrent cell.")
-@declaring(_cell_slots())
+@declare_slots(_cell_slots())
 class Rnn(RnnCell):
     input = Operand("batch feature")
     new_hidden_state = Result("batch unit")
@@ -63,7 +63,7 @@ class Rnn(RnnCell):
 
 
 @nnapi.operator("UNIDIRECTIONAL_SEQUENCE_RNN", "Runs a plain recurrent cell along a sequence.")
-@declaring(_cell_slots())
+@declare_slots(_cell_slots())
 class UnidirectionalSequenceRnn(RnnCell, Sequential):
     input = Operand("time batch feature")
     time_major = Scalar(int, "INT32", meanings={0: "batch major", 1: "time major"})
@@ -76,7 +76,7 @@ class UnidirectionalSequenceRnn(RnnCell, Sequential):
 
 
 @nnapi.operator("BIDIRECTIONAL_SEQUENCE_RNN", "Runs one plain recurrent cell along a sequence and another against it.")
-@declaring(_cell_slots("fw_") | _cell_slots("bw_"))
+@declare_slots(_cell_slots("fw_") | _cell_slots("bw_"))
 class BidirectionalSequenceRnn(RnnCell, Bidirectional):
     input = Operand("time batch feature")
     fw_aux_weights = OptionalOperand("fw_unit aux_feature")

@@ -7,7 +7,7 @@ import numpy as np
 from opscope_engine.dialects.nnapi.axes import axis_in_range, divisible, one_for_each_axis, same_shape
 from opscope_engine.dialects.nnapi.base import FLOATS, FROM_1_TO_4, I32, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import indices_below
-from opscope_engine.dialects.nnapi.quantization import converted, same_quantization
+from opscope_engine.dialects.nnapi.quantization import convert, same_quantization
 from opscope_engine.dialects.nnapi.shapes import WITH_INTEGERS, Moving
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
@@ -170,7 +170,7 @@ class Concatenation(NnapiOperator):
         yield from wrong or same_shape(self.parts, but=self.axis)
 
     def lower(self, t: Tape) -> Value:
-        return p.Concat(self.axis)(*(converted(part, self.output) for part in self.parts))
+        return p.Concat(self.axis)(*(convert(part, self.output) for part in self.parts))
 
 
 @nnapi.operator("PACK", "Stacks tensors of one shape along a new axis.")

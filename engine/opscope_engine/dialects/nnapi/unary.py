@@ -22,7 +22,7 @@ class Unary(NnapiOperator):
     output = Result()
     types = TypeTable("T", FLOATS)
 
-    def applying(self, function: Callable[[Value], Value]) -> Value:
+    def apply(self, function: Callable[[Value], Value]) -> Value:
         return on_reals(function, self.input, output=self.output)
 
 
@@ -84,4 +84,4 @@ class Rsqrt(OfPositives):
     types = TypeTable("T", f"{FLOATS}|{QUANT8}")
 
     def lower(self, t: Tape) -> Value:
-        return self.applying(lambda x: 1 / p.sqrt(x))
+        return self.apply(lambda x: 1 / p.sqrt(x))

@@ -56,7 +56,7 @@ class Fusing(WebnnOperator):
 
     activation = Attribute(str, "", choices=" ".join(BY_NAME), until="2024")
 
-    def activated(self, x: Value) -> Value:
+    def activate(self, x: Value) -> Value:
         return BY_NAME[self.activation](x) if self.activation else x
 
 

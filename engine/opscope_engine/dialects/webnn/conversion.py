@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, Ints, WebnnOperator, webnn
-from opscope_engine.dialects.webnn.rules import shaped, stretches_to, valid_shape
+from opscope_engine.dialects.webnn.rules import shape_rule, stretches_to, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.ir.dtypes import FLOAT64, DType
 from opscope_engine.ir.findings import Finding
@@ -23,7 +23,7 @@ from opscope_engine.tape.roles import Role
 _TYPE_NAMES = " ".join(webnn.types)
 
 
-def _converted(x: Value, dtype: DType) -> Value:
+def _convert(x: Value, dtype: DType) -> Value:
     # A float beyond an integer type is left to the implementation; this one saturates.
     t, to_whole = x.tape, x.dtype.is_float and dtype.is_integer
     rounding = t.role(Role.ROUNDING, Rounding.TOWARD_ZERO if to_whole else Rounding.NEAREST_EVEN)
@@ -39,7 +39,7 @@ class Cast(WebnnOperator):
     ulps = (1, 1)
 
     def lower(self, t: Tape) -> Value:
-        return _converted(self.input, webnn.types[self.type])
+        return _convert(self.input, webnn.types[self.type])
 
 
 @webnn.operator("constant", "Fills a tensor with start, start + step, start + 2 * step and so on.", until="2024")
@@ -57,7 +57,7 @@ class Constant(WebnnOperator):
 
     def lower(self, t: Tape) -> Value:
         counts = positions(t, prod(self.outputShape)).cast(FLOAT64).reshape(self.outputShape)
-        return _converted(self.start.cast(FLOAT64) + counts * self.step.cast(FLOAT64), webnn.types[self.type])
+        return _convert(self.start.cast(FLOAT64) + counts * self.step.cast(FLOAT64), webnn.types[self.type])
 
 
 class Quantizing(WebnnOperator):
@@ -73,7 +73,7 @@ class Quantizing(WebnnOperator):
 
     def validation(self) -> Iterator[Finding]:
         yield from stretches_to(self.scale, "the input", self.input.shape, in_blocks=True)
-        yield from shaped(self.zeroPoint, self.scale.shape, "shape(scale)")
+        yield from shape_rule(self.zeroPoint, self.scale.shape, "shape(scale)")
 
     def per_element(self, x: Value) -> Value:
         for axis, (blocks, size) in enumerate(zip(x.shape, self.input.shape[self.input.rank - x.rank :], strict=True)):

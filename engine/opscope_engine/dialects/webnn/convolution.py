@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from opscope_engine.dialects.webnn.activations import Fusing
 from opscope_engine.dialects.webnn.base import Int, Ints, webnn, wide
-from opscope_engine.dialects.webnn.rules import first, shaped, valid_shape
+from opscope_engine.dialects.webnn.rules import first, shape_rule, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.dialects.webnn.windows import Windowed
 from opscope_engine.ir.dtypes import FLOAT64, DType, TensorType
@@ -64,7 +64,7 @@ class Convolution(Windowed, Fusing):
         """From the sums, in NHWC, to the result."""
         if self.bias is not None:
             total += self.bias.playing(Role.BIAS).cast(total.dtype)
-        return self.activated(arranged(wide(total), "nhwc", self.inputLayout)).cast(self.input.dtype)
+        return self.activate(arranged(wide(total), "nhwc", self.inputLayout)).cast(self.input.dtype)
 
     def budget(self, dtype: DType) -> Budget:
         height, width, depth = *self.kernel, self.image["c"] // self.groups
@@ -140,7 +140,7 @@ class ConvTranspose2d(Convolution):
 
     def _channel_findings(self) -> Iterator[Finding]:
         yield from within("groups", self.groups, 1, rule="GroupsSmallerOne")
-        yield from shaped(self.bias, (self.filter_sizes["o"] * self.groups,), "[groups * GC]")
+        yield from shape_rule(self.bias, (self.filter_sizes["o"] * self.groups,), "[groups * GC]")
 
     def lower(self, t: Tape) -> Value:
         filters, depth = self.filter_sizes["o"], self.filter_sizes["i"] // self.groups

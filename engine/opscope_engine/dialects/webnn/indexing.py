@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from opscope_engine.dialects.webnn.base import ANY, Int, WebnnOperator, webnn
-from opscope_engine.dialects.webnn.rules import axes_of, rank_at_least, shaped, valid_shape
+from opscope_engine.dialects.webnn.rules import axes_of, rank_at_least, shape_rule, valid_shape
 from opscope_engine.ir.dtypes import INT64
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.opdef.operator import Range
@@ -60,7 +60,7 @@ class ByElement(AlongAxis):
         yield from same_rank([self.input, self.indices], rule="WrongRank")
         shape, axis = self.input.shape, self.axis
         wanted = (*shape[:axis], self.indices.shape[axis], *shape[axis + 1 :])
-        yield from shaped(self.indices, wanted, f"shape(input) on every axis but {axis}")
+        yield from shape_rule(self.indices, wanted, f"shape(input) on every axis but {axis}")
 
     def coordinates(self, t: Tape) -> list[Value]:
         trailing = self.input.rank - 1
@@ -84,7 +84,7 @@ class ScatterElements(ByElement):
 
     def validation(self) -> Iterator[Finding]:
         yield from super().validation()
-        yield from shaped(self.updates, self.indices.shape, "shape(indices)")
+        yield from shape_rule(self.updates, self.indices.shape, "shape(indices)")
 
     def lower(self, t: Tape) -> Value:
         return scatter(self.input, self.coordinates(t), self.updates)
@@ -133,7 +133,7 @@ class ScatterND(ByCoordinates):
 
     def validation(self) -> Iterator[Finding]:
         yield from super().validation()
-        yield from shaped(self.updates, self.picked_shape, "the shape of the slices that the indices pick")
+        yield from shape_rule(self.updates, self.picked_shape, "the shape of the slices that the indices pick")
 
     def lower(self, t: Tape) -> Value:
         return scatter(self.input, self.coordinates(), self.updates)

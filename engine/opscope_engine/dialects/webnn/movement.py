@@ -10,7 +10,7 @@ from opscope_engine.dialects.webnn.rules import (
     axes_of,
     names_results,
     one_for_each_axis,
-    shaped,
+    shape_rule,
     stretches_to,
     valid_shape,
 )
@@ -203,7 +203,7 @@ class Concat(Moving):
         before, after = model.shape[:axis], model.shape[axis + 1 :]
         for x in self.inputs:
             size = (x if x.rank > axis else model).shape[axis]
-            yield from shaped(x, (*before, size, *after), f"shape({model.name}) on every axis but {axis}")
+            yield from shape_rule(x, (*before, size, *after), f"shape({model.name}) on every axis but {axis}")
         yield from valid_shape("the output", (*before, sum(x.shape[axis] for x in self.inputs), *after))
 
     def lower(self, t: Tape) -> Value:

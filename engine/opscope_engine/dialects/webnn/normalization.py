@@ -7,7 +7,7 @@ import numpy as np
 
 from opscope_engine.dialects.webnn.activations import Fusing
 from opscope_engine.dialects.webnn.base import Axes, Double, Int, WebnnOperator, number_as, webnn, wide
-from opscope_engine.dialects.webnn.rules import axes_of, shaped
+from opscope_engine.dialects.webnn.rules import axes_of, shape_rule
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.ir.dtypes import DType
 from opscope_engine.ir.findings import Finding
@@ -37,22 +37,22 @@ class Normalization(WebnnOperator):
         yield from broken_axes
         for x in () if broken_axes else self.arguments[1:]:
             shape = tuple(self.input.shape[axis] for axis in self.feature_axes)
-            yield from shaped(x, shape, f"the input's sizes on the axes {bracketed(self.feature_axes)}")
+            yield from shape_rule(x, shape, f"the input's sizes on the axes {bracketed(self.feature_axes)}")
 
-    def aligned(self, x: Value) -> Value:
+    def align(self, x: Value) -> Value:
         """An operand laid along the feature axes, to broadcast against the input."""
         axes = self.feature_axes
         ordered = wide(x).transpose(sorted(range(len(axes)), key=axes.__getitem__))
         return ordered.reshape(size if axis in axes else 1 for axis, size in enumerate(self.input.shape))
 
-    def scaled_and_shifted(self, x: Value) -> Value:
+    def scale_and_shift(self, x: Value) -> Value:
         if self.scale is not None:
-            x *= self.aligned(self.scale.playing(Role.SCALE))
-        return x if self.bias is None else x + self.aligned(self.bias.playing(Role.BIAS))
+            x *= self.align(self.scale.playing(Role.SCALE))
+        return x if self.bias is None else x + self.align(self.bias.playing(Role.BIAS))
 
     def normalized_over(self, axes: Sequence[int]) -> Value:
         dtype = self.input.dtype
-        return self.scaled_and_shifted(standardized(wide(self.input), axes, number_as(self.epsilon, dtype))).cast(dtype)
+        return self.scale_and_shift(standardized(wide(self.input), axes, number_as(self.epsilon, dtype))).cast(dtype)
 
 
 @webnn.operator("batchNormalization", "Standardizes each feature by a given mean and variance, then scales and shifts.")
@@ -71,9 +71,9 @@ class BatchNormalization(Normalization, Fusing):
         yield from self.feature_findings([*axes_of(self.input, "axis", self.axis)])
 
     def lower(self, t: Tape) -> Value:
-        deviation = p.sqrt(self.aligned(self.variance) + number_as(self.epsilon, self.input.dtype))
-        standard = (wide(self.input) - self.aligned(self.mean)) / deviation
-        return self.activated(self.scaled_and_shifted(standard)).cast(self.input.dtype)
+        deviation = p.sqrt(self.align(self.variance) + number_as(self.epsilon, self.input.dtype))
+        standard = (wide(self.input) - self.align(self.mean)) / deviation
+        return self.activate(self.scale_and_shift(standard)).cast(self.input.dtype)
 
     def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
         return (0.25, 2) if argument is self.variance else None

@@ -41,9 +41,9 @@ class Pool(Windowed):
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        return self.outputSizes or self.rounded(self.roundingType)
+        return self.outputSizes or self.output_sizes(self.roundingType)
 
-    def rounded(self, rounding: str) -> tuple[int, ...]:
+    def output_sizes(self, rounding: str) -> tuple[int, ...]:
         return tuple(a.positions + (rounding == "ceil" and a.travel % a.stride > 0) for a in self.window)
 
     def shape_findings(self) -> Iterator[Finding]:
@@ -54,8 +54,8 @@ class Pool(Windowed):
         yield from broken
         if broken or not all(axis.can_step for axis in self.window):
             return
-        down, up = self.rounded("floor"), self.rounded("ceil")
-        if min(up if self.outputSizes == up else self.rounded(self.roundingType)) < 1:
+        down, up = self.output_sizes("floor"), self.output_sizes("ceil")
+        if min(up if self.outputSizes == up else self.output_sizes(self.roundingType)) < 1:
             yield from fits_input(picture, rule="KernelLargerInput")
         elif self.sizes not in (down, up) or min(self.sizes) < 1:
             yield Finding(
@@ -67,11 +67,11 @@ class Pool(Windowed):
                     f"{a.name}: {a.travel} / {a.stride} + 1 = {a.travel / a.stride + 1:g}" for a in self.window
                 ),
                 attributes=("outputSizes",),
-                fix=(SetAttribute.here("outputSizes", self.rounded(self.roundingType)),),
+                fix=(SetAttribute.here("outputSizes", self.output_sizes(self.roundingType)),),
                 picture=picture,
             )
 
-    def pooled(self, image: Value, window: Window) -> Value:
+    def pool(self, image: Value, window: Window) -> Value:
         raise NotImplementedError
 
     def lower(self, t: Tape) -> Value:
@@ -83,7 +83,7 @@ class Pool(Windowed):
             replace(axis, after=axis.after + max((size - 1) * axis.stride - axis.travel, 0))
             for axis, size in zip(self.window, self.sizes, strict=True)
         )
-        pooled = self.pooled(arranged(self.input, self.layout, "nhwc"), window)
+        pooled = self.pool(arranged(self.input, self.layout, "nhwc"), window)
         return arranged(pooled.cast(self.input.dtype), "nhwc", self.layout)
 
 
@@ -94,7 +94,7 @@ class SummingPool(Pool):
 
 @webnn.operator("averagePool2d", "Averages each window of an image. Padding is not counted.")
 class AveragePool2d(SummingPool):
-    def pooled(self, image: Value, window: Window) -> Value:
+    def pool(self, image: Value, window: Window) -> Value:
         return average_pool(wide(image), window)
 
 
@@ -105,7 +105,7 @@ class L2Pool2d(SummingPool):
         text = "Where a window covers just two cells, the suite's JSON files expect l2Pool2d to leave out the root"
         return None if self.since("2025") else text
 
-    def pooled(self, image: Value, window: Window) -> Value:
+    def pool(self, image: Value, window: Window) -> Value:
         image = wide(image)
         return p.sqrt(sum_pool(image * image, window)[0])
 
@@ -114,7 +114,7 @@ class L2Pool2d(SummingPool):
 class MaxPool2d(Pool):
     types = TypeTable("T", ANY)
 
-    def pooled(self, image: Value, window: Window) -> Value:
+    def pool(self, image: Value, window: Window) -> Value:
         return max_pool(image, window)
 
 

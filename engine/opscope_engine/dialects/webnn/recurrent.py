@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from opscope_engine.dialects.webnn.activations import BY_NAME
 from opscope_engine.dialects.webnn.base import Int, WebnnOperator, webnn, wide
-from opscope_engine.dialects.webnn.rules import names_results, shaped
+from opscope_engine.dialects.webnn.rules import names_results, shape_rule
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import FLOAT64
 from opscope_engine.ir.findings import Finding
@@ -56,7 +56,7 @@ class Recurrent(WebnnOperator):
             shape = tuple(self.sizes.get(axis, size) for axis, size in zip(axes, x.shape, strict=True))
             meanings = {"T": "steps", "D": "directions", "N": "batch size", "I": "input size", "H": "hiddenSize"}
             meanings |= {"G": f"{len(self.layout)} * hiddenSize", "P": "3 * hiddenSize"}
-            yield from shaped(x, shape, bracketed(meanings[axis] for axis in axes))
+            yield from shape_rule(x, shape, bracketed(meanings[axis] for axis in axes))
 
     def parameters(self, direction: int | None = None) -> Parameters:
         parameters = {}
@@ -122,7 +122,7 @@ class Cell(Recurrent):
     bias = OptionalOperand("G")
     recurrentBias = OptionalOperand("G")
 
-    def stepped(self, *states: Value) -> list[Value]:
+    def take_step(self, *states: Value) -> list[Value]:
         results = self.stepper(self.parameters())(wide(self.input), [wide(state) for state in states])
         return [result.cast(self.input.dtype) for result in results[: len(self.outputs)]]
 
@@ -133,7 +133,7 @@ class GruCell(Cell, GruGates):
     ulps = (3, 3)
 
     def lower(self, t: Tape) -> Sequence[Value]:
-        return self.stepped(self.hiddenState)
+        return self.take_step(self.hiddenState)
 
 
 @webnn.operator("lstmCell", "Takes one step of a long short-term memory, and gives its hidden state and cell state.")
@@ -148,7 +148,7 @@ class LstmCell(Cell, LstmGates):
         yield from names_results(self.states, 2, self.name)
 
     def lower(self, t: Tape) -> Sequence[Value]:
-        return self.stepped(self.hiddenState, self.cellState)
+        return self.take_step(self.hiddenState, self.cellState)
 
 
 class Network(Recurrent):

@@ -32,18 +32,18 @@ class Reducing(WebnnOperator):
     keepDimensions = Attribute(bool, False)
 
     @property
-    def reduced(self) -> Sequence[int]:
+    def reduced_axes(self) -> Sequence[int]:
         return range(self.input.rank) if self.given_axes is None else tuple(self.given_axes)
 
     @property
     def count(self) -> int:
-        return prod(self.input.shape[axis] for axis in self.reduced)
+        return prod(self.input.shape[axis] for axis in self.reduced_axes)
 
     def shape_findings(self) -> Iterator[Finding]:
-        yield from axes_of(self.input, "axes", self.reduced)
+        yield from axes_of(self.input, "axes", self.reduced_axes)
 
     def keep_axes(self, result: Value) -> Value:
-        shape = (1 if axis in self.reduced else size for axis, size in enumerate(self.input.shape))
+        shape = (1 if axis in self.reduced_axes else size for axis, size in enumerate(self.input.shape))
         return result.reshape(shape) if self.keepDimensions else result
 
 
@@ -56,7 +56,7 @@ class Reduction(Reducing):
         raise NotImplementedError
 
     def lower(self, t: Tape) -> Value:
-        return self.keep_axes(type(self).formula(wide(self.input), self.reduced)).cast(self.input.dtype)
+        return self.keep_axes(type(self).formula(wide(self.input), self.reduced_axes)).cast(self.input.dtype)
 
     def budget(self, dtype: DType) -> Budget:
         each, more = self.cost
@@ -115,8 +115,8 @@ class ArgExtreme(Reducing):
     combine: ClassVar[Combine]
 
     @property
-    def reduced(self) -> Sequence[int]:
-        return super().reduced if self.axis is None else (self.axis,)
+    def reduced_axes(self) -> Sequence[int]:
+        return super().reduced_axes if self.axis is None else (self.axis,)
 
     def shape_findings(self) -> Iterator[Finding]:
         if self.axis is not None:
@@ -128,8 +128,8 @@ class ArgExtreme(Reducing):
 
     def lower(self, t: Tape) -> Value:
         limits.TENSOR_ELEMENTS.enforce(self.count, f"the search of {self.name}")
-        others = [axis for axis in range(self.input.rank) if axis not in self.reduced]
-        rows = self.input.transpose((*others, *sorted(self.reduced)))
+        others = [axis for axis in range(self.input.rank) if axis not in self.reduced_axes]
+        rows = self.input.transpose((*others, *sorted(self.reduced_axes)))
         rows = rows.reshape((*rows.shape[: len(others)], self.count))
         indices = arg_extreme(rows, len(others), self.combine, last=self.selectLastIndex)
         return self.keep_axes(indices).cast(

@@ -97,7 +97,7 @@ def rank_at_least(x: Argument, lowest: int) -> Iterator[Finding]:
         )
 
 
-def shaped(x: Argument | None, shape: Shape, needs: str) -> Iterator[Finding]:
+def shape_rule(x: Argument | None, shape: Shape, needs: str) -> Iterator[Finding]:
     """`needs` says where the shape comes from."""
     if x is not None and x.shape != shape:
         yield Finding(
