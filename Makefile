@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: app test lint
+.PHONY: app test test-fast lint
 
 app: .venv/has-app
 	$(BIN)/streamlit run app
 
 test: .venv/has-tests
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+test-fast: .venv/has-tests
+	$(BIN)/pytest -n auto --maxprocesses 4 -q -m 'not slow' --ignore tests/browser --ignore tests/corpus
 
 lint: .venv/has-tests
 	$(BIN)/ruff check .
