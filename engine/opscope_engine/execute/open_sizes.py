@@ -7,14 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from opscope_engine.dialects import dialect_named
 from opscope_engine.execute.lowering import Lowering, lower, with_quirks
 from opscope_engine.execute.walker import Hook
 from opscope_engine.ir.case import DeclaredShape, Graph, Tensor
 from opscope_engine.ir.dtypes import Array, Shape
+from opscope_engine.ir.findings import Finding, WindowPicture
 
 _FIRST_SIZE = 2
 _COMMON_SIZES = (1, 8, 32, 3, 4, 5, 7, 9, 16, 17, 33, 64, 65, 128, 224, 256)
 _UNRANKED_RANKS = (2, 1, 3, 4, 5, 0)
+# The larger keeps what common strides and blocks divide.
+_PROBING_STEPS = (1, 96)
 # The search ends after checking about this many operators in all.
 _EFFORT = 3000
 _FEWEST_TRIALS = 12
@@ -28,8 +32,14 @@ class _Trial(NamedTuple):
     lowering: Lowering
 
     @property
-    def merit(self) -> tuple[int, int]:
-        return len(self.lowering.operators), -len(self.lowering.findings)
+    def empty_tensors(self) -> int:
+        return sum(
+            each.value.size == 0 and each.tensor.shape != each.value.shape for each in self.lowering.tensors.values()
+        )
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        return len(self.lowering.operators), -len(self.lowering.findings), -self.empty_tensors
 
 
 def lower_with_chosen_sizes(
@@ -42,12 +52,7 @@ def lower_with_chosen_sizes(
         return lower(graph, inputs, hook=hook), {}
     search = _Search(graph, inputs, hook, open_inputs)
     best = search.best_trial()
-    findings = best.lowering.findings
-    if findings:
-        others = [search.trial(search.resized(best.shapes, step)) for step in (1, 2, 32)]
-        repeated = {(finding.site, finding.message) for other in others for finding in other.lowering.findings}
-        findings = tuple(finding for finding in findings if (finding.site, finding.message) in repeated)
-    return replace(best.lowering, graph=graph, findings=findings), best.shapes
+    return replace(best.lowering, graph=graph, findings=search.lasting_findings(best)), best.shapes
 
 
 class _Search:
@@ -58,6 +63,9 @@ class _Search:
         self.declared: dict[str, DeclaredShape | None] = {tensor.name: tensor.shape for tensor in open_inputs}
         stated = [tensor.shape for tensor in graph.entry.tensors.values() if tensor.shape and None not in tensor.shape]
         shapes = [*map(np.shape, inputs.values()), *(tuple(size or 1 for size in shape) for shape in stated)]
+        shape_types = dialect_named(graph.dialect).shape_types
+        lists = (x.data for x in graph.entry.tensors.values() if x.type_name in shape_types and x.data is not None)
+        shapes += [tuple(map(int, sizes.flat)) for sizes in lists if 0 < sizes.size <= 8 and sizes.min() > 0]
         self.known_shapes: list[Shape] = list(dict.fromkeys(shapes))
 
     def trial(self, shapes: Shapes) -> _Trial:
@@ -73,7 +81,7 @@ class _Search:
         }
         best = self.trial(first)
         trials_left = max(_EFFORT // (len(self.graph.entry.nodes) + 4), _FEWEST_TRIALS)
-        while best.lowering.findings:
+        while best.empty_tensors or len(self.lasting_findings(best)) < len(best.lowering.findings):
             for shapes in self.neighbours(best.shapes):
                 if (trials_left := trials_left - 1) < 0:
                     return best
@@ -83,6 +91,22 @@ class _Search:
             else:
                 break
         return best
+
+    def lasting_findings(self, trial: _Trial) -> tuple[Finding, ...]:
+        """Those that come again, on the same evidence, whenever other choices let their operator be checked."""
+        findings = trial.lowering.findings
+        others = [self.trial(self.resized(trial.shapes, step)).lowering for step in _PROBING_STEPS] if findings else []
+        evidence = [list(map(_evidence, other.findings)) for other in others]
+
+        def lasts(finding: Finding) -> bool:
+            repeats = [
+                _evidence(finding) in found
+                for other, found in zip(others, evidence, strict=True)
+                if finding.site in other.operator_at or _evidence(finding) in found
+            ]
+            return bool(repeats) and all(repeats)
+
+        return tuple(filter(lasts, findings))
 
     def neighbours(self, shapes: Shapes) -> Iterator[Shapes]:
         unranked = [name for name, shape in self.declared.items() if shape is None]
@@ -95,17 +119,21 @@ class _Search:
         groups = [tuple(axes), tuple(axis for axis in axes if axis[1] > 0)]
         groups += [tuple(axis for axis in axes if axis[1] == at) for at in dict.fromkeys(at for _, at in axes)]
         groups = [group for group in dict.fromkeys((*groups, *((axis,) for axis in axes))) if group]
-        for size in self.likely_sizes(shapes, axes):
+        # A reshape only needs the right number of elements.
+        ones = _with_sizes(shapes, dict.fromkeys(axes, 1))
+        for name, at in dict(axes).items():
+            rest = max(prod(ones[name]), 1)
+            for total in dict.fromkeys(prod(shape) for shape in self.known_shapes[:8] if prod(shape) % rest == 0):
+                yield _with_sizes({**shapes, name: ones[name]}, {(name, at): total // rest})
+        for size in self.likely_sizes():
             for group in groups:
                 yield _with_sizes(shapes, dict.fromkeys(group, size))
 
-    def likely_sizes(self, shapes: Shapes, axes: list[Axis]) -> list[int]:
-        """Common ones, the graph's own, those that a stride turns into them, and those that a reshape needs."""
+    def likely_sizes(self) -> list[int]:
+        """Common ones, the graph's own, and those that a stride turns into them."""
         own = list(dict.fromkeys(size for shape in self.known_shapes for size in shape))
-        rests = {max(prod(shapes[name]) // shapes[name][at], 1) for name, at in axes}
-        quotients = [prod(shape) // rest for shape in self.known_shapes for rest in rests if prod(shape) % rest == 0]
         strided = [size * stride + margin for margin in (0, 1, 2, -1, 4) for stride in (1, 2) for size in own]
-        sizes = (*_COMMON_SIZES[:3], *own, *quotients, *_COMMON_SIZES, *strided)
+        sizes = (*_COMMON_SIZES[:3], *own, *_COMMON_SIZES, *strided)
         return [size for size in dict.fromkeys(sizes) if size > 0]
 
     def open_axes(self, shapes: Shapes) -> list[Axis]:
@@ -120,6 +148,16 @@ class _Search:
         """With every choice made otherwise: a rank too, where that is open."""
         larger = _with_sizes(shapes, {(name, at): shapes[name][at] + step for name, at in self.open_axes(shapes)})
         return {name: (*shape, step) if self.declared[name] is None else shape for name, shape in larger.items()}
+
+
+def _evidence(finding: Finding) -> object:
+    """What is at fault, without the sizes that a message only repeats, such as the batch."""
+    picture, cause = finding.picture, (finding.site, finding.rule)
+    if isinstance(picture, WindowPicture):
+        return cause, picture
+    if picture and not picture.align_right and (columns := {at for row in picture.rows for at in row.wrong}):
+        return cause, [[row.cells[at : at + 1] for at in sorted(columns)] for row in picture.rows]
+    return cause, finding.message
 
 
 def _with_sizes(shapes: Shapes, sizes: Mapping[Axis, int]) -> Shapes:

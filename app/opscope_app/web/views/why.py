@@ -11,9 +11,9 @@ from opscope_app.present.figures.verdict import finding_card, judgement_card
 from opscope_app.web import browser, url
 from opscope_app.web.changes import fix_link
 from opscope_app.web.study import Study
-from opscope_converters.formats import write_test
+from opscope_converters.formats import write_test, writers_of
 from opscope_engine.explain.assess import assess_expected
-from opscope_engine.ir.case import Outcome
+from opscope_engine.ir.case import Case, Outcome
 from opscope_engine.ir.wording import listed
 from opscope_engine.transform.editing import encode_edits
 from opscope_engine.transform.repair import can_repair, repair
@@ -52,6 +52,12 @@ def _repair(study: Study) -> None:
         view = "what-if" if url.get("view") == "what-if" else "values"
         st.button("Apply the repair", type="primary", on_click=partial(url.go, edits=edits, view=view))
         with st.popover("Download", key="repaired"):
-            st.download_button("test.json", lambda: write_test(found.case)["test.json"], "test.json", on_click="ignore")
-            label = "With desc.json and inputs"
-            st.download_button(label, lambda: zipped(write_test(found.case)), "repaired.zip", on_click="ignore")
+            for format in writers_of(found.case):
+                _offer_test(found.case, format.file_name)
+
+
+def _offer_test(case: Case, name: str) -> None:
+    download = partial(st.download_button, on_click="ignore")
+    with st.container(horizontal=True, wrap=False):
+        download(name, lambda: write_test(case, name)[name], name)
+        download("With desc.json and inputs", lambda: zipped(write_test(case, name)), "repaired.zip", key=f"zip {name}")

@@ -12,7 +12,7 @@ from typing import Any
 from opscope_converters.tosa.mlir.cursor import STRING, Cursor
 from opscope_converters.tosa.mlir.spelling import string_bytes
 from opscope_converters.tosa.mlir.syntax import Dense, Malformed, Number, Type
-from opscope_engine.ir.case import Quantization
+from opscope_engine.ir.case import DeclaredShape, Quantization
 
 WORD = re.compile(r"[A-Za-z_][\w$.]*")
 SYMBOL = re.compile(rf"@(?:[\w$.-]+|{STRING.pattern})")
@@ -26,6 +26,7 @@ _SHAPE = re.compile(r"!tosa\.shape<\s*(\d{1,18})\s*>")
 _ELEMENTS = re.compile(r"[^<>]*+")
 _QUANTIZED = re.compile(r"\s*(\w+)\s*(?:<[^<>]*>)?\s*:\s*\w+\s*(?::\s*(\d{1,9})\s*)?,(.*)", re.DOTALL)
 _BLOCK_SCALED = re.compile(r"\s*(\w+\s*:\s*\w+)\s*:\s*([\w.!]+)\s*(?:,\s*\{([^{}]*)\}\s*)?")
+_TORCH_TENSOR = re.compile(r"\[((?:(?:\d{1,18}|\?)(?:, ?|(?=])))*+)], ?(\w+)")
 _FIELD = re.compile(r"(\w+)\s*=\s*(-?\d{1,18})\b")
 
 
@@ -139,6 +140,8 @@ class AttributeParser(Cursor):
         if name == "!quant.uniform" and (quantized := _QUANTIZED.fullmatch(inside)):
             storage = re.sub(r"^u(?=\d)", "ui", quantized[1])
             return Type(storage, (), _quantization(quantized[3], quantized[2]))
+        if name == "!torch.vtensor" and (torch := _TORCH_TENSOR.fullmatch(inside)):
+            return Type(torch[2], _shape(re.findall(r"\d+|\?", torch[1])))
         if name == "!tosa.block_scaled":
             if not (scaled := _BLOCK_SCALED.fullmatch(inside)):
                 raise Malformed(start, "a block shape, a scale type and a value type were expected")
@@ -153,7 +156,7 @@ class AttributeParser(Cursor):
             if self.accept(","):  # an encoding
                 self.attribute()
         self.expect(">")
-        return element._replace(shape=None if "*" in sizes else tuple(None if x == "?" else int(x) for x in sizes))
+        return element._replace(shape=_shape(sizes))
 
     def _alias(self, name: str) -> Any:
         if name not in self._known:
@@ -170,6 +173,10 @@ class AttributeParser(Cursor):
 
 def symbol_name(symbol: str) -> str:
     return string_bytes(symbol[1:]).decode(errors="replace") if symbol[1] == '"' else symbol[1:]
+
+
+def _shape(sizes: list[str]) -> DeclaredShape | None:
+    return None if "*" in sizes else tuple(None if size == "?" else int(size) for size in sizes)
 
 
 def _quantization(parameters: str, axis: str | None) -> Quantization | None:

@@ -30,7 +30,7 @@ def close_boundary(builder: Builder) -> Checks:
         _add_outputs(builder, observation, checks)
     if not scope.outputs:
         used = {name for node in scope.nodes for name in node.inputs}
-        made = [node for node in scope.nodes if node.inputs] or scope.nodes
+        made = [node for node in scope.nodes if node.inputs] or scope.nodes[-1:]
         scope.outputs = [name for node in made for name in node.outputs if name not in used]
     names = _Names(scope)
     for number, name in enumerate(scope.inputs):

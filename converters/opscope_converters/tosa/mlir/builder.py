@@ -11,7 +11,7 @@ from opscope_converters.tosa.mlir.elements import dense_scales, dense_values
 from opscope_converters.tosa.mlir.nodes import operator_attributes, operator_name
 from opscope_converters.tosa.mlir.outline import Section
 from opscope_converters.tosa.mlir.scope import Scope, declaration
-from opscope_converters.tosa.mlir.syntax import Dense, Function, Malformed, Operation, Region, Type, Value
+from opscope_converters.tosa.mlir.syntax import Dense, Function, Malformed, Number, Operation, Region, Type, Value
 from opscope_engine.ir import limits
 from opscope_engine.ir.case import Node, Source, Tensor
 from opscope_engine.ir.data import try_reshape
@@ -39,6 +39,7 @@ class Builder:
         self.scopes = {"main": self.entry}
         self.observations: list[Observation] = []
         self.elided: list[str] = []
+        self.notes: list[str] = []
         self.has_former_constants = False
         self.variables = {(tensor := self._variable(operation)).name: tensor for operation in section.variables}
         self._depth = self._inlined = 0
@@ -66,9 +67,7 @@ class Builder:
         return returned
 
     def _add(self, scope: Scope, operation: Operation) -> None:
-        dense = operation.attributes.get("values", operation.attributes.get("value"))
-        is_constant = operation.name in ("tosa.const", "tosa.const_shape", *idioms.CONSTANTS)
-        if is_constant and isinstance(dense, Dense) and len(operation.results) == 1:
+        if dense := _constant_value(operation):
             self._constant(scope, operation, dense)
         elif operation.name.startswith("tosa.variable"):
             self._access(scope, operation)
@@ -84,10 +83,12 @@ class Builder:
             self._inline(scope, operation, callee, operands)
         elif name in idioms.BARRIERS or (name == "tensor.extract" and holds_one):
             scope.values |= {result.name: operand for result, operand in zip(operation.results, operands, strict=False)}
-        elif (name.startswith("check.") or name in idioms.CALLS) and not operation.results and scope is self.entry:
+        elif operation.results or not (name.startswith("check.") or name in idioms.CALLS):
+            return False
+        elif scope is self.entry:
             self.observations.append(Observation(operation, tuple(operands)))
-        else:  # a scalar constant is an index or a count, which only another dialect's operator can use
-            return name in idioms.CONSTANTS and not isinstance(operation.attributes.get("value"), Dense)
+        else:
+            self.notes.append(f"The {name} on line {self._line(operation)} lies in a region, and is passed over.")
         return True
 
     def _inline(self, scope: Scope, call: Operation, callee: Function, operands: list[str]) -> None:
@@ -159,6 +160,8 @@ class Builder:
         name = scope.define(Value(result.name, type), self._source(operation))
         scope.tensors[name] = self._with_data(scope.tensors[name], dense)
         scope.add_constant(name, dense_scales(dense), self._line(operation))
+        if not operation.is_tosa:
+            scope.helpers.add(name)
         if scope.tensors[name].data is None and scope is self.entry:
             self.elided.append(name)
 
@@ -207,6 +210,18 @@ class Builder:
 
     def _line(self, operation: Operation) -> int:
         return bisect_right(self.line_starts, operation.start)
+
+
+def _constant_value(operation: Operation) -> Dense | None:
+    """A scalar counts as a tensor of rank 0."""
+    if operation.name not in ("tosa.const", "tosa.const_shape", *idioms.CONSTANTS) or len(operation.results) != 1:
+        return None
+    value = operation.attributes.get("values", operation.attributes.get("value"))
+    if isinstance(value, bool):
+        return Dense(operation.start, Type("i1", ()), str(int(value)))
+    if isinstance(value, Number):
+        return Dense(operation.start, Type(value.element or "i64", ()), value.text)
+    return value if isinstance(value, Dense) else None
 
 
 def _variable_name(operation: Operation) -> str:

@@ -13,8 +13,17 @@ CONSTANTS = frozenset(
         "flow.tensor.dynamic_constant",
     }
 )
-# These hand their operands on, to hide them from an optimiser or to forget a size.
-BARRIERS = frozenset({"tensor.cast", "util.optimization_barrier", "util.do_not_optimize", "iree.do_not_optimize"})
+# These hand their operands on: to hide them from an optimiser, to forget a size, or in PyTorch's type for a tensor.
+BARRIERS = frozenset(
+    {
+        "tensor.cast",
+        "util.optimization_barrier",
+        "util.do_not_optimize",
+        "iree.do_not_optimize",
+        "torch_c.to_builtin_tensor",
+        "torch_c.from_builtin_tensor",
+    }
+)
 
 # IREE's checks of a truth value, with the value that each expects.
 TRUTH_CHECKS = {"check.expect_true": True, "check.expect_all_true": True, "check.expect_false": False}

@@ -11,7 +11,7 @@ from opscope_converters.tosa.numbering import numbering
 from opscope_engine.dialects import dialect_named
 from opscope_engine.ir.errors import Unsupported
 
-_FORMER_OPERATORS = {"DIV": "INTDIV", "INT_DIV": "INTDIV"}
+_FORMER_OPERATORS = {"DIV": "INTDIV", "INT_DIV": "INTDIV", "REDUCE_PROD": "REDUCE_PRODUCT"}
 _ENUM_VALUES = {spelled: value for value, spelled in ENUM_VALUES.items()}
 _FORMER_ATTRIBUTES = {"quantization_info", "config", "identifier", *FORMER_NAMES.values()}
 _MOST_LISTED = 1 << 16

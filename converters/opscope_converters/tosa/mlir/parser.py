@@ -16,6 +16,7 @@ _RESULT = re.compile(rf"({VALUE_NAME})(?::(\d+))?")
 _VALUE = re.compile(rf"{VALUE_NAME}(?:#\d+)?")
 _OPERATION_NAME = re.compile(r'"[\w$.]+"|[A-Za-z_][\w$.]*')
 _KEYWORD_ATTRIBUTE = re.compile(r"(?!loc\b)([a-z_]\w*)\s*([(<])")
+_CONSTANT_VALUE = re.compile(r"dense|opaque|true|false|-?\d")
 _LABEL = re.compile(r"\^[\w$.-]+")
 _LOCATION = re.compile(r"loc\s*(?=\()")
 _ELLIPSIS = re.compile(r"\[?(?:\.{3,}|\N{HORIZONTAL ELLIPSIS})[^\n]*")
@@ -81,7 +82,7 @@ class Parser(AttributeParser):
             self._variable(operation)
         elif operation.is_tosa:
             self._tosa(operation)
-        elif operation.name in CONSTANTS and self.is_at(("dense", "opaque")):
+        elif operation.name in CONSTANTS and self.peek(_CONSTANT_VALUE):
             operation.attributes["value"] = self.attribute()
             self._foreign(operation)
         elif operation.name.startswith("check."):

@@ -66,7 +66,7 @@ def _case(text: Text, line_starts: Sequence[int], section: Section, function: Fu
         graph,
         expected=Expectation(Outcome.VALID, outputs=checks.values) if checks.values else Expectation(),
         judging={"tolerances": checks.tolerances} if checks.tolerances else {},
-        notes=(*removal_notes(text.removed), *section.notes, *notes),
+        notes=(*removal_notes(text.removed), *section.notes, *builder.notes, *notes),
     )
 
 
@@ -80,6 +80,7 @@ def _graph(builder: Builder) -> tuple[Graph, list[str]]:
             if not stated:
                 signatures.to_present(scope)
             signatures.make_signless(scope)
+        scope.drop_unused_helpers()
     graph = Graph("tosa", version, {name: scope.block() for name, scope in builder.scopes.items()})
     if not stated and version == _PRESENT and (reason := _reason_for_draft(graph)):
         graph = replace(graph, version=DRAFT)

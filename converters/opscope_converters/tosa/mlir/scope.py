@@ -7,6 +7,7 @@ from dataclasses import replace
 from opscope_converters.tosa.mlir.elements import element_type
 from opscope_converters.tosa.mlir.spelling import tensor_name
 from opscope_converters.tosa.mlir.syntax import Type, Value
+from opscope_engine.dialects import dialect_named
 from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.ir.block_scaling import with_scales
 from opscope_engine.ir.case import Block, Node, Quantization, Source, Tensor
@@ -14,7 +15,10 @@ from opscope_engine.ir.dtypes import Array
 
 
 class Scope:
-    """The state of one block. A region may use its parent's values, which `captures` maps to the tensors here."""
+    """The state of one block. A region may use its parent's values, which `captures` maps to the tensors here.
+
+    `helpers` are constants that are no part of the graph unless a TOSA operator uses them.
+    """
 
     def __init__(self, name: str, parent: "Scope | None" = None) -> None:
         self.name, self.parent = name, parent
@@ -24,6 +28,7 @@ class Scope:
         self.outputs: list[str] = []
         self.scale_data: dict[str, Array] = {}
         self.captures: dict[str, str] = {}
+        self.helpers: set[str] = set()
         self.values: dict[str, str] = {}
         self._repeats = Counter[str]()
 
@@ -53,6 +58,8 @@ class Scope:
         else:
             self.values[value_name] = name = self.declare(tensor)
             self.add_constant(name, self.parent.scale_data.get(outer))
+            self.helpers.add(name)
+            self.parent.helpers.add(outer)
         return self.values[value_name]
 
     def capture(self, outer: str) -> str:
@@ -67,6 +74,17 @@ class Scope:
         if scales is not None:
             self.scale_data[name] = scales
 
+    def drop_unused_helpers(self) -> None:
+        operators = dialect_named("tosa").operators
+        operands = {name for node in self.nodes if node.op in operators for name in node.inputs}
+        unused = self.helpers - operands - {*self.inputs, *self.outputs}
+        self.tensors = {name: tensor for name, tensor in self.tensors.items() if name not in unused}
+        self.nodes = [
+            replace(node, inputs=tuple(name for name in node.inputs if name not in unused))
+            for node in self.nodes
+            if unused.isdisjoint(node.outputs)
+        ]
+
     def rename(self, names: Mapping[str, str]) -> None:
         def renamed(listed: Sequence[str]) -> tuple[str, ...]:
             return tuple(names.get(name, name) for name in listed)
@@ -75,6 +93,7 @@ class Scope:
         self.tensors = {tensor.name: tensor for tensor in tensors}
         self.nodes = [replace(node, inputs=renamed(node.inputs), outputs=renamed(node.outputs)) for node in self.nodes]
         self.inputs, self.outputs = list(renamed(self.inputs)), list(renamed(self.outputs))
+        self.helpers = set(renamed(list(self.helpers)))
         self.scale_data = {names.get(name, name): scales for name, scales in self.scale_data.items()}
 
     def block(self) -> Block:

@@ -58,21 +58,17 @@ def fits_former(node: Node, scope: Scope) -> bool:
 
 def to_former(scope: Scope) -> None:
     """Folds into attributes the constant operands that only MLIR had before 1.0."""
-    folded = {name for node in scope.nodes if node.op in FORMER_OPERANDS for name in node.inputs[1:]}
     scope.nodes = [_with_accumulator(_fold(node, scope), scope, only="AVG_POOL2D") for node in scope.nodes]
     scope.nodes = [replace(node, op="CONST") if node.op == "CONST_SHAPE" else node for node in scope.nodes]
-    _drop_unused(scope, folded)
 
 
 def to_present(scope: Scope) -> None:
     """Gives each node that has a former signature the operands and attributes of 1.0."""
-    nodes, scope.nodes, folded = scope.nodes, [], set[str]()
+    nodes, scope.nodes = scope.nodes, []
     for node in nodes:
         if is_former(node, scope):
-            folded |= set(node.inputs[1:] if node.op in FORMER_OPERANDS else ())
             node = _with_accumulator(_upgrade(node, scope), scope)
         scope.nodes.append(node)
-    _drop_unused(scope, folded)
 
 
 def make_signless(scope: Scope) -> None:
@@ -97,13 +93,25 @@ def _operand_slots(op: str) -> list[InputSlot[Any]]:
 
 
 def _fold(node: Node, scope: Scope) -> Node:
+    if node.op == "SLICE":
+        return _with_stated_size(node, scope)
     if node.op not in FORMER_OPERANDS or len(node.inputs) < 2:
         return node
+    scope.helpers.update(node.inputs[1:])
     listed, *fill = (_constant_values(node, scope.tensors[name]) for name in node.inputs[1:])
     attributes = {**node.attributes, FORMER_OPERANDS[node.op]: listed}
     if fill and fill[0]:
         attributes["pad_const_fp" if isinstance(fill[0][0], float) else "pad_const_int"] = fill[0][0]
     return replace(node, inputs=node.inputs[:1], attributes=attributes)
+
+
+def _with_stated_size(node: Node, scope: Scope) -> Node:
+    """MLIR wrote -1 for a size that reaches the end of its axis."""
+    size, shape = node.attributes.get("size"), scope.tensors[node.outputs[0]].shape if node.outputs else None
+    if not (isinstance(size, list) and shape and len(size) == len(shape)):
+        return node
+    stated = [declared if given == -1 and declared else given for given, declared in zip(size, shape, strict=True)]
+    return replace(node, attributes={**node.attributes, "size": stated})
 
 
 def _constant_values(node: Node, tensor: Tensor) -> list[Any]:
@@ -174,9 +182,3 @@ def _with_accumulator(node: Node, scope: Scope, only: str | None = None) -> Node
     output = scope.tensors[node.outputs[0]]
     acc_type = "FP32" if output.dtype and output.dtype.is_float else "INT48" if output.type_name == "INT48" else "INT32"
     return replace(node, attributes={**node.attributes, "acc_type": acc_type})
-
-
-def _drop_unused(scope: Scope, constants: set[str]) -> None:
-    unused = constants - {name for node in scope.nodes for name in node.inputs} - {*scope.inputs, *scope.outputs}
-    scope.nodes = [node for node in scope.nodes if not unused.intersection(node.outputs)]
-    scope.tensors = {name: tensor for name, tensor in scope.tensors.items() if name not in unused}

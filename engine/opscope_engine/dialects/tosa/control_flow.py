@@ -98,10 +98,23 @@ def _described(tensor: Tensor) -> str:
     return f"{tosa.type_name(tensor)} {bracketed(tensor.shape or ())}"
 
 
+def _may_be_same(one: Tensor, other: Tensor) -> bool:
+    """A size that the file leaves open fits any."""
+    fits = (
+        one.shape is None
+        or other.shape is None
+        or (
+            len(one.shape) == len(other.shape)
+            and all(None in sizes or sizes[0] == sizes[1] for sizes in zip(one.shape, other.shape, strict=True))
+        )
+    )
+    return fits and tosa.type_name(one) == tosa.type_name(other)
+
+
 def same_types(first: TensorList, second: TensorList, *, rule: str) -> Iterator[Finding]:
     (label, tensors), (other_label, others) = first, second
     types, other_types = tuple(map(_described, tensors)), tuple(map(_described, others))
-    if types == other_types:
+    if len(tensors) == len(others) and all(map(_may_be_same, tensors, others)):
         return
     wrong = differing(other_types, types)
     if len(types) == len(other_types):
@@ -123,7 +136,7 @@ def one_bool(subject: str, tensors: Sequence[Tensor], type_rule: str, size_rule:
     here = f"{subject} is {', '.join(map(_described, tensors)) or 'missing'}"
     if any(tensor.dtype is not BOOL for tensor in tensors):
         yield Finding(type_rule, f"{here} but must be a BOOL", f"{subject} is a BOOL", here)
-    if len(tensors) != 1 or set(tensors[0].shape or ()) - {1}:
+    if len(tensors) != 1 or set(tensors[0].shape or ()) - {1, None}:
         rows = tuple(
             LineupRow(t.name, t.shape or (), differing(t.shape or (), (1,) * len(t.shape or ()))) for t in tensors
         )

@@ -140,12 +140,20 @@ class Slice(Rearranges):
     def ranks(self, port: Port) -> tuple[int, int] | None:
         return (1, 4) if port is self.input1 and not self.since("0.60") else super().ranks(port)
 
+    @property
+    def extent(self) -> Shape:
+        """The size. Where the output's is left open, -1 reaches the end of the axis."""
+        if self.output.sizes is not None and None not in self.output.sizes:
+            return self.size.ints()
+        axes = zip(self.size.ints(), self.start.ints(), self.input1.shape, strict=True)
+        return tuple(whole - first if count == -1 else count for count, first, whole in axes)
+
     def list_findings(self) -> Iterator[Finding]:
         for given in (self.start, self.size):
             yield from self.has_length(given.slot, given.size, rule="InputSizeStartLengthMismatch")
 
     def value_findings(self) -> Iterator[Finding]:
-        start, size = self.start.ints(), self.size.ints()
+        start, size = self.start.ints(), self.extent
         findings = [
             *within(
                 "start", start, 0, rule="StartSmallerZero", picture=self.lined_up("start", start, _below(start, 0))
@@ -177,7 +185,7 @@ class Slice(Rearranges):
             )
 
     def move(self, t: Tape) -> Value:
-        box = zip(self.start.ints(), self.size.ints(), strict=True)
+        box = zip(self.start.ints(), self.extent, strict=True)
         return self.input1[tuple(slice(first, first + count) for first, count in box)]
 
 

@@ -32,9 +32,10 @@ class Reshape(MovesValues):
 
     @property
     def new_shape(self) -> Shape:
-        """Before 1.0, one size may be -1, and is then what the others leave."""
+        """One size may be -1, and is then what the others leave: from 1.0, only if the output's is left open."""
         given = self.shape.ints()
-        if self.since("1.0") or given.count(-1) != 1 or (others := -prod(given)) < 1:
+        is_open = self.output.sizes is None or None in self.output.sizes
+        if (self.since("1.0") and not is_open) or given.count(-1) != 1 or (others := -prod(given)) < 1:
             return given
         return tuple(self.input1.size // others if size == -1 else size for size in given)
 

@@ -1,0 +1,45 @@
+"""Writing a TOSA case in each of its forms, and what must stay the same."""
+
+import numpy as np
+
+from opscope_converters import load
+from opscope_converters.formats import write_test
+from opscope_converters.tosa.graph_writer import graph_record
+from opscope_engine.opdef.rules.wiring import restates_input
+
+NAMES = ("test.json", "test.tosa", "test.mlir")
+
+
+def write(case, folder, name):
+    folder.mkdir(parents=True, exist_ok=True)
+    for file_name, data in write_test(case, name).items():
+        (folder / file_name).write_bytes(data)
+    return folder / name
+
+
+def rewritten(case, folder, name):
+    (entry,) = load(write(case, folder, name))
+    return entry.read()
+
+
+def contents(case):
+    """All that a case states, in a form that == compares, with defaults filled in and in no order.
+
+    MLIR has no place for a tensor that nothing uses, nor for a constant whose values come from an input.
+    """
+    record, blocks = graph_record(case.graph), {}
+    for stated in record.get("blocks") or [block for region in record["regions"] for block in region["blocks"]]:
+        block = case.graph.blocks[stated["name"]]
+        nodes = [x for x, node in zip(stated["operators"], block.nodes, strict=True) if not restates_input(block, node)]
+        used = {*block.inputs, *block.outputs, *(name for x in nodes for name in (*x["inputs"], *x["outputs"]))}
+        tensors = {x["name"]: x for x in (*stated["tensors"], *stated.get("shapes", ())) if x["name"] in used}
+        for name in set(block.inputs) & set(tensors):
+            tensors[name].pop("data", None)
+        blocks[block.name] = (block.inputs, block.outputs, tensors, sorted(map(repr, nodes)))
+    expected = case.expected
+    stated = (expected.outcome, expected.rule, expected.is_computed, _values(expected.outputs))
+    return case.graph.version, blocks, _values(case.inputs), stated
+
+
+def _values(tensors):
+    return {name: repr(np.asarray(values, np.longdouble).ravel().tolist()) for name, values in tensors.items()}
