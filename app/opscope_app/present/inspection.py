@@ -49,6 +49,10 @@ class TensorView:
         return f"{self.tensor.label} ({self.address})" if self.tensor.label else self.address
 
     @property
+    def is_computed(self) -> bool:
+        return self.kind in ("output", "intermediate")
+
+    @property
     def type_text(self) -> str:
         shape = "" if self.shape is None else bracketed(self.shape)
         return "omitted" if self.tensor.is_omitted else f"{self.dtype or ''} {shape}".strip()
@@ -123,14 +127,20 @@ class Inspection:
     def tensor(self, address: str) -> TensorView | None:
         return self.tensors(self.scope_of(address) or self.entry).get(address)
 
-    def with_labels(self, text: str, scope: Scope) -> str:
+    def with_labels(self, text: str) -> str:
         """Puts the labels that a file gives its tensors in place of their addresses, where they tell them apart."""
-        views = self.tensors(scope).values()
-        uses = Counter(view.tensor.label for view in views)
+        labels = self._labels
+        return re.sub(r"[\w/-]+", lambda word: labels.get(word[0], word[0]), text) if labels else text
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
         labels = {
-            view.address: view.tensor.label for view in views if view.tensor.label and uses[view.tensor.label] == 1
+            address: bound_value.scope + bound_value.tensor.label
+            for address, bound_value in self._bound_values.items()
+            if bound_value.tensor.label
         }
-        return re.sub(r"[\w/-]+", lambda word: labels.get(word[0], word[0]), text)
+        uses = Counter(labels.values())
+        return {address: label for address, label in labels.items() if uses[label] == 1}
 
     def has_values(self, view: TensorView) -> bool:
         return view.address in self._bound_values and self._bound_values[view.address].value.is_known

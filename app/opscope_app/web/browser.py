@@ -1,6 +1,6 @@
 """Puts markup on the page. Text from a file goes through htpy, which escapes it, and never through Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import htpy as h
@@ -10,6 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from opscope_app.installation import asset
 from opscope_app.present.figures.heatmap import Figure
+from opscope_app.present.figures.layers import Tone
 from opscope_app.web import url
 
 _PLOTLY = {"displayModeBar": False, "doubleClick": False}
@@ -17,7 +18,7 @@ _PLOTLY = {"displayModeBar": False, "doubleClick": False}
 
 def prepare() -> None:
     """Styles the page, and listens for clicks on links and on heatmap cells."""
-    st.html(f"<style>{asset('figures.css')}{asset('app.css')}{asset('lessons.css')}</style>")
+    st.html(f"<style>{asset('figures.css')}{asset('app.css')}{asset('lessons.css')}{asset('views.css')}</style>")
     listener = st.components.v2.component("clicks", js=asset("clicks.js"))
     listener(key="clicks", on_go_change=lambda: url.go(**(st.session_state["clicks"]["go"] or {})))
 
@@ -50,10 +51,12 @@ def graph(svg: str, identity: str, key: str = "graph") -> None:
     canvas(key=key, data={"svg": svg, "identity": identity})
 
 
-def mark_nodes(selected: str | None, wrong: Sequence[str]) -> None:
+def mark_nodes(selected: str | None, tones: Mapping[str, Tone]) -> None:
     """Marks are styles, so that the drawing is not sent again."""
-    colours = dict.fromkeys(wrong, "bad") | {selected: "chosen"}
-    rules = (
-        f'[data-node="{id}"] rect {{ stroke: var(--{c}) !important; stroke-width: 3 }}' for id, c in colours.items()
-    )
+    styles = [
+        (id, f"stroke: var(--{colour}) !important; fill: color-mix(in srgb, var(--{colour}) {strength}%, transparent)")
+        for id, (colour, strength) in tones.items()
+    ]
+    styles.append((selected or "", "stroke: var(--chosen) !important; stroke-width: 3"))
+    rules = (f'[data-node="{id}"] > rect {{ {style} !important }}' for id, style in styles)
     st.html(f"<style>{''.join(rules)}</style>")

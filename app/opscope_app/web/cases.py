@@ -23,7 +23,8 @@ _MARKS = {
 }
 
 
-def case_picker(study: Study) -> None:
+def case_picker(study: Study, backend_verdict: str | None = None) -> None:
+    """The verdicts are those of opscope's own runs, but for a backend's on the chosen case."""
     entries, chosen = study.open_tests.entries(study.inner_path), study.entry.name
     statuses = dict.fromkeys((entry.name for entry in entries), _PENDING)
     statuses[chosen] = status_of(study.report.outcome, study.report.verdict)
@@ -41,7 +42,10 @@ def case_picker(study: Study) -> None:
         url.select("Example", list(groups), group, lambda name: url.go(case=next(iter(groups[name]))), summary)
 
     def text(name: str) -> str:
-        return f"{_MARKS[statuses[name]]} {statuses[name]} \u00b7 {groups[group][name]}"
+        whose, status = "opscope", statuses[name]
+        if backend_verdict and name == chosen:
+            whose, status = "your backend", backend_verdict
+        return f"{_MARKS.get(status, '!')} {whose}: {status} \u00b7 {groups[group][name]}"
 
     url.select("Case", list(groups[group]), chosen, lambda name: url.go(case=name), text)
     url.steppers("case", [name for members in groups.values() for name in members], chosen)

@@ -7,8 +7,8 @@ import streamlit as st
 from opscope_app.harness.writing import file_name, npy_archive, npy_bytes, zipped
 from opscope_app.present.reports.html import html_report
 from opscope_app.web import browser
+from opscope_app.web.judgement import assessment_of
 from opscope_app.web.study import Study
-from opscope_app.web.views.compare import assessment_of
 from opscope_converters.formats import write_test, writers_of
 from opscope_engine.ir.errors import Unreadable, Unsupported
 

@@ -1,26 +1,27 @@
 """One case: its verdict, its graph, and a view of what is selected."""
 
+import htpy as h
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from opscope_app.present.figures.diagnosis import assessment_banner
-from opscope_app.present.figures.graph import graph_svg, tensor_ids
-from opscope_app.present.figures.verdict import banner
-from opscope_app.web import browser, url
+from opscope_app.present.figures.diagnosis import YOUR_BACKEND, assessment_banner
+from opscope_app.present.figures.verdict import banner, headline
+from opscope_app.web import browser, graph_panel, long_work, url
 from opscope_app.web.cases import case_picker
 from opscope_app.web.changes import changes_bar
 from opscope_app.web.downloads import export_menu
 from opscope_app.web.inputs import inputs_menu
+from opscope_app.web.judgement import Judgement, diagnosis_of, has_backend, judgement_of
 from opscope_app.web.lessons import lesson_strip
 from opscope_app.web.opening import OpenTests
 from opscope_app.web.study import Study
-from opscope_app.web.views import compare, engines, operator, source, trace, values, what_if, why
-from opscope_engine import Assessment
+from opscope_app.web.views import compare, engines, layers, operator, source, values, what_if, why
 
 _VIEWS = {
     "why": ("Why", why.show),
     "values": ("Values", values.show),
     "compare": ("Compare", compare.show),
+    "layers": ("Layers", layers.show),
     "what-if": ("What if", what_if.show),
     "operator": ("Operator", operator.show),
     "engines": ("Engines", engines.show),
@@ -29,49 +30,59 @@ _VIEWS = {
 
 
 def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
+    long_work.forget_unfinished()
     study = Study.of(open_tests)
-    report = study.report
-    view = url.get("view") if url.get("view") in _VIEWS else "why" if report.findings else "values"
-    assessment = compare.assessment_of(study) if view == "compare" else None
+    report, judgement = study.report, judgement_of(study)
+    assessment = judgement.assessment if judgement else None
+    has_layers = assessment is not None and len(assessment.layers) > 1
+    view = url.get("view") if url.get("view") in _VIEWS else _first_view(study)
+    is_about_backend = has_backend(study) and study.is_about_backend(view)
     with toolbar:
-        case_picker(study)
+        case_picker(study, judgement.verdict if judgement else None)
     with st.container(key="verdict"):
         lesson_strip()
-        browser.show(assessment_banner(assessment) if assessment else banner(report, study.file_title))
+        browser.show(_backend_banner(study, judgement, view) if is_about_backend else banner(report, study.file_title))
         changes_bar(study)
+        progress = st.empty()
     if not report.case.graph.entry.tensors:
-        browser.remark("opscope opens TOSA graphs (JSON or .tosa), NNAPI generated tests and WebNN test vectors.")
+        browser.remark("opscope opens TOSA graphs (JSON, .tosa or MLIR), NNAPI generated tests and WebNN test vectors.")
         return
     left, right = st.columns([35, 65], gap="small")
     with right:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="views"):
-            url.tabs("view", {name: title for name, (title, _) in _VIEWS.items()}, view)
+            titles = {
+                name: title for name, (title, _) in _VIEWS.items() if name != "layers" or has_layers or name == view
+            }
+            url.tabs("view", titles, view)
             st.space("stretch")
             inputs_menu(study)
             export_menu(study)
         _VIEWS[view][1](study)
     with left:
-        traced = trace.TracedElement.of(study) if view in ("values", "compare") else None
-        if traced and traced.trace.sources:
-            trace.sources(study, traced)
-        else:
-            _graph(study, view, assessment)
+        graph_panel.show(study, view, assessment if is_about_backend else None)
+    long_work.await_unfinished(progress)
 
 
-def _graph(study: Study, view: str, assessment: Assessment | None) -> None:
-    inspection, scope = study.inspection, study.scope
-    has_blocks, ids = len(inspection.scopes) > 1, tensor_ids(inspection, scope)
-    with st.container(key="with-blocks" if has_blocks else "one-block"):
-        if has_blocks:
-            url.select("Block", list(inspection.scopes), str(scope), lambda name: url.go(block=name), "block {}".format)
-        svg = study.memoize(("graph", scope), lambda: str(graph_svg(inspection, scope)), len)
-        tensor = study.tensor if view == "values" else study.chosen_tensor
-        if view == "operator" or (view in ("what-if", "source") and not tensor):
-            selected = f"o{study.operator.site.position}" if study.operator else None
-        else:
-            selected = ids[tensor.address] if tensor else None
-        judged = assessment.comparisons if assessment else {}
-        wrong = [ids[address] for address, comparison in judged.items() if address in ids and not comparison.passed]
-        browser.graph(svg, repr((study.case_key, scope.block)))
-        browser.mark_nodes(selected, wrong)
-    browser.remark(" ".join(study.report.notes))
+def _first_view(study: Study) -> str:
+    if study.report.findings:
+        return "why"
+    return "compare" if has_backend(study) else "values"
+
+
+def _backend_banner(study: Study, judgement: Judgement | None, view: str) -> h.Element:
+    if judgement is None:
+        return headline("waiting", "Your backend has no verdict yet.", study.file_title, YOUR_BACKEND)
+    if judgement.problem:
+        rest = f"What is shown below is still {judgement.subject}." if judgement.assessment else "Add another file."
+        return headline("refused", f"{judgement.problem}.", rest, YOUR_BACKEND)
+    if judgement.ruling and not (judgement.assessment and judgement.assessment.verdict is judgement.verdict):
+        return headline(judgement.ruling.verdict, f"{judgement.ruling.summary}.", judgement.subject, YOUR_BACKEND)
+    assessment = diagnosis_of(study, judgement) if view in ("compare", "layers") else judgement.assessment
+    if assessment is None and judgement.matching.proposed:
+        sentence = "Nothing is judged until you confirm which file is which tensor."
+        return headline("waiting", sentence, study.file_title, YOUR_BACKEND)
+    if assessment is None:
+        return banner(study.report, study.file_title)
+    notes = judgement.matching.notes
+    subject = notes[0].removesuffix(".") if len(notes) == 1 == len(judgement.matching.sources) else judgement.subject
+    return assessment_banner(assessment, study.inspection.with_labels, study.inspection.with_labels(subject))

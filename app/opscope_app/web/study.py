@@ -72,6 +72,14 @@ class Study:
         """The visitor's files of a backend's tensors. Callers change the list."""
         return cast(list[Actual], st.session_state.setdefault("actuals", {}).setdefault(self.case_key, []))
 
+    @property
+    def size_in_bytes(self) -> int:
+        return _size_in_bytes(self.inspection)
+
+    def is_about_backend(self, view: str) -> bool:
+        """Whether a view gives a backend's verdict, where there is one, in place of that on opscope's own run."""
+        return view in ("compare", "layers") or not (self.edits or view in ("why", "what-if", "engines"))
+
     def original_report(self) -> Report:
         return replace(self, edits=()).report
 

@@ -12,7 +12,7 @@ T = TypeVar("T")
 SOURCES = ("sample", "path", "upload")
 _SLICE = ("axes", "at", "cell")
 _SELECTION = ("block", "op", "tensor", *_SLICE)
-_CASE = (*_SELECTION, "edits", "actual")
+_CASE = (*_SELECTION, "edits", "actual", "dumps", "by_position")
 # What no longer makes sense once a parameter changes.
 _OUTDATES: Mapping[str, tuple[str, ...]] = {
     "file": ("case", *_CASE),
@@ -48,7 +48,7 @@ def go(**changes: Any) -> None:
     changes = {name: _as_text(value) for name, value in changes.items()}
     for name, views in _VIEWS.items():
         if changes.get(name) and kept.get("view") not in views:
-            changes.setdefault("view", views[0])
+            changes.setdefault("view", "compare" if name == "tensor" and kept.get("view") == "layers" else views[0])
     outdated = {lost for name in changes if changes[name] != kept.get(name) for lost in _OUTDATES.get(name, ())}
     merged = {name: value for name, value in kept.items() if name not in outdated} | changes
     st.query_params.from_dict({name: value for name, value in merged.items() if value is not None})

@@ -22,12 +22,15 @@ def banner(report: Report, file: str) -> h.Element:
     dialect = f"{report.lowering.dialect.title} {report.case.graph.version}" if report.lowering else ""
     synthetic = f"synthetic values for {listed(report.synthetic[:4])}" if report.synthetic else ""
     facts = filter(None, (dialect.strip(), engine_sentence(report), synthetic, file))
-    return headline(status, f"{verdict_sentence(report)}.", " \u00b7 ".join(facts))
+    sentence = Inspection(report).with_labels(f"{verdict_sentence(report)}.")
+    return headline(status, sentence, " \u00b7 ".join(facts), "opscope's run")
 
 
-def headline(status: str, sentence: str, facts: str) -> h.Element:
+def headline(status: str, sentence: str, facts: str, whose: str = "") -> h.Element:
+    """`whose` says what the verdict is on."""
     return h.div(class_=["banner", status], role="status")[
-        chip(status), h.div[h.p(".sentence")[sentence], h.p(".muted.facts", title=facts)[facts]]
+        h.div(".whose")[chip(status), h.small[whose]],
+        h.div[h.p(".sentence")[sentence], h.p(".muted.facts", title=facts)[facts]],
     ]
 
 

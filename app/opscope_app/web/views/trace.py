@@ -45,7 +45,7 @@ class TracedElement:
 
 
 def steps(study: Study, traced: TracedElement) -> None:
-    found, named = traced.trace, partial(study.inspection.with_labels, scope=study.scope)
+    found, named = traced.trace, study.inspection.with_labels
     rows = [definitions({label: h.pre[named(text)]}) for label, text in found.steps]
     heading = f"How {found.op} computes " if found.op else ""
     browser.show(h.section(".card.trace")[h.h4[heading, h.code[f"{named(traced.name)} = {number(found.value)}"]], rows])

@@ -1,0 +1,45 @@
+"""The graph beside a view, with the selection and the verdicts on a backend's layers marked in it."""
+
+import streamlit as st
+
+from opscope_app.present.figures.graph import graph_svg, tensor_ids
+from opscope_app.present.figures.layers import Tone, layer_tones, tones_legend
+from opscope_app.web import browser, url
+from opscope_app.web.study import Study
+from opscope_app.web.views.compare import compared_tensor
+from opscope_engine import Assessment
+
+
+def show(study: Study, view: str, assessment: Assessment | None) -> None:
+    inspection, scope = study.inspection, study.scope
+    has_blocks, ids = len(inspection.scopes) > 1, tensor_ids(inspection, scope)
+    with st.container(key="with-blocks" if has_blocks else "one-block"):
+        if has_blocks:
+            url.select("Block", list(inspection.scopes), str(scope), lambda name: url.go(block=name), "block {}".format)
+        svg = study.memoize(("graph", scope), lambda: str(graph_svg(inspection, scope)), len)
+        tensor = study.tensor if view == "values" else study.chosen_tensor
+        if view == "compare" and assessment:
+            tensor = compared_tensor(study, assessment)
+        if view == "operator" or (view in ("what-if", "source") and not tensor):
+            selected = f"o{study.operator.site.position}" if study.operator else None
+        else:
+            selected = ids.get(tensor.address) if tensor else None
+        browser.graph(svg, repr((study.case_key, scope.block)))
+        browser.mark_nodes(selected, _node_tones(study, assessment, ids) if assessment else {})
+    if assessment and len(assessment.layers) > 1:
+        browser.show(tones_legend())
+    else:
+        browser.remark(" ".join(study.report.notes))
+
+
+def _node_tones(study: Study, assessment: Assessment, ids: dict[str, str]) -> dict[str, Tone]:
+    """An operator shares its result's tone, unless that ends a stretch in which others may be at fault."""
+    tones, scope = layer_tones(assessment), study.scope
+    alone = {layer.tensor for layer in assessment.layers if len(layer.stretch) == 1}
+    operators = {
+        f"o{position}": tones[address]
+        for position, node in enumerate(study.inspection.block(scope).nodes)
+        for name in node.outputs
+        if (address := scope.prefix + name) in alone
+    }
+    return operators | {ids[address]: tone for address, tone in tones.items() if address in ids}
