@@ -67,6 +67,6 @@ def test_an_output_goes_by_its_position_and_a_lone_file_is_said_to_be_it(tmp_pat
 
 def test_differences_of_64_bit_integers_are_exact():
     right = np.array([2**62 + 1, -(2**63), 5])
-    report = run(make_case("webnn", "identity", {"input": right}), engine="numpy")
+    report = run(make_case("webnn", "identity", {"input": right}, types={"input": "int64"}), engine="numpy")
     [comparison] = assess(report, right + np.array([700, 3, 0]), diagnose=False).comparisons.values()
     assert comparison.error.tolist() == [700, 3, 0]

@@ -3,17 +3,20 @@
 import re
 
 _COMMENT = re.compile(r"(?://|#).*|^@0+\b", re.MULTILINE)
-_BLOB = re.compile(r'dense<"0x((?:[\da-fA-F]{2})++)">')
+_BLOB = re.compile(r'dense<"0x((?:[0-9a-fA-F]{2})++)">')
 # xxd and hexdump -C: an offset, the bytes, and the same as characters.
-_DUMP_LINE = re.compile(r"[\da-f]{8}(?::((?: (?:[\da-f]{2})++)++)  .*| ((?:  ?[\da-f]{2})++) ++\|.*)?")
-_DIGITS = re.compile(r"[\da-fA-F]+")
+_DUMP_LINE = re.compile(r"[0-9a-f]{8}(?::((?: (?:[0-9a-f]{2})++)++)  .*| ((?:  ?[0-9a-f]{2})++) ++\|.*)?")
+_STREAM = re.compile(r"(?:[0-9a-f]{2}){9,}+(?:\n(?:[0-9a-f]{2})++)*+")
+_DIGITS = re.compile(r"[0-9a-fA-F]+")
 
 
 def dumped_bytes(body: str) -> bytes | None:
     """The bytes of a hex dump, or of an MLIR constant that is written as one string."""
     if blob := _BLOB.search(body):
         return bytes.fromhex(blob[1])
-    if not _DUMP_LINE.match(body := body.strip()):
+    if _STREAM.fullmatch(body := body.strip()) and re.search("[a-df]", body):
+        return bytes.fromhex(body)
+    if not _DUMP_LINE.match(body):
         return None
     lines = [_DUMP_LINE.fullmatch(line) for line in body.splitlines()]
     digits = "".join(line[1] or line[2] or "" for line in lines if line)

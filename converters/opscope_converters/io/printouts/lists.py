@@ -25,7 +25,10 @@ _AMBIGUITIES = {
 }
 _FOLDED = re.compile(r"(?m)^ *Columns \d+ (?:to|through) \d+")
 _TRAILING_SUBSCRIPTS = re.compile(r"(?:[\[(][\d ,.:]*+[\])])++(?=[ :=]*+$)")
-_BARE_INDEX = re.compile(r"""(?:^|[{,"'])[ ]*+\d++["' ]*+[:=]$""")
+_BARE_INDEX = re.compile(r"""(?:^|[{,"'])[ ]*+\d[\da-fx]*+["' ]*+[:=]$""")
+_INDEX_LABEL = re.compile(r"(?i)\W*+(?:i|idx|index|columns)\W*+")
+_NEXT_LABEL_OR_ASIDE = re.compile(r"[:=]|^ *\(")
+_SPOILT_NUMBER = re.compile(r"(?m)^[ ]*+[-+.]?\d[^\s:=]*+$")
 _REFERENCE = re.compile(r"(?i)expect|golden|\bref|want")
 
 
@@ -51,6 +54,8 @@ def find_listing(text: Text, name: str, expected: Shape | None) -> Listing:
     nested = _nested_shape(text, runs, expected)
     if expected is not None and not any(run.opener for run in runs) and (cells := _table_cells(runs, expected)):
         words = cells
+    if runs[0].opener and len(words) == 2 * prod(expected or ()) > 4 and _counts_up(words[::2]):
+        words, nested = words[1::2], None  # pairs of an index and a value
     stated = _stated_shape(printout, runs[0].start, len(words))
     if stated is not None and len(words) == 1:  # MLIR writes a tensor of equal values as one
         limits.TENSOR_ELEMENTS.enforce(prod(stated), "the stated shape")
@@ -94,12 +99,14 @@ def _lists(printout: Printout, name: str) -> list[list[Run]]:
 
 
 def _names(label: str, name: str) -> bool:
-    return bool(name) and name in re.split(r"""[\s"'\[\](){},=]+|:(?!\d)""", label)
+    return bool(name) and name in label and name in re.split(r"""[\s"'\[\](){},=]+|:(?!\d)""", label)
 
 
 def _is_remark(runs: Sequence[Run], expected: Shape | None) -> bool:
-    """One number under a label of its own, or the tensor's shape."""
+    """One number under a label of its own, the tensor's shape, or its indices."""
     first = runs[0]
+    if _INDEX_LABEL.fullmatch(first.label):
+        return _counts_up([word for run in runs for word in run.words])
     if len(runs) > 1:
         return False
     is_shape = bool(first.opener) and first.words == [str(size) for size in expected or ()]
@@ -114,8 +121,8 @@ def _refuse_stray_words(printout: Printout, runs: Sequence[Run]) -> None:
         gap = printout.masked[run.end : max(limit, run.end)]
         rest_of_line = gap.partition("\n")[0]
         is_closed = run.text.rstrip(" >\n\"'").endswith(tuple(CLOSERS.values()))
-        stray = None if is_closed or re.search(r"[:=]|^ *\(", rest_of_line) else WORD.search(rest_of_line)
-        stray = stray or re.search(r"(?m)^[ ]*+[-+.]?\d[^\s:=]*+$", gap)
+        stray = None if is_closed or _NEXT_LABEL_OR_ASIDE.search(rest_of_line) else WORD.search(rest_of_line)
+        stray = stray or _SPOILT_NUMBER.search(gap)
         if stray and not NUMBER.fullmatch(word := stray[0].strip()):
             raise printout.text.error(run.end + stray.start(), f"{word[:40]!r} is no number")
 
@@ -159,7 +166,6 @@ def _nested_shape(text: Text, runs: Sequence[Run], expected: Shape | None) -> Sh
         if piece == opener:
             counts[-1] += 1
             counts.append(0)
-            limits.NESTING.enforce(len(counts) - 1, "the list")
         elif piece == CLOSERS[opener] and len(counts) > 1:
             length = counts.pop()
             lengths[len(counts)].add(length)
@@ -168,6 +174,7 @@ def _nested_shape(text: Text, runs: Sequence[Run], expected: Shape | None) -> Sh
             leaf_depths.add(len(counts))
     if len(counts) > 1:
         raise text.error(runs[-1].end, "a bracket is never closed, so the text may be cut short")
+    limits.NESTING.enforce(len(lengths), "the list")
     sizes = [lengths[depth] for depth in sorted(lengths)]
     if counts[0] > 1 and len(sizes) == 1 and len(sizes[0]) > 1:  # a long list, printed in pieces
         return None

@@ -16,6 +16,9 @@ _NUMBER = rf"""(?<![^{_SEPARATOR}=:]) [+-]?+ (?>
     | inf(?:inity)? | nan | true | false | null | none | undefined | n/a
     ) (?![^{_SEPARATOR}])"""
 _SUBSCRIPTS = r"(?:[\[(](?:[\d ,:]|(?<=,)\.){0,80}+[\])]){1,32}+"
+# The middle of a long list. A pattern that starts with this passes over it in one step.
+_CELLS = r"(?:[-+\d.e]++[\s,;\[\]]++){8}"
+_BULK = rf"(?P<bulk> (?:{_CELLS}(?={_CELLS}))++ ) |"
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -25,16 +28,22 @@ def _pattern(source: str) -> re.Pattern[str]:
 WORD = re.compile(rf"[^{_SEPARATOR}]+")
 NUMBER = _pattern(_NUMBER)
 _RUN = _pattern(rf"{_NUMBER} (?:[{_SEPARATOR}]++ {_NUMBER})*+ [{_SEPARATOR}]*+")
-_SHAPE = _pattern(r"""
-      \b\w{0,40}?(?:shape|dims|dimensions|sizes?)["']? [ ]*+[=:]?[ ]*+ (?:torch\.Size\(|\()?
+_SHAPE = _pattern(
+    _BULK
+    + r"""
+      \b(?!\d)\w{0,40}?(?:shape|dims|dimensions|sizes?)["']? [ ]*+[=:]?[ ]*+ (?:torch\.Size\(|\()?
         (?: [\[(] (?P<listed>[\d, ]*+) [\])]\)? | (?P<crossed>\d++(?:[ ]?x[ ]?\d++)++) )
-    | (?::[ ]*)? \b(?:tensor|memref|vector)< (?P<typed>(?:\d++x)*+) [a-z!][^\n<>]*+>
+    | (?::[ ]*)? \b(?:tensor|memref|vector)< (?P<typed>(?:\d++x)*+) (?:(?:[su]?i|b?f)\d|index|!)[^\n<>]*+>
     | (?<![\w.]) (?P<prefixed>(?:\d++x)++) (?:[su]?i|b?f)\d\w*+ (?==)
     | \[[ ]\w+Type\{ (?P<braced>[\d,]*+) \}[ ]\]
     | \b(?:\w+_t|float|double|int|char|short|long|bool|half)[ ]++\w++ (?P<declared>(?:\[\d++\]){2,}+) (?=[ ]*=)
-""")
-_NOISE = _pattern(r"""
-      \x1b\[[\d;]*+m | ```\w*+
+"""
+)
+_NOISE = _pattern(
+    _BULK
+    + r"""
+      \x1b\[[\d;]*+m | ```\w*+ | [\u2500-\u257f]++                                        # colours, fences and rules
+    | ^\(\d++\)(?=[ ]?\[) | \bbuffer:[ ]ArrayBuffer[^\]\n]*+ | \[\d++[ ]rows[ ]x[ ]\d++[ ]columns\]  # counts
     | /\*(?s:.*?)(?:\*/|\Z) | (?<!:)//.*+ | (?<!\S)\#(?!\d|N/A).*+                        # comments
     | ^(?:>>>|\$|In[ ]\[\d++\]:)[ ].*+                                                    # what was typed at a prompt
     | ^[\w\[ /-]{0,24}? \d\d:\d\d:\d\d (?:[.,]\d++)? Z?\]? (?:[ \d]++[VDIWEF][ ][^:\n]*+:  # a log's time and tag
@@ -42,16 +51,17 @@ _NOISE = _pattern(r"""
     | ^\[[ ]*+\d++\.\d{6}\](?=[ ][a-z]) | \b[a-z_]\w*+\.[a-z]{1,3}:\d++[\]:]
     | \((?:\w++_t|float|double|half|_Float16|ind|snan)\)                                  # casts, and kinds of NaN
     | \b(?:strides?|quantization)["']?[ ]*+[=:][ ]*+[\[(][^\[\]()\n]*+[\])]
-    | \b(?:\w*?(?:type|_len|length|time|count)|device|grad_fn|requires_grad|rank|offset|scale|zero_point|size|dims
-        |name|base@|elapsed|latency) ["']?[ ]*+[=:][ ]*+ [^\s,;()\[\]{}]++ (?![ ,]++[-+.]?\d)
-""")
+    | \b(?!\d)(?:\w*?(?:type|_len|length|time|count)|device|grad_fn|requires_grad|rank|offset|scale|zero_point|size|dims
+        |name|base@|elapsed|latency) ["']?[ ]*+[=:][ ]*+ [^\s,;()\[\]{}]{1,200}+ (?![ ,]++[-+.]?\d)
+"""
+)
 # np.float32(0.5) is a number, and Float32Array(6) [ is not.
 _CONSTRUCTED = _pattern(
     rf"\b(?:\w++\.)?(?:u?int|b?float|half|bool|tensor|array)\w*+\( ({_NUMBER}) [ ,]*+\) (?![ ]*[\[{{])"
 )
 _KEY = _pattern(rf"""
     (?<=\w){_SUBSCRIPTS} | {_SUBSCRIPTS}(?=[ ]*+[:=]) | (?<![\w.])\d++["']?(?=[ ]*+[:=])
-    | ^[ ]*+\[[ ]*+\d++\](?=[ \t]++[-+.]?\d)
+    | ^[ ]*+(?:\[[ ]*+\d++\]|\([\d, ]++\))(?=[ \t]++[-+.]?\d)
 """)
 _CALL = re.compile(r"(?<=\w)\(")
 _WORD_AFTER = rf"[ ]++(?!{_NUMBER})[a-z]"
@@ -102,7 +112,10 @@ class Printout:
             self.masked, self.in_prose = keyed, []
 
     def _take_shape(self, statement: re.Match[str]) -> str:
-        self.shapes[statement.start()] = tuple(map(int, re.findall(r"\d{1,18}", statement[statement.lastindex or 0])))
+        if not statement["bulk"]:
+            self.shapes[statement.start()] = tuple(
+                map(int, re.findall(r"\d{1,18}", statement[statement.lastindex or 0]))
+            )
         return _blank(statement)
 
     def _take_prose(self, phrase: re.Match[str]) -> str:
@@ -118,12 +131,12 @@ class Printout:
             is_assigned = self.masked[end:words_end].endswith((":", "="))
             line_start = self.masked.rfind("\n", end, words_end if is_assigned else start) + 1
             label = self.plain[max(line_start, end) : words_end].strip()
-            end = found.start() + len(found[0].rstrip(" \t\n[{(\"',;"))
+            end = found.start() + len(found[0].rstrip(" \t\n[{(<\"',;"))
             yield from _split_at_brackets(Run(self.masked[start:end], start, label, is_assigned))
 
 
 def _blank(match: re.Match[str]) -> str:
-    return re.sub(r".", " ", match[0])
+    return match["bulk"] or re.sub(r".", " ", match[0])
 
 
 def _split_at_brackets(run: Run) -> Iterator[Run]:
