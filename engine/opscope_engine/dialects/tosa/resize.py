@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import reduce
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -20,7 +21,8 @@ from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import limits_picture
 from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, Row, Scales, TypeTable
 from opscope_engine.tape import Tape, Value
-from opscope_engine.tape.formulas.resize import Sampling, linear, nearest
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.formulas.resize import Sampling, linear, nearest, neighbours
 
 _LARGEST_SIDE = 16383
 _LARGEST_NUMERATOR = 2048
@@ -150,7 +152,15 @@ class Resize(MovesValues):
             return picked if dtype.is_float else picked.cast(dtype)
         if not dtype.is_float:
             return linear(linear(x.cast(dtype), 1, rows, vertical.n), 2, columns, horizontal.n)
+        if t.precise:  # a value right on its bound is decided by the reference's last bit
+            return self.weigh_corners(x)
         return linear(linear(x.cast(FLOAT64), 1, rows), 2, columns).cast(dtype)
+
+    def weigh_corners(self, x: Value) -> Value:
+        """Bilinear interpolation in the specification's own order, rounding each step to the type of x."""
+        rows, columns = (axis.sampling for axis in self.image_axes)
+        lines = neighbours(x, 1, rows)
+        return reduce(p.add, [pixel * wy * wx for line, wy in lines for pixel, wx in neighbours(line, 2, columns)])
 
     def _length_findings(self) -> Iterator[Finding]:
         for given, length in ((self.scale, 4), (self.offset, 2), (self.border, 2)):

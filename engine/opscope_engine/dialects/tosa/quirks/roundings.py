@@ -6,7 +6,7 @@ of a float16 sum, or of a float32 sum of large terms, so there each rounding has
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial, reduce
+from functools import partial
 from math import floor, prod
 
 import numpy as np
@@ -25,7 +25,7 @@ from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.deviation import Deviation
 from opscope_engine.tape.formulas.pooling import sum_pool
-from opscope_engine.tape.formulas.resize import Sampling, neighbours
+from opscope_engine.tape.formulas.resize import Sampling
 from opscope_engine.tape.primitives import Combine
 from opscope_engine.tape.roles import Role
 
@@ -123,11 +123,8 @@ def narrow_interpolation(operator: TosaOperator) -> Deviation | None:
         return None
 
     def lower(resize: Resize, t: Tape) -> Value:
-        if resize.mode != "BILINEAR":  # a mistake may have changed it
-            return resize.lower(t)
-        rows, columns = (axis.sampling for axis in resize.image_axes)
-        lines = neighbours(resize.input, 1, rows)
-        return reduce(p.add, [pixel * wy * wx for line, wy in lines for pixel, wx in neighbours(line, 2, columns)])
+        # A mistake may have changed the mode.
+        return resize.weigh_corners(resize.input) if resize.mode == "BILINEAR" else resize.lower(t)
 
     return Deviation(lower=lower)
 
