@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-PARTS = ("large", "small", "networks", "corpus", "startup", "diagnosis", "scaling", "limits", "browser")
+PARTS = ("large", "small", "networks", "corpus", "startup", "diagnosis", "harness", "scaling", "limits", "browser")
 
 
 class Bench(NamedTuple):

@@ -40,7 +40,7 @@ def stop(message: str, status: int = 2) -> NoReturn:
 
 
 @contextmanager
-def progress_bar(is_wanted: bool) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(is_wanted: bool) -> Iterator[Callable[[float, int], None]]:
     if not (is_wanted and sys.stderr.isatty()):
         yield lambda done, total: None
         return

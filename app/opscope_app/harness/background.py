@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Background(Generic[T]):
-    """`results` grows as the walk goes."""
+    """A walk in a thread of its own. `results` grows as it goes."""
 
     def __init__(self, walk: Walk[T]) -> None:
         self.results: list[T] = []
@@ -38,5 +38,5 @@ class Background(Generic[T]):
                 if self.is_stopped:
                     return
 
-    def _note_progress(self, done: int, total: int) -> None:
+    def _note_progress(self, done: float, total: int) -> None:
         self.share_done = done / total

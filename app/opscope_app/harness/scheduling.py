@@ -9,7 +9,8 @@ from typing import TypeVar
 from opscope_app.harness.walk import Batch, Place, Walk
 
 T = TypeVar("T")
-Progress = Callable[[int, int], None]
+# Is told how many files are done, of how many.
+Progress = Callable[[float, int], None]
 
 DEFAULT_TIMEOUT = 120.0
 # Starting workers takes about as long as this much work does.
@@ -25,7 +26,10 @@ def results_of(
     with closing(walk), closing(_batches(walk, jobs or _default_jobs(walk), timeout)) as batches:
         for batch in batches:
             is_empty &= not batch.has_cases
-            yield from batch.results
+            for done, result in enumerate(batch.results, 1):
+                yield result
+                if done < batch.pending:
+                    progress(batch.files_done - 1 + done / batch.pending, total)
             progress(batch.files_done, total)
         if is_empty:
             yield walk.job(walk.collection.nothing(), Place(PurePosixPath(), False))

@@ -235,7 +235,7 @@ def exit_status(lines: Iterable[TriageLine]) -> int:
 
 def _plain_name(name: str) -> str:
     """Tools spell one extension as EXT-BF16, bf16 or tosa-ext-bf16, and one profile as PRO-INT or pro_int."""
-    return re.split(r"[-_]", name.strip().lower())[-1]
+    return re.sub(r"^(tosa[-_])?(ext[-_])?|[-_]", "", name.strip().lower())
 
 
 def _digest(answer: Answer) -> str:

@@ -57,7 +57,8 @@ class Walk(Generic[T]):
 
     def batch(self, number: int) -> "Batch[T]":
         entries = self.collection.entries(self.collection.files[number])
-        return Batch((self.job(*chosen) for chosen in self.chosen(number, entries)), bool(entries), number + 1)
+        chosen = self.chosen(number, entries)
+        return Batch((self.job(*case) for case in chosen), bool(entries), number + 1, len(chosen))
 
     def chosen(self, number: int, entries: Sequence[Entry]) -> list[tuple[Entry, Place]]:
         file = self.collection.files[number]
@@ -76,8 +77,12 @@ class Walk(Generic[T]):
 
 @dataclass(frozen=True)
 class Batch(Generic[T]):
-    """Some results of a walk. `has_cases` counts those too that another shard or another name would choose."""
+    """Some results of a walk. `has_cases` counts those too that another shard or another name would choose.
+
+    `pending` is the number of results where they are one file's, and come one by one.
+    """
 
     results: Iterator[T] | list[T]
     has_cases: bool
     files_done: int
+    pending: int = 0

@@ -75,7 +75,8 @@ class _Dispatcher(Generic[T]):
 
     def _start_cases(self, number: int, listing: Batch[_Label]) -> Batch[T]:
         started = [(label, self._schedule(_run_case, number, at)) for at, label in enumerate(listing.results)]
-        return Batch((self._await(future, number, label) for label, future in started), listing.has_cases, number + 1)
+        results = (self._await(future, number, label) for label, future in started)
+        return Batch(results, listing.has_cases, number + 1, len(started))
 
     def _await(self, future: Future[T], number: int, label: _Label) -> T:
         try:

@@ -37,7 +37,9 @@ class TosaFormat(Format):
 
     def output_files(self, file: File) -> Mapping[str, str]:
         desc = descriptor_beside(file)
-        return dict(zip(desc.ofm_name, desc.ofm_file, strict=False)) if desc else {}
+        files = dict(zip(desc.ofm_name, desc.ofm_file, strict=False)) if desc else {}
+        # The scales of a block-scaled output go to a second file, which desc.json does not list.
+        return {f"{name}_scale": f"{PurePosixPath(file).stem}_scale.npy" for name, file in files.items()} | files
 
     def claims(self, file: File) -> bool:
         return file.name in ("test.json", "test.tosa") and file.beside("desc.json") is not None

@@ -67,7 +67,7 @@ def _kill_descendants() -> None:
             import psutil  # few backends leave anything behind
 
             for process in psutil.Process().children(recursive=True):
-                with suppress(psutil.NoSuchProcess):
+                with suppress(psutil.Error):
                     process.kill()
             os.waitpid(-1, 0)
 
