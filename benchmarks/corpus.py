@@ -6,7 +6,7 @@ from benchmarks.parts import Bench, Row
 from benchmarks.processes import OPSCOPE, cost_of, passes
 from tests.shared import SAMPLES, corpus
 
-SETS = "tosa-0.40 tosa-0.60 tosa-0.80 tosa-1.0 nnapi-2019 nnapi-2022 webnn-json webnn-js".split()
+SETS = "tosa-0.40 tosa-0.60 tosa-0.80 tosa-1.0 tosa-1.1 nnapi-2019 nnapi-2022 webnn-json webnn-js".split()
 
 
 def measure(bench: Bench) -> Iterator[Row]:

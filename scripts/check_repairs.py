@@ -2,7 +2,7 @@
 
 usage: check_repairs.py --tools DIR [--schema VERSION=FBS]... PATH...
 
-DIR is tosa_tools/bin of the tosa-tools package, with flatc, tosa.fbs and tosa_reference_model. Those take 1.0 only.
+DIR is tosa_tools/bin of the tosa-tools package, with flatc, tosa.fbs and tosa_reference_model. Those take 1.0 and 1.1.
 A repair of an earlier version is given to flatc where --schema names that version's tosa.fbs.
 """
 
@@ -44,7 +44,7 @@ def main() -> int:
     parser.add_argument("--schema", action="append", default=[])
     parser.add_argument("paths", nargs="+")
     arguments = parser.parse_args()
-    schemas = {"1.0": arguments.tools / "tosa.fbs"}
+    schemas = dict.fromkeys(("1.0", "1.1"), arguments.tools / "tosa.fbs")
     schemas |= {version: Path(path).resolve() for version, path in (pair.split("=", 1) for pair in arguments.schema)}
 
     counts, seconds = defaultdict(Counter), defaultdict(list)

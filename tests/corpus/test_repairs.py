@@ -10,7 +10,7 @@ from tests.commanding import opscope
 from tests.shared import corpus, index, seed
 
 
-@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0"])
+@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0", "tosa-1.1"])
 def test_errorif_cases_get_repairs_that_keep_their_operators_and_run(name):
     cases = [next(load(corpus(name) / line["path"])).read() for line in index(name) if line["errorif"]][::3]
     repairs = [(case, found) for case in cases if (found := repair(case))]

@@ -41,7 +41,7 @@ def faults_of(report):
 
 
 @pytest.mark.parametrize("part", range(PARTS))
-@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0"])
+@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0", "tosa-1.1"])
 def test_tosa(name, part):
     faults, places = [], Counter()
     for line in index(name)[part::PARTS]:

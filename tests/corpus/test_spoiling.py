@@ -51,6 +51,25 @@ def test_a_spoiled_tosa_result_fails_for_every_operator_and_type(name):
     assert [kind for kind, verdict in verdicts.items() if verdict != "fail"] == []
 
 
+def test_a_result_just_past_its_bound_fails_for_every_operator_and_type_of_1_1():
+    """Some bounds of the narrow types exceed the values, so the element with the tightest one is moved past it."""
+    verdicts = {}
+    for line in (line for line in index("tosa-1.1") if line["reference"] == "valid"):
+        case = next(load(corpus("tosa-1.1") / line["path"])).read()
+        name, values = next(iter(case.expected.outputs.items()))
+        if (kind := (line["op"], case.graph.data_type)) in verdicts or not np.isfinite(values).any():
+            continue
+        wrong = spoiled(case)
+        if any(mode in str(case.judging) for mode in ("DOT_PRODUCT", "ABS_ERROR", "MAX_RELATIVE")):
+            allowed = np.where(np.isfinite(values), run(case, engine="numpy").comparisons[name].allowed, np.inf)
+            moved, at = np.array(values, np.float32), np.argmin(allowed)
+            moved.flat[at] += 3 * allowed.flat[at] + 1
+            wrong = replace(case, expected=replace(case.expected, outputs={**case.expected.outputs, name: moved}))
+        verdicts[kind] = run(wrong, engine="numpy").verdict
+    assert len({op for op, _ in verdicts}) == 97
+    assert [kind for kind, verdict in verdicts.items() if verdict != "fail"] == []
+
+
 @pytest.mark.parametrize("name", ["nnapi-2019", "nnapi-2022", "webnn-json", "webnn-js"])
 def test_a_spoiled_expected_value_fails_for_every_operator(name):
     wanted = {op for line in index(name) for op in line["ops"]} - WITHOUT_VALUES - ONLY_EMPTY.get(name, set())

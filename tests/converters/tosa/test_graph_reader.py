@@ -10,7 +10,7 @@ from tests.shared import corpus, index
 SCALED = {"type": "FP8E4M3", "shape": [32], "scale_type": "FP8UE8M0", "block_shape": "BLOCK_SHAPE_32"}
 
 
-def report_on(tmp_path, version, op, attribute=None, source=None, target=None, x=None):
+def report_on(tmp_path, version, op, attribute=None, source=None, target=None, x=None, **header):
     tensors = [
         {"name": name, "shape": [2], "type": "FP16"} | (changes or {})
         for name, changes in (("x", source), ("y", target or source))
@@ -18,7 +18,7 @@ def report_on(tmp_path, version, op, attribute=None, source=None, target=None, x
     operator = {"op": op, "attribute": attribute or {}, "inputs": ["x"], "outputs": ["y"]}
     main = {"name": "main", "operators": [operator], "tensors": tensors, "inputs": ["x"], "outputs": ["y"]}
     graph = {"version": {"_major": version[0], "_minor": version[1]}, "regions": [{"name": "main", "blocks": [main]}]}
-    (tmp_path / "test.json").write_text(json.dumps(graph))
+    (tmp_path / "test.json").write_text(json.dumps(graph | header))
     (entry,) = load(str(tmp_path / "test.json"))
     opened = entry.open()
     return opened if isinstance(opened, Report) else run(opened, inputs=x and {"x": np.array(x)})
@@ -83,7 +83,20 @@ def test_what_later_versions_add_is_unsupported(tmp_path, version, op, attribute
     assert cause in report.message
 
 
-@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0"])
+def test_a_feature_of_a_later_schema_is_unsupported(tmp_path):
+    assert report_on(tmp_path, (1, 1), "ABS", compatibility={"features": 6}).outcome == "valid"
+    report = report_on(tmp_path, (1, 1), "ABS", compatibility={"features": 8})
+    assert (report.outcome, "feature 3" in report.message) == ("unsupported", True)
+
+
+@pytest.mark.parametrize(("year", "outcome"), [(2026, "error"), (2027, "unsupported")])
+def test_what_later_tools_wrote_may_be_valid_in_their_draft(tmp_path, year, outcome):
+    writer = {"_major": year, "_minor": 2}
+    assert report_on(tmp_path, (1, 1), "ABS", source={"type": "FP8E4M3"}, software_version=writer).outcome == outcome
+    assert report_on(tmp_path, (1, 1), "ABS", software_version=writer).outcome == "valid"
+
+
+@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0", "tosa-1.1"])
 def test_a_binary_file_of_each_version_is_read_as_that_version(name):
     paths = [row["path"] for row in index(name) if row["path"].endswith(".tosa")]
     for path in paths[:: len(paths) // 8]:

@@ -6,9 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from opscope_engine.dialects.tosa.block_rules import TYPE_FORM_RULE, has_whole_blocks
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.block_scaling import BLOCK_SIZE
 from opscope_engine.ir.dtypes import FLOAT8_E4M3, FLOAT8_E8M0, FLOAT64, DType
+from opscope_engine.ir.findings import Broken
+from opscope_engine.opdef.ports import Argument
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Combine, Rounding
@@ -51,6 +54,10 @@ class MovesValues(TosaOperator):
             return self.move(t)
         scales = {slot: _for_each_element_of(self.bound[f"{slot}_scale"]) for slot in self.moved}
         values, scale_of_each = self.move(t), self.rebound(scales).move(t)
+        # No rule has seen a shape that the file leaves open.
+        result = Argument(values, self.outputs[0].slot, self.outputs[0].tensor)
+        for finding in has_whole_blocks(result, rule=TYPE_FORM_RULE):
+            raise Broken(finding)
         return values, _in_blocks(scale_of_each).move_axis(-1, 0)[0]
 
 

@@ -45,13 +45,14 @@ class TwoShapes(ShapeOperator):
     def findings(self) -> Iterator[Finding]:
         first, second = self.input1, self.input2
         if first.shape != second.shape:
+            odd, model = (first, second) if any(x.admits(second.shape) for x in self.outputs) else (second, first)
             yield Finding(
                 "InputShapeRankMismatch",
                 f"{called(first)} has {counted(first.size, 'size')} but {called(second)} has {second.size}",
                 needs="length(input1) = length(input2)",
                 here=f"length(input1) = {first.size}, length(input2) = {second.size}",
                 tensors=(first.name, second.name),
-                fix=(SetShape.here(second.name, first.shape),),
+                fix=(SetShape.here(odd.name, model.shape),),
                 picture=LineupPicture(tuple(LineupRow(called(x), _sizes_in(x)) for x in (first, second))),
             )
 

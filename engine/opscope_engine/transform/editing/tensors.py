@@ -67,6 +67,11 @@ def with_type(case: Case, block: Block, tensor: Tensor, type_name: str) -> Case:
     quantization = (tensor.quantization or Quantization((1.0,))) if type_name in dialect.quantized_types else None
     data = None if tensor.data is None else _converted(tensor.data, dtype)
     changed = replace(tensor, type_name=type_name, dtype=dtype, quantization=quantization, data=data)
+    if tensor.data is not None and (op := dialect.constant_operator(type_name, case.graph.version)):
+        was = dialect.constant_operator(tensor.type_name or "", case.graph.version)
+        nodes = (replace(x, op=op) if x.op == was and tensor.name in x.outputs else x for x in block.nodes)
+        block = replace(block, nodes=tuple(nodes))
+        case = with_block(case, block)
     given = _given(case, block, tensor)
     kept = given is not None and (dtype.is_float or np.array_equal(_converted(given, dtype), given))
     return with_tensor(case, block, changed, _converted(given, dtype) if kept and given is not None else None)
