@@ -129,7 +129,8 @@ def outputs_of(folder: Path) -> Iterator[Output]:
     compliance = descriptor.get("meta", {}).get("compliance")
     if descriptor.get("expected_failure") or not compliance:
         return
-    report = run(next(iter(load(str(folder)))).open(), engine="numpy")
+    opened = next(iter(load(str(folder)))).open()
+    report = opened if isinstance(opened, Report) else run(opened, engine="numpy")
     for name, file in zip(descriptor["ofm_name"], descriptor["ofm_file"], strict=True):
         entry = compliance["tensors"].get(name)
         if not entry or entry["data_type"] in ("BOOL", "SHAPE") or "scale_tensor_name" in json.dumps(entry):

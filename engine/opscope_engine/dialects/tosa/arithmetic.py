@@ -146,7 +146,7 @@ class Pow(Arithmetic):
 
     def error_growth(self, *operands: Array) -> Bound:
         x, y = operands
-        exponent = abs(y * np.log(abs(x)))
+        exponent: Array = abs(y * np.log(abs(x)))
         return 7.5 * exponent if self.since("1.0") else 2 * (1 + exponent)
 
     def own_tolerance(self, compliance: Compliance, position: int) -> Tolerance | None:

@@ -4,6 +4,7 @@
 of a float16 sum, or of a float32 sum of large terms, so there each rounding has to fall where Arm's did.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -122,7 +123,7 @@ def narrow_interpolation(operator: TosaOperator) -> Deviation | None:
     if operator.mode != "BILINEAR" or operator.output.dtype is FLOAT32:
         return None
 
-    def lower(resize: Resize, t: Tape) -> Value:
+    def lower(resize: Resize, t: Tape) -> Value | Sequence[Value]:
         # A mistake may have changed the mode.
         return resize.weigh_corners(resize.input) if resize.mode == "BILINEAR" else resize.lower(t)
 
