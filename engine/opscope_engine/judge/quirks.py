@@ -16,7 +16,7 @@ def effective_quirks(lowering: Lowering) -> tuple[str, ...]:
     found: dict[tuple[str, Quirk], None] = {}
     for operator in (operator for operator in lowering.operators if operator.deviations):
         quirks = lowering.dialect.quirks_of(operator)
-        if any((operator.name, quirk) not in found for quirk in quirks):
+        if any(not quirk.only_waives and (operator.name, quirk) not in found for quirk in quirks):
             found |= dict.fromkeys((operator.name, quirk) for quirk in _effective_in(lowering, operator))
     return tuple(f"{op} {quirk.description} ({quirk.name})" for op, quirk in found)
 

@@ -50,12 +50,14 @@ class JudgedTensor:
 class Quirk:
     """Something that a suite's reference does against the specification, and so its expected values too.
 
-    `description` follows an operator's name, as in "ADD truncates its result".
+    `description` follows an operator's name, as in "ADD truncates its result". A quirk that `only_waives` a
+    requirement on values changes none of them, so no run is spent on asking whether it did.
     """
 
     name: str
     description: str
     deviate: Deviate
+    only_waives: bool = False
 
 
 @dataclass(eq=False)
@@ -104,11 +106,11 @@ class Dialect(TypeSystem):
 
         return register
 
-    def quirk(self, name: str, description: str) -> Callable[[Deviate], Deviate]:
+    def quirk(self, name: str, description: str, *, only_waives: bool = False) -> Callable[[Deviate], Deviate]:
         """Registers a function that gives the quirk's deviation for a bound operator."""
 
         def register(deviate: Deviate) -> Deviate:
-            self.quirks.append(Quirk(name, description, deviate))
+            self.quirks.append(Quirk(name, description, deviate, only_waives))
             return deviate
 
         return register

@@ -15,7 +15,7 @@ Bound = Array | float
 
 
 def fit_bound(bound: Bound, reference: Array) -> Array:
-    """A hypothetical result may have another shape than the true one. Its elements all get the largest bound."""
+    """The bound in the reference's shape. A mistaken result of another size gets the largest bound throughout."""
     bound = np.asarray(bound)
     if bound.size == reference.size:
         return bound.reshape(reference.shape)
@@ -28,7 +28,7 @@ def _largest(bound: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Interval(Tolerance):
-    """A result lies within `bound(reference)` of the reference, or on the side of zero within `inner_bound`.
+    """A tolerance of `bound(reference)` around the reference, or of `inner_bound` on the side toward zero.
 
     With `rounds_up_subnormals`, as in 0.80, a subnormal may become anything from zero to the smallest normal value,
     and otherwise only zero.
@@ -50,10 +50,10 @@ class Interval(Tolerance):
 
     def _measure(self, reference: Array, actual: Array, inner: Array, outer: Array) -> tuple[Array, Array]:
         size, value = np.abs(reference), np.where(reference < 0, -1.0, 1.0) * actual
-        is_free = ~np.isfinite(outer) & ~(np.isnan(value) & self.rounds_up_subnormals)
-        holds = self._holds(value, *self._limits(size - inner, size + outer, reference < 0))
-        passes = np.where(np.isnan(size), np.isnan(value) | (not self.dtype.has_nan), is_free | holds)
-        allowed = np.where(np.isnan(size), 0, np.where(is_free, np.inf, np.where(value < size, inner, outer)))
+        is_unbounded = ~np.isfinite(outer) & ~(np.isnan(value) & self.rounds_up_subnormals)
+        is_inside = self._contains(value, *self._limits(size - inner, size + outer, reference < 0))
+        passes = np.where(np.isnan(size), np.isnan(value) | (not self.dtype.has_nan), is_unbounded | is_inside)
+        allowed = np.where(np.isnan(size), 0, np.where(is_unbounded, np.inf, np.where(value < size, inner, outer)))
         return reconcile(distance(reference, actual), allowed, passes)
 
     def _limits(self, low: Array, high: Array, is_negative: Mask) -> list[Array]:
@@ -63,7 +63,7 @@ class Interval(Tolerance):
             return [np.minimum(limit, np.where(is_negative, -dtype.min, dtype.max)) for limit in (low, high)]
         return [np.where(np.abs(limit) > dtype.max, np.copysign(np.inf, limit), limit) for limit in (low, high)]
 
-    def _holds(self, value: Array, low: Array, high: Array) -> Mask:
+    def _contains(self, value: Array, low: Array, high: Array) -> Mask:
         smallest = self.dtype.smallest_normal
         if self.rounds_up_subnormals:
             low, high = np.where(low < smallest, np.minimum(low, 0), low), np.maximum(high, smallest)
@@ -89,24 +89,24 @@ class AroundReference(PreciseTolerance):
 
 @dataclass(frozen=True, eq=False)
 class DotProductErrors(PreciseTolerance):
-    """Errors count in half-ulps of `magnitudes`, the operator's result on absolute values.
+    """The tolerance of a dot product. Errors count in half-ulps of `magnitudes`, the result on absolute values.
 
-    Each is at most `largest`. Their mean square is at most `variance`, and the square of their sum at most
-    `drift` for each element.
+    Each is at most `max_error`, and their mean square at most `max_variance`. The square of their sum, divided by
+    their number, is at most `max_bias`.
     """
 
     rule: str
     precise: Array
     dtype: DType
     magnitudes: Array
-    largest: float
-    variance: float = np.inf
-    drift: float = np.inf
+    max_error: float
+    max_variance: float = np.inf
+    max_bias: float = np.inf
 
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array]:
         magnitudes = fit_bound(self.magnitudes, reference)
-        allowed = np.where(magnitudes == 0, 0, self.largest * self._unit(magnitudes))
-        allowed = np.where(np.isnan(reference), 0, np.where(self._is_free(magnitudes), np.inf, allowed))
+        allowed = np.where(magnitudes == 0, 0, self.max_error * self._unit(magnitudes))
+        allowed = np.where(np.isnan(reference), 0, np.where(self._is_unbounded(magnitudes), np.inf, allowed))
         return distance(reference, actual), allowed
 
     def position_independent(self) -> Tolerance:
@@ -114,26 +114,26 @@ class DotProductErrors(PreciseTolerance):
 
     def overall_problem(self, actual: Array) -> str | None:
         with np.errstate(all="ignore"):
-            is_counted = ~(self._is_free(self.magnitudes) | np.isnan(self.precise))
+            is_counted = ~(self._is_unbounded(self.magnitudes) | np.isnan(self.precise))
             errors = np.where(is_counted, (actual - self.precise) / self._unit(self.magnitudes), 0)
-        if (square := float(np.mean(errors**2))) > self.variance:
-            return f"the errors' mean square is {square:.3g}, above the limit of {self.variance:.3g}"
-        if abs(total := float(errors.sum())) > (limit := sqrt(self.drift * errors.size)):
+        if (square := float(np.mean(errors**2))) > self.max_variance:
+            return f"the errors' mean square is {square:.3g}, above the limit of {self.max_variance:.3g}"
+        if abs(total := float(errors.sum())) > (limit := sqrt(self.max_bias * errors.size)):
             return f"the errors lean one way: they add up to {total:.3g}, beyond the limit of {limit:.3g}"
         return None
 
     def _unit(self, magnitudes: Array) -> Array:
         return np.asarray(np.maximum(magnitudes * half_ulp(self.dtype), self.dtype.smallest_normal))
 
-    def _is_free(self, magnitudes: Array) -> Mask:
+    def _is_unbounded(self, magnitudes: Array) -> Mask:
         """A sum that could overflow has no limit."""
-        reach = round_float(magnitudes * (1 + self.largest * half_ulp(self.dtype)), self.dtype)
-        return np.asarray(np.isnan(magnitudes) | np.isinf(reach))
+        worst = round_float(magnitudes * (1 + self.max_error * half_ulp(self.dtype)), self.dtype)
+        return np.asarray(np.isnan(magnitudes) | np.isinf(worst))
 
 
 @dataclass(frozen=True, eq=False)
 class SameKind(PreciseTolerance):
-    """For dot products of special values. The error is 1 where a result is of another kind than the reference."""
+    """The tolerance of dot products of special values. A result of another kind than the reference is off by 1."""
 
     precise: Array
     may_be_nan: Mask
@@ -177,11 +177,12 @@ def scale_with_floors(size: Array, factor: Bound, floor: float, least: Bound = 0
 
 
 def ulps(count: float, dtype: DType, reference: Array) -> Array:
+    """The size of that many units in the last place at each reference value; 0 at zero and at infinity."""
     binade = np.maximum(np.ldexp(0.5, np.frexp(reference)[1]), dtype.smallest_normal)
     return np.where(np.isfinite(reference) & (reference != 0), count * binade * 2 * half_ulp(dtype), 0)
 
 
 def reconcile(error: Array, allowed: Array, passes: Mask) -> tuple[Array, Array]:
-    """A permitted overflow or flush to zero shows as an error at the limit."""
+    """An error and an allowance that agree with `passes`: a permitted overflow or flush shows as one at the limit."""
     allowed = np.where(passes | np.isfinite(allowed), allowed, 0)
     return np.where(passes, np.minimum(error, allowed), np.maximum(error, np.nextafter(allowed, np.inf))), allowed

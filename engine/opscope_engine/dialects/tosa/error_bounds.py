@@ -55,7 +55,7 @@ class ErrorBounds:
                 raise Unsupported(
                     f"desc.json asks for the compliance mode {mode}, which opscope does not know for {name}"
                 )
-            self._expect(self._dtype.is_float)
+            self._require(self._dtype.is_float)
             return modes[mode]()
 
     @property
@@ -68,14 +68,13 @@ class ErrorBounds:
     def _reference(self) -> Array:
         return precise_results(self.operator)[self.position]
 
-    def _expect(self, fits: bool) -> None:
-        if not fits:
+    def _require(self, mode_applies: bool) -> None:
+        if not mode_applies:
             mode, name = self.compliance.mode, self.operator.name
             raise Unreadable(f"desc.json: the compliance mode {mode} does not apply to the {self._dtype} of {name}")
 
     def _interval(self, rule: str) -> Interval:
-        is_old = not self.operator.since("1.0")
-        return Interval(rule, self._dtype, rounds_up_subnormals=is_old)
+        return Interval(rule, self._dtype, rounds_up_subnormals=not self.operator.since("1.0"))
 
     def _within(
         self, amount: str, bound: Callable[[Array], Bound], inner_bound: Callable[[Array], Bound] | None = None
@@ -95,26 +94,26 @@ class ErrorBounds:
 
     def _abs_error(self) -> Tolerance:
         info, dtype = self.compliance.abs_error_info, self._dtype
-        growth = np.broadcast_to(
-            self.operator.error_growth(*self._operands()), self.operator.outputs[self.position].shape
-        )
+        growth = self.operator.error_growth(*self._operands())
+        growth = np.broadcast_to(growth, self.operator.outputs[self.position].shape)
         bits = dtype.fraction_bits / max(info.normal_divisor, 1)
         floor = dtype.smallest_normal if self.operator.since("1.0") else 0
 
         def bound(reference: Array) -> Array:
-            grown = fit_bound(growth, reference)
-            size, factor = (grown, info.base_bound) if info.bound_as_magnitude else (reference, grown + info.base_bound)
-            return np.asarray(
-                np.maximum(scale_with_floors(size, factor, floor, info.lower_bound) / 2**bits, info.max_compare)
-            )
+            by_operands = fit_bound(growth, reference)
+            if info.bound_as_magnitude:
+                scaled = scale_with_floors(by_operands, info.base_bound, floor, info.lower_bound)
+            else:
+                scaled = scale_with_floors(reference, by_operands + info.base_bound, floor, info.lower_bound)
+            return np.asarray(np.maximum(scaled / 2**bits, info.max_compare))
 
         return self._within(f"2^-{bits:g} times {self.operator.name}'s bound for its operand", bound)
 
     def _product(self) -> Tolerance:
         count = self.compliance.reduce_product_info.n
-        share = np.float64(1 + half_ulp(self._dtype)) ** count - 1
+        relative = np.float64(1 + half_ulp(self._dtype)) ** count - 1
         floor = self._dtype.smallest_normal if self.operator.since("1.0") else 0
-        return self._within(f"{count} roundings", lambda reference: share * np.maximum(abs(reference), floor))
+        return self._within(f"{count} roundings", lambda reference: relative * np.maximum(abs(reference), floor))
 
     def _relative(self) -> Tolerance:
         compliance, dtype = self.compliance, self._dtype
@@ -123,21 +122,21 @@ class ErrorBounds:
         return self._within(f"{bound:.3g}, for inputs up to {info.max:.3g},", lambda reference: bound)
 
     def _magnitudes(self) -> Array:
-        self._expect(isinstance(self.operator, DotProduct))
+        self._require(isinstance(self.operator, DotProduct))
         assert isinstance(self.operator, DotProduct)
         return self.operator.bounds()[self.position]
 
     def _dot_product(self) -> Tolerance:
-        info, slack = self.compliance.dot_product_info, 2 if self.operator.since("1.0") else 1
+        info, factor = self.compliance.dot_product_info, 2 if self.operator.since("1.0") else 1
         count = info.ksb or info.ks
-        largest = info.abs_bound or slack * count
-        variance = info.variance_error_bound or slack**2 * 0.4 * count
-        rule = f"DOT_PRODUCT: each value is within {largest:g} half-ulps of the sum of its terms' magnitudes"
+        max_error = info.abs_bound or factor * count
+        variance = info.variance_error_bound or factor**2 * 0.4 * count
+        rule = f"DOT_PRODUCT: each value is within {max_error:g} half-ulps of the sum of its terms' magnitudes"
         if np.isfinite(variance):
             rule += f", and the mean square of these errors is at most {variance:.3g}"
         # Only data sets 3 to 5 are balanced around zero, so only their errors must be.
-        drift = 10 * variance if 3 <= info.s <= 5 else np.inf
-        return DotProductErrors(rule, self._reference(), self._dtype, self._magnitudes(), largest, variance, drift)
+        max_bias = 10 * variance if 3 <= info.s <= 5 else np.inf
+        return DotProductErrors(rule, self._reference(), self._dtype, self._magnitudes(), max_error, variance, max_bias)
 
     def _special(self) -> Tolerance:
         return SameKind(self._reference(), np.isnan(self._magnitudes()) & self.operator.since("1.0"))

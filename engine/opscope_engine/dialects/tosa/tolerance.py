@@ -11,7 +11,7 @@ from opscope_engine.opdef.dialect import BoundValue, JudgedTensor
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.tolerance import EXACT, Close, Tolerance
 
-_CLOSE = Close("|result - expected| <= 0.001 + 0.00001 * |expected|", absolute=1e-3, relative=1e-5)
+_FIXED_RULE = Close("|result - expected| <= 0.001 + 0.00001 * |expected|", absolute=1e-3, relative=1e-5)
 
 
 class _Modes(msgspec.Struct):
@@ -22,10 +22,10 @@ def tolerance(subject: JudgedTensor) -> Tolerance:
     """The error that TOSA allows the one operator that produced the tensor, on exact operands."""
     if stated := _stated_tolerance(subject):
         return stated
-    fixed = _CLOSE if subject.dtype.is_float else EXACT
+    fixed = _FIXED_RULE if subject.dtype.is_float else EXACT
     if subject.graph.version <= "0.60":
         return fixed
-    named, source = _named_mode(subject), _source_of(subject)
+    named, source = _named_mode(subject), _origin_of(subject)
     operator = source.producer
     if not isinstance(operator, TosaOperator):
         return EXACT
@@ -53,7 +53,7 @@ def _stated_tolerance(subject: JudgedTensor) -> Tolerance | None:
     return Close(f"|result - expected| <= {absolute:g} + {relative:g} * |expected|", absolute, relative)
 
 
-def _source_of(subject: JudgedTensor) -> BoundValue:
+def _origin_of(subject: JudgedTensor) -> BoundValue:
     """The tensor itself, or else the one that branches and loops have handed on as it."""
     source = subject.tensors[subject.address]
     while source.producer and source.producer.node.subgraphs:

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,9 +7,10 @@ import pytest
 from ml_dtypes import bfloat16
 from numpy.testing import assert_array_equal
 
-from opscope_engine import run
+from opscope_engine import assess, run
 from opscope_engine.dialects import dialect_named
 from opscope_engine.execute.lowering import lower, without_quirks
+from opscope_engine.ir.case import Expectation, Outcome
 from tests.building import declared, given, single
 
 TOSA = dialect_named("tosa")
@@ -63,9 +65,9 @@ EXAMPLES = [
     ("ties-away-from-zero", elementwise("0.40", "CAST", "FLOAT", [0.5, -2.5], out="INT8"), [1, -3], [0, -2]),
     ("unsigned-shift-result", elementwise("0.40", "LOGICAL_LEFT_SHIFT", "INT8", [100], [1]), [200], [-56]),
     ("signed-right-shift", elementwise("0.60", "LOGICAL_RIGHT_SHIFT", "INT8", [-2], [1]), [-1], [127]),
-    ("bias-overflow", convolution("0.80", "CONV2D", INTEGERS, [1], [1], 2**31 - 1), [-(2**31)], "IntegerOverflow"),
+    ("wrapping-bias", convolution("0.80", "CONV2D", INTEGERS, [1], [1], 2**31 - 1), [-(2**31)], "IntegerOverflow"),
     (
-        "bias-overflow",
+        "saturating-bias",
         convolution("0.80", "CONV2D", ["INT16", "INT8", "INT48"], [1], [1], 2**47 - 1),
         [2**47 - 1],
         "IntegerOverflow",
@@ -110,6 +112,14 @@ def test_every_quirk_has_an_example_and_a_row_in_the_manual():
     manual = (Path(__file__).parents[4] / "docs/tosa-judging.md").read_text()
     listed = re.findall(r"^\| `([a-z][a-z0-9-]+)` \|", manual, re.MULTILINE)
     assert {quirk.name for quirk in TOSA.quirks} == {name for name, *_ in EXAMPLES} == set(listed)
+
+
+def test_correctly_rounded_bf16_is_blamed_on_the_suite():
+    case = elementwise("0.60", "ADD", "BF16", [256], [3])
+    report = run(replace(case, expected=Expectation(Outcome.VALID, outputs={"out0": np.float32([258])})))
+    (diagnosis,) = assess(report, np.float32([260])).diagnoses
+    assert diagnosis.kind == "suite"
+    assert "truncated-bf16" in diagnosis.message
 
 
 def test_an_ordinary_convolution_has_no_quirk():

@@ -51,7 +51,7 @@ def multiplied_padding(operator: TosaOperator) -> Deviation | None:
     return Deviation(slots={"extra_multiplies": lambda bound: True})
 
 
-@tosa.quirk("repeated-indices", "lets an index come twice, which is unpredictable, and keeps the last write")
+@tosa.quirk("repeated-indices", "keeps the last write to a row, where a second is unpredictable", only_waives=True)
 def repeated_indices(operator: TosaOperator) -> Deviation | None:
     if operator.since("0.80") or not isinstance(operator, Scatter):
         return None

@@ -12,7 +12,7 @@ from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.dialects.tosa.pooling import AvgPool2d
 from opscope_engine.dialects.tosa.reduction import ReduceProduct, ReduceSum
 from opscope_engine.dialects.tosa.weighted_sum import WeightedSum
-from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32, INT64, Array
+from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32, INT48, INT64, Array, DType
 from opscope_engine.tape import Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.deviation import Deviation
@@ -77,16 +77,23 @@ def unsigned_shift_result(operator: TosaOperator) -> Deviation | None:
     return Deviation(result=lambda result: result.cast(UNSIGNED[operator.output.dtype]))
 
 
-@tosa.quirk("bias-overflow", "lets its bias overflow, which is unpredictable: an int32 wraps and an int48 saturates")
-def bias_overflow(operator: TosaOperator) -> Deviation | None:
-    if not isinstance(operator, WeightedSum) or operator.output.dtype.is_float or not operator.bias_may_overflow():
+@tosa.quirk("wrapping-bias", "wraps where its bias makes the sum overflow, which is unpredictable", only_waives=True)
+def wrapping_bias(operator: TosaOperator) -> Deviation | None:
+    return _let_bias_overflow(operator, INT32, Overflow.WRAP)
+
+
+@tosa.quirk("saturating-bias", "saturates where its bias makes the sum overflow, which is unpredictable")
+def saturating_bias(operator: TosaOperator) -> Deviation | None:
+    return _let_bias_overflow(operator, INT48, Overflow.SATURATE)
+
+
+def _let_bias_overflow(operator: TosaOperator, dtype: DType, overflow: Overflow) -> Deviation | None:
+    if not isinstance(operator, WeightedSum) or operator.output.dtype is not dtype or not operator.bias_may_overflow():
         return None
-    dtype = operator.output.dtype
 
     def add_within_type(primitive: Primitive, operands: Sequence[Value]) -> Value | None:
-        if primitive is not p.add or operands[0].dtype is not INT64:
-            return None
-        return p.add(*operands).cast(dtype, overflow=Overflow.WRAP if dtype is INT32 else Overflow.SATURATE)
+        is_exact_sum = primitive is p.add and operands[0].dtype is INT64
+        return p.add(*operands).cast(dtype, overflow=overflow) if is_exact_sum else None
 
     return Deviation(rewrite=add_within_type)
 
