@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from opscope_app.harness.tensors import scales_beside
 from opscope_app.harness.writing import file_name
 from opscope_converters import Entry
 from opscope_converters.discovery import Collection
@@ -87,6 +88,13 @@ def match_actuals(
                 take(address, dump)
             else:
                 left.append(dump)
+    for file in (file for _, file in files):
+        for address in [address for address, title in matching.sources.items() if title == file.name]:
+            bound = tensor_at(report, address)
+            scale = bound.tensor.scale and bound.scope + bound.tensor.scale
+            if scale and scale not in matching.sources and (beside := scales_beside(file)):
+                take(scale, _Dump(beside.name, beside, "", ()))
+                matching.notes.append(f"{beside.name} is taken for the scales of {address}.")
     proposals = _proposals(report, left, matching.sources)
     for dump in left:
         if by_position and dump.title in proposals:

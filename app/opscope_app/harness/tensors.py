@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from opscope_converters import Entry
 from opscope_converters.io.files import File
@@ -13,9 +14,18 @@ from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.errors import Unreadable, Unsupported
 
 
+def scales_beside(file: File) -> File | None:
+    """The scales of a block-scaled tensor, which Arm's tools keep in a second file."""
+    name = PurePosixPath(file.name)
+    return file.beside(f"{name.stem}_scale{name.suffix}")
+
+
 def read_inputs(case: Case, files: Mapping[str, File]) -> dict[str, Array]:
     block = case.graph.entry
     named = {block.name_for(alias): file for alias, file in files.items()}
+    for name, file in list(named.items()):
+        if name in block.tensors and (scale := block.tensors[name].scale) and (beside := scales_beside(file)):
+            named.setdefault(scale, beside)
     return {name: read_declared(file, block.tensors.get(name, Tensor(name))) for name, file in named.items()}
 
 

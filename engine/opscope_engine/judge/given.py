@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from opscope_engine.execute.lowering import Lowering
+from opscope_engine.ir.block_scaling import without_scale_names
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.data import as_numbers
 from opscope_engine.ir.dtypes import Array
@@ -32,7 +33,8 @@ def judgeable(report: Report) -> Lowering:
 
 
 def only_output(report: Report) -> str:
-    outputs = list(dict.fromkeys(report.case.graph.entry.outputs))
+    entry = report.case.graph.entry
+    outputs = list(dict.fromkeys(without_scale_names(entry, entry.outputs)))
     if len(outputs) != 1:
         raise Unreadable(
             f"the graph has {counted(len(outputs), 'output')}, so say which is meant: {listed(outputs, 'or')}"

@@ -11,6 +11,7 @@ from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.dialects.tosa.shape_arithmetic import ShapeOperator
 from opscope_engine.ir.block_scaling import SCALE_TYPE
 from opscope_engine.ir.dtypes import Shape
+from opscope_engine.ir.edits import SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.opdef.ports import Argument, Port
@@ -68,8 +69,13 @@ class Reshape(MovesValues):
             needs=f"in the new shape, {needs}",
             here=f"{bracketed(self.input1.shape)} to {bracketed(given)}",
             attributes=("shape",),
+            # A shape that is computed cannot be set, so the tensors have to follow it.
+            fix=() if wrong or self.shape.tensor.data is not None else self._edits_to(given),
             picture=LineupPicture(rows),
         )
+
+    def _edits_to(self, shape: Shape) -> tuple[SetShape, ...]:
+        return tuple(SetShape.here(port.name, shape) for port in (self.input1, self.output))
 
     def move(self, t: Tape) -> Value:
         return self.input1.reshape(self.new_shape)

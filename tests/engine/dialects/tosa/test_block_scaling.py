@@ -11,6 +11,7 @@ from opscope_engine.explain.trace import trace
 from opscope_engine.ir.edits import SetShape, SetType
 from opscope_engine.transform.editing import apply_edits
 from tests.building import computed, rules
+from tests.commanding import opscope
 
 FP4 = "BS32_FP4E2M1"
 VALUES = np.resize([0.5, -1, 1.5, 2, -3, 4, 6], (2, 64))
@@ -136,3 +137,13 @@ def test_block_scaled_inputs_and_constants_are_saved_and_read_again(tmp_path, va
     report = entry.run()
     assert not report.synthetic
     assert_array_equal(*report.outputs.values(), computed(case))
+
+
+def test_a_file_of_values_brings_the_scales_that_lie_beside_it(tmp_path):
+    test = save_test(moved("IDENTITY"), tmp_path / "test.tosa")[0]
+    np.save(tmp_path / "mine.npy", VALUES)
+    np.save(tmp_path / "mine_scale.npy", SCALES * 2)
+    (line,) = opscope("compare", test, "--actual", tmp_path / "mine.npy", "--json").lines
+    assert (line["verdict"], line["missing_outputs"]) == ("fail", [])
+    given = ("--input", f"input1={tmp_path / 'mine.npy'}")
+    assert opscope("compare", test, *given, "--actual", tmp_path / "mine.npy").status == 0
