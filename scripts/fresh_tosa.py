@@ -52,7 +52,7 @@ class Tools:
         if generator is None:
             raise click.BadParameter(f"tosa_verif_build_tests is not in {folder or 'PATH'}", param_hint="--tools")
         python = Path(generator).resolve().parent / "python"
-        asked = [python, "-c", "import tosa_tools; print(tosa_tools.__path__[0])"]
+        asked = [str(python), "-c", "import tosa_tools; print(tosa_tools.__path__[0])"]
         return Tools(python, Path(subprocess.check_output(asked, text=True).strip()))
 
     def generate(

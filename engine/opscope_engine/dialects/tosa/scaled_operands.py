@@ -100,9 +100,9 @@ class CastToBlockScaled(TakesScales):
 @tosa.operator("MATMUL_T_BLOCK_SCALED", "Multiplies block-scaled matrices by transposed ones.", since="1.1")
 class MatmulTBlockScaled(TakesScales, MatmulT):
     a = Operand("N H C", "in")
-    a_scale = Operand(type=SCALE_TYPE, rank=3)  # type: ignore[assignment]
+    a_scale = Operand(type=SCALE_TYPE, rank=3)
     b = Operand("D W C", "in")
-    b_scale = Operand(type=SCALE_TYPE, rank=3)  # type: ignore[assignment]
+    b_scale = Operand(type=SCALE_TYPE, rank=3)
     a_zp = b_zp = None  # type: ignore[assignment]
     output = Result("N H W", "acc")
     forms = ("a a_scale b b_scale",)
@@ -130,8 +130,8 @@ class MatmulTBlockScaled(TakesScales, MatmulT):
 
 @tosa.operator("CONV2D_BLOCK_SCALED", "Slides block-scaled filters over a block-scaled NHWC image.", since="1.1")
 class Conv2dBlockScaled(TakesScales, Convolution):
-    input_scale = Operand(type=SCALE_TYPE, rank=4)  # type: ignore[assignment]
-    weight_scale = Operand(type=SCALE_TYPE, rank=4)  # type: ignore[assignment]
+    input_scale = Operand(type=SCALE_TYPE, rank=4)
+    weight_scale = Operand(type=SCALE_TYPE, rank=4)
     pad = SizeList(4, means=Meaning.PADDING)
     stride = SizeList(2)
     dilation = SizeList(2)
@@ -166,7 +166,7 @@ class MovesScaledOperands(TakesScales, MovesValues):
 
 @tosa.operator("RESHAPE_BLOCK_SCALED", "Gives values, and their scales if they have any, another shape.", since="1.1")
 class ReshapeBlockScaled(MovesScaledOperands, Reshape):
-    input1_scale = OptionalOperand(type=SCALE_TYPE, rank=ANY_RANK)  # type: ignore[assignment]
+    input1_scale = OptionalOperand(type=SCALE_TYPE, rank=ANY_RANK)
     forms = ("input1 shape", "input1 input1_scale shape")
     types = TypeTable("T scaled", f"{PLAIN_1_1} {MX_VALUES}")
     scaled = ("input1",)
@@ -179,7 +179,7 @@ class ReshapeBlockScaled(MovesScaledOperands, Reshape):
 
 @tosa.operator("ROW_GATHER_BLOCK_SCALED", "Picks runs of rows, with their scales if they have any.", since="1.1")
 class RowGatherBlockScaled(MovesScaledOperands, RowGather):
-    values_scale = OptionalOperand(type=SCALE_TYPE, rank=3)  # type: ignore[assignment]
+    values_scale = OptionalOperand(type=SCALE_TYPE, rank=3)
     forms = ("values indices row_count", "values values_scale indices row_count")
     types = TypeTable("T scaled index", f"{PLAIN_1_1} {MX_VALUES} INT32|INT64")
     scaled = ("values",)

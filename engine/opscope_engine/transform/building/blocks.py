@@ -31,6 +31,6 @@ def make_block(
         is_constant = data is not None and not tensor.is_variable and tensor.name not in produced
         if is_constant and (op := dialect.constant_operator(tensor.type_name or "", version)):
             constants.append(Node(op, (), (tensor.name,)))
-    scaled = [x for x in declared.values() if is_block_scaled(x.type_name) and x.data is not None]
-    scales = {x.name: np.ones(-(-np.size(x.data) // BLOCK_SIZE), np.float32) for x in scaled}
+    sizes = {x.name: x.data.size for x in declared.values() if is_block_scaled(x.type_name) and x.data is not None}
+    scales = {scaled: np.ones(-(-size // BLOCK_SIZE), np.float32) for scaled, size in sizes.items()}
     return with_scales(Block(name, declared, (*constants, *nodes), tuple(inputs), nodes[-1].outputs), scales)
