@@ -18,7 +18,7 @@ def run(job):
             continue
         if operator["op"] not in KERNELS:
             raise NotImplementedError(f"there is no kernel for {operator['op']}")
-        (output,) = operator["outputs"]
+        output = operator["outputs"][0]
         if tensors[output]["type"] not in TYPES:
             raise NotImplementedError(f"there is no type {tensors[output]['type']}")
         operands = [values[name] for name in operator["inputs"]]

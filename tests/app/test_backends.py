@@ -129,7 +129,7 @@ def test_what_a_function_returns_is_taken_by_name(tmp_path):
         "pass",
     ]
     assert "returned ['total'], but the outputs are ['sum']" in misnamed.summary
-    assert "returned a str" in text.summary
+    assert "returned 'text'" in text.summary
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,8 @@ def save_tensors(
     synthetic = {name: report.inputs[name] for name in report.synthetic if name in report.inputs and computed}
     targets = {name: folder / f"{file_name(name)}.npy" for name in synthetic | computed}
     if existing := [target for target in targets.values() if target.exists()]:
-        test, inputs = Path(given[0]), [*given, *files_of_test(Path(given[0]))]
+        test = Path(given[0])
+        inputs = [*map(Path, given), *files_of_test(test)]
         for target in existing:
             refuse_overwrite(target, inputs)
         if test.exists() and folder.samefile(test.parent):

@@ -213,7 +213,7 @@ class LiveTriageJob(Triage):
             return skipped
         folder = new_job_folder(self.keep, place, entry.name) if self.keep and report.outcome not in _NOT_RUN else None
         ruling = self.backend.judge(report, origin=entry.file, folder=folder, **self.options)
-        return replace(line.with_ruling(report, ruling), folder=folder and str(folder))
+        return replace(line.with_ruling(report, ruling), folder=str(folder) if folder else None)
 
 
 def unmet_needs(report: Report, supports: Iterable[str]) -> list[str]:

@@ -104,7 +104,8 @@ def _load(source: str, name: str) -> Callable[[Job], Any]:
     if source.endswith(".py"):
         path = Path(source).resolve()
         sys.path[0] = str(path.parent)
-        spec = importlib.util.spec_from_file_location(f"_backend_{path.stem}", path)
+        is_name_free = path.stem not in sys.modules
+        spec = importlib.util.spec_from_file_location(path.stem if is_name_free else f"_{path.stem}", path)
         assert spec
         assert spec.loader
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -151,7 +152,7 @@ def _save(result: Any, job: Job) -> None:
         if values.dtype.type.__module__ == "ml_dtypes":  # an .npy file cannot name these types
             values = values.astype(np.float32)
         if values.dtype.kind not in "biufV":
-            raise TypeError(f"for {name} the function returned a {type(result[name]).__name__}, and not numbers")
+            raise TypeError(f"for {name} the function returned {result[name]!r:.60}, and not real numbers")
         np.save(job.folder / job.outputs[name]["file"], values)
 
 

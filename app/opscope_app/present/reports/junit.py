@@ -11,7 +11,8 @@ from opscope_app.harness.writing import write_whole
 from opscope_app.present.reports.plain import explanation
 from opscope_app.present.visible import visible
 
-_RESULTS = {"fail": Failure, "unreadable": Error, "unsupported": Error, "unchecked": Skipped}
+_Result = type[Failure | Error | Skipped]
+_RESULTS: dict[str, _Result] = {"fail": Failure, "unreadable": Error, "unsupported": Error, "unchecked": Skipped}
 
 
 class JunitReport:
@@ -32,9 +33,7 @@ class JunitReport:
         else:
             self._add(line, None if line.status == "pass" else Skipped, line.summary, line.explanation)
 
-    def _add(
-        self, line: Line | TriageLine, kind: type[Failure | Error | Skipped] | None, title: str, text: str
-    ) -> None:
+    def _add(self, line: Line | TriageLine, kind: _Result | None, title: str, text: str) -> None:
         case = TestCase(_legal(line.case), _legal(line.file))
         if kind:
             result = kind(_legal(title), line.status)

@@ -75,4 +75,4 @@ def _name(line: TriageLine) -> h.Node:
 
 
 def _chip(text: str, is_failure: bool = False) -> h.Element:
-    return h.span(".chip", class_="fail" if is_failure else text)[text]
+    return h.span(class_=["chip", "fail" if is_failure else text])[text]
