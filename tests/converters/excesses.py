@@ -28,6 +28,10 @@ def _edited(sample, old, new):
     return lambda path: path.write_text((SAMPLES / sample).read_text().replace(old, new, 1))
 
 
+def _mlir_splat(path):
+    path.write_text("%0 = tosa.const values(dense<1> : T) : () -> T".replace("T", "tensor<100000x100000xi32>"))
+
+
 def _long_resize(path):
     image = {"data": 1, "descriptor": {"shape": [1, 1, 1, 2], "dataType": "float32"}}
     resample = {"name": "resample2d", "arguments": [{"input": "x"}, {"options": {"sizes": [1, 10**7]}}], "outputs": "y"}
@@ -72,6 +76,8 @@ EXCESSES = {
         _edited("nnapi/mismatched-add.example.cpp", ".operands = {", ".operands = " + "{" * 10**6),
     ),
     "nested JavaScript": ("NESTING", _edited("webnn/dense-layer.https.any.js", "data: [", "data: " + "[" * 10**5)),
+    "nested MLIR": ("NESTING", lambda path: path.write_text("%0 = tosa.abs %x {a = " + "[" * 10**6)),
+    "an MLIR constant": ("TENSOR_ELEMENTS", _mlir_splat),
     "a declared tensor": ("TENSOR_ELEMENTS", lambda path: _graph(path, [10**6, 10**6], 1)),
     "a filled tensor": ("TENSOR_ELEMENTS", _edited("webnn/dense-layer.https.any.js", "[2, 4]", "[9000, 9000]")),
     "many large tensors": ("RUN_ELEMENTS", lambda path: _graph(path, [8000, 8000], 100)),

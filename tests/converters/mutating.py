@@ -9,7 +9,8 @@ import numpy as np
 
 from opscope_app.harness.lines import Line
 from opscope_app.harness.writing import npy_bytes, zipped
-from opscope_converters.discovery import Collection
+from opscope_converters.discovery import Collection, load
+from opscope_converters.formats import write_test
 from opscope_converters.io.files import in_memory
 from tests.shared import PROJECT, SAMPLES
 
@@ -38,6 +39,10 @@ def originals():
     return {
         "tosa": graphs,
         "binary": alone(*FIXTURES.glob("*.tosa")),
+        "mlir": [
+            *alone(*FIXTURES.glob("*.mlir"), *SAMPLES.rglob("*.mlir")),
+            *(write_test(next(load(path)).read(), "test.mlir") for path in sorted(FIXTURES.glob("*.tosa"))),
+        ],
         "descriptor": [{"desc.json": files["desc.json"]} | files for files in graphs],
         "tensor": [
             {"image.json": window["image.json"]} | window,

@@ -19,15 +19,20 @@ _MLIR_OPERATOR = re.compile(r'tosa\.[a-z][\w.]*+(?:"\s*\(|\s+(?:[%@{]|<\{|\(%|va
 
 
 class TosaFormat(Format):
+    """A form of TOSA's graph file. One that `has_open_sizes` need not state the sizes that its inputs decide."""
+
     dialect = "tosa"
+    has_open_sizes = False
 
     @abstractmethod
     def graph_file(self, graph: Graph) -> bytes: ...
 
     def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
-        from opscope_converters.tosa.writer import companion_files  # a plain run need not load the writers
+        from opscope_converters.tosa import writer  # a plain run need not load the writers
 
-        return {name: self.graph_file(case.graph), **companion_files(case, name, prefix)}
+        case = writer.with_all_inputs(case)
+        graph = case.graph if self.has_open_sizes else writer.with_settled_sizes(case)
+        return {name: self.graph_file(graph), **writer.companion_files(case, name, prefix)}
 
     def companions(self, file: File) -> list[str]:
         if (desc := descriptor_beside(file)) is None or (desc_file := descriptor_file(file)) is None:
@@ -97,6 +102,7 @@ class TosaFlatbuffer(TosaFormat):
 class TosaMlir(TosaFormat):
     title = "TOSA as MLIR text"
     file_name = "test.mlir"
+    has_open_sizes = True
 
     def recognises(self, content: Content) -> bool:
         return _MLIR_OPERATOR.search(content.text.body) is not None

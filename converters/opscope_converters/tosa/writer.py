@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,26 +10,55 @@ import numpy as np
 from opscope_converters.io.bit_packing import to_npy_elements
 from opscope_converters.tosa.graph_writer import json_bytes
 from opscope_engine.dialects.tosa.base import tosa
+from opscope_engine.execute.lowering import lower
 from opscope_engine.execute.open_sizes import lower_with_chosen_sizes
 from opscope_engine.execute.synthetic import synthesize
 from opscope_engine.ir.block_scaling import without_scale_names
-from opscope_engine.ir.case import Block, Case, Outcome, Tensor
+from opscope_engine.ir.case import Block, Case, Graph, Outcome, Tensor
 from opscope_engine.ir.data import fit_data
 from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.versions import Version
 
 _RETURN_CODES = {Outcome.UNPREDICTABLE: 1, Outcome.ERROR: 2}
 
 
-def companion_files(case: Case, graph_name: str, prefix: str = "") -> dict[str, bytes]:
-    """The files by their names, which start with `prefix`.
+def with_all_inputs(case: Case) -> Case:
+    """Those that the case lacks are made up, as by a run with seed 0."""
+    if all(name in case.inputs for name in case.graph.entry.inputs):
+        return case
+    lowering, _ = lower_with_chosen_sizes(case.graph, case.inputs)
+    return replace(case, inputs={**synthesize(lowering, 0, case.input_ranges), **case.inputs})
 
-    Inputs that the case lacks are made up as a run with seed 0 does. Expected outputs are written where it has them.
-    """
+
+def with_settled_sizes(case: Case) -> Graph:
+    """The graph with the sizes that its open ones have on the case's inputs, since Arm's model needs every one."""
+    graph = case.graph
+    open_names = {name: _open_tensors(block, graph.version) for name, block in graph.blocks.items()}
+    if not any(open_names.values()):
+        return graph
+    shapes = {(x.block, x.tensor.name): x.value.shape for x in lower(graph, case.inputs).tensors.values()}
+    blocks = {}
+    for block in graph.blocks.values():
+        tensors = dict(block.tensors)
+        for name in open_names[block.name]:
+            if (block.name, name) in shapes:
+                tensors[name] = replace(tensors[name], shape=shapes[block.name, name])
+            elif graph.version < "1.1" and tensors[name].shape is not None:
+                raise Unsupported(f"a size of {name} is open and this run does not settle it; only MLIR can state that")
+        blocks[block.name] = replace(block, tensors=tensors)
+    return replace(graph, blocks=blocks)
+
+
+def _open_tensors(block: Block, version: Version) -> list[str]:
+    """In 0.80, Arm's own files leave a size of RESHAPE's result open."""
+    inferred = {name for node in block.nodes if node.op == "RESHAPE" and version == "0.80" for name in node.outputs}
+    return [name for name, x in block.tensors.items() if x.shape is None or (None in x.shape and name not in inferred)]
+
+
+def companion_files(case: Case, graph_name: str, prefix: str = "") -> dict[str, bytes]:
+    """The files by their names, which start with `prefix`. Expected outputs are written where the case has them."""
     graph, expected, entry = case.graph, case.expected, case.graph.entry
-    inputs = dict(case.inputs)
-    if any(name not in inputs for name in entry.inputs):
-        inputs = synthesize(lower_with_chosen_sizes(graph, inputs)[0], 0, case.input_ranges) | inputs
     input_names, output_names = without_scale_names(entry, entry.inputs), without_scale_names(entry, entry.outputs)
     input_files = _file_names(entry, input_names, f"{prefix}input")
     expected_files = _file_names(entry, output_names, f"{prefix}expected")
@@ -54,7 +84,7 @@ def companion_files(case: Case, graph_name: str, prefix: str = "") -> dict[str, 
             descriptor["meta"] = {"compliance": compliance}
     tensors = {
         files[name]: _npy(given[name], entry.tensors.get(name, Tensor(name)), graph.version)
-        for files, given in ((input_files, inputs), (expected_files, expected.outputs))
+        for files, given in ((input_files, case.inputs), (expected_files, expected.outputs))
         for name in files
         if name in given
     }

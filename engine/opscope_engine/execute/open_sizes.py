@@ -12,7 +12,7 @@ from opscope_engine.execute.lowering import Lowering, lower, with_quirks
 from opscope_engine.execute.walker import Hook
 from opscope_engine.ir.case import DeclaredShape, Graph, Tensor
 from opscope_engine.ir.dtypes import Array, Shape
-from opscope_engine.ir.findings import Finding, WindowPicture
+from opscope_engine.ir.findings import Finding, LineupPicture
 
 _FIRST_SIZE = 2
 _COMMON_SIZES = (1, 8, 32, 3, 4, 5, 7, 9, 16, 17, 33, 64, 65, 128, 224, 256)
@@ -34,7 +34,8 @@ class _Trial(NamedTuple):
     @property
     def empty_tensors(self) -> int:
         return sum(
-            each.value.size == 0 and each.tensor.shape != each.value.shape for each in self.lowering.tensors.values()
+            min(each.value.shape, default=1) < 1 and each.tensor.shape != each.value.shape
+            for each in self.lowering.tensors.values()
         )
 
     @property
@@ -96,15 +97,11 @@ class _Search:
         """Those that come again, on the same evidence, whenever other choices let their operator be checked."""
         findings = trial.lowering.findings
         others = [self.trial(self.resized(trial.shapes, step)).lowering for step in _PROBING_STEPS] if findings else []
-        evidence = [list(map(_evidence, other.findings)) for other in others]
 
         def lasts(finding: Finding) -> bool:
-            repeats = [
-                _evidence(finding) in found
-                for other, found in zip(others, evidence, strict=True)
-                if finding.site in other.operator_at or _evidence(finding) in found
-            ]
-            return bool(repeats) and all(repeats)
+            repeats = [any(_is_same_fault(finding, found) for found in other.findings) for other in others]
+            checked = [finding.site in other.operator_at for other in others]
+            return any(repeats) and all(is_repeated for is_repeated, x in zip(repeats, checked, strict=True) if x)
 
         return tuple(filter(lasts, findings))
 
@@ -150,14 +147,19 @@ class _Search:
         return {name: (*shape, step) if self.declared[name] is None else shape for name, shape in larger.items()}
 
 
+def _is_same_fault(one: Finding, other: Finding) -> bool:
+    if (one.site, one.rule) != (other.site, other.rule):
+        return False
+    return one.message == other.message or (bool(_evidence(one)) and _evidence(one) == _evidence(other))
+
+
 def _evidence(finding: Finding) -> object:
-    """What is at fault, without the sizes that a message only repeats, such as the batch."""
-    picture, cause = finding.picture, (finding.site, finding.rule)
-    if isinstance(picture, WindowPicture):
-        return cause, picture
-    if picture and not picture.align_right and (columns := {at for row in picture.rows for at in row.wrong}):
-        return cause, [[row.cells[at : at + 1] for at in sorted(columns)] for row in picture.rows]
-    return cause, finding.message
+    """What a finding's picture shows to be at fault, without the sizes that its message only repeats."""
+    picture = finding.picture
+    if not isinstance(picture, LineupPicture):
+        return picture
+    columns = [] if picture.align_right else sorted({at for row in picture.rows for at in row.wrong})
+    return [row.cells[at : at + 1] for row in picture.rows for at in columns]
 
 
 def _with_sizes(shapes: Shapes, sizes: Mapping[Axis, int]) -> Shapes:

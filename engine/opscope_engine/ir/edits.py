@@ -11,7 +11,6 @@ from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
 from opscope_engine.ir.case import DeclaredShape, Site
-from opscope_engine.ir.dtypes import Shape
 from opscope_engine.ir.wording import bracketed
 
 
@@ -76,8 +75,8 @@ class SetShape(TensorEdit, frozen=True, tag="s"):
     shape: DeclaredShape
 
     @classmethod
-    def here(cls, tensor: str, shape: Shape) -> Self:
-        return cls("", tensor, tuple(map(int, shape)))
+    def here(cls, tensor: str, shape: DeclaredShape) -> Self:
+        return cls("", tensor, tuple(None if size is None else int(size) for size in shape))
 
     def __str__(self) -> str:
         return f"declare {self.subject} as {bracketed(self.shape)}"

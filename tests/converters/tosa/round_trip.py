@@ -33,13 +33,16 @@ def contents(case):
         nodes = [x for x, node in zip(stated["operators"], block.nodes, strict=True) if not restates_input(block, node)]
         used = {*block.inputs, *block.outputs, *(name for x in nodes for name in (*x["inputs"], *x["outputs"]))}
         tensors = {x["name"]: x for x in (*stated["tensors"], *stated.get("shapes", ())) if x["name"] in used}
-        for name in set(block.inputs) & set(tensors):
-            tensors[name].pop("data", None)
+        for name, tensor in tensors.items():
+            if name in block.inputs or not tensor.get("data"):
+                tensor.pop("data", None)
         blocks[block.name] = (block.inputs, block.outputs, tensors, sorted(map(repr, nodes)))
     expected = case.expected
-    stated = (expected.outcome, expected.rule, expected.is_computed, _values(expected.outputs))
-    return case.graph.version, blocks, _values(case.inputs), stated
+    stated = (expected.outcome, expected.rule, expected.is_computed, _values(expected.outputs, case))
+    return case.graph.version, blocks, _values(case.inputs, case), stated
 
 
-def _values(tensors):
-    return {name: repr(np.asarray(values, np.longdouble).ravel().tolist()) for name, values in tensors.items()}
+def _values(tensors, case):
+    """A decimal in a JSON file stands for the nearest value of its type."""
+    declared = case.graph.entry.tensors
+    return {name: repr(np.asarray(x, declared[name].dtype.storage).ravel().tolist()) for name, x in tensors.items()}

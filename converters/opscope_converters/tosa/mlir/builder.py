@@ -203,7 +203,8 @@ class Builder:
             user.tensors[name] = self.variables[name]
         inputs = self._operands(scope, operation) or [name]
         outputs = [scope.define(result, source) for result in operation.results] or [name]
-        scope.nodes.append(Node(op, tuple(inputs), tuple(outputs), source=source, line=self._line(operation)))
+        # As in Arm's files, which its model can run: a copy from or to the variable's tensor.
+        scope.nodes.append(Node("IDENTITY", tuple(inputs), tuple(outputs), source=source, line=self._line(operation)))
 
     def _source(self, operation: Operation) -> Source:
         return partial(self.text.excerpt, operation.start, operation.end, "mlir")

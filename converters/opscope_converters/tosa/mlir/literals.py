@@ -9,7 +9,7 @@ from opscope_converters.tosa.mlir.spelling import ELEMENT_TYPES
 from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.ir.block_scaling import BLOCK_SIZE, SCALE_TYPE, is_block_scaled, value_type_of
 from opscope_engine.ir.case import DeclaredShape, Tensor
-from opscope_engine.ir.data import fit_data
+from opscope_engine.ir.data import fit_data, try_reshape
 from opscope_engine.ir.dtypes import BOOL, FLOAT8_E8M0, INT8, MXINT8, UINT8, UINT16, Array, DType
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.wording import bracketed
@@ -38,18 +38,15 @@ def tensor_type_text(tensor: Tensor) -> str:
 
 def dense_text(tensor: Tensor) -> str:
     """A constant's values, with their type."""
-    if tensor.data is None or tensor.dtype is None:
-        raise Unsupported(f"the constant {tensor.name} has no data")
-    return f"dense<{_values_text(fit_data(tensor.data, tensor), tensor.dtype)}> : {tensor_type_text(tensor)}"
+    return f"dense<{_values_text(*_constant_values(tensor))}> : {tensor_type_text(tensor)}"
 
 
 def block_scaled_dense_text(tensor: Tensor, scales: Array) -> str:
     """The type comes first, with the scales inside it, and every element repeats its own type."""
-    if tensor.data is None or (dtype := tensor.dtype) is None:
-        raise Unsupported(f"the constant {tensor.name} has no data")
+    values, dtype = _constant_values(tensor)
     listed_scales = ", ".join(number_text(scale, FLOAT8_E8M0) for scale in scales.flat)
     element = _block_scaled_text(str(tensor.type_name), f", {{{listed_scales}}}")
-    values, suffix = fit_data(tensor.data, tensor), ELEMENT_TYPES[value_type_of(str(tensor.type_name))]
+    suffix = ELEMENT_TYPES[value_type_of(str(tensor.type_name))]
     if dtype is MXINT8:
         values, dtype, suffix = dtype.to_codes(values).view(np.int8), INT8, "i8"
     elements = _nested_text(values, dtype, f" : {suffix}")
@@ -67,6 +64,12 @@ def number_text(value: Any, dtype: DType) -> str:
     shortest = float(str(np.float32(value))) if dtype.bits <= 32 else float(value)
     digits, e, exponent = repr(shortest if dtype.storage(shortest) == value else float(value)).partition("e")
     return f"{digits if '.' in digits else digits + '.0'}{e}{exponent}"
+
+
+def _constant_values(tensor: Tensor) -> tuple[Array, DType]:
+    if tensor.data is None or tensor.dtype is None or try_reshape(tensor.data, tensor.shape) is None:
+        raise Unsupported(f"the constant {tensor.name} has no data of its shape, which MLIR cannot state")
+    return fit_data(tensor.data, tensor), tensor.dtype
 
 
 def _block_scaled_text(type_name: str, scales: str = "") -> str:

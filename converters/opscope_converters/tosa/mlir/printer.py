@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,7 @@ from opscope_engine.ir.dtypes import FLOAT32, INT8, INT16, INT32, DType
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.opdef.rules.wiring import is_variable, restates_input, running_order
 
+_COPIES = ("IDENTITY", "VARIABLE_READ", "VARIABLE_WRITE")
 _ENUM_NAMES = {"mode": "resize_mode"}
 # Lists are of i64 and single numbers of i32, but for these.
 _INTEGER_TYPES = {"perms": "i32", "multiplier": "i32", "shift": "i8", "min_int": "i64", "max_int": "i64"}
@@ -94,15 +94,18 @@ class _BlockPrinter:
             raise Unsupported(f"opscope cannot write the operator {node.op}")
         if node.op == "VARIABLE":  # declared in the module
             return
-        if node.op in ("VARIABLE_READ", "VARIABLE_WRITE"):  # any use of a variable reads or writes it
-            node = replace(node, op="IDENTITY")
+        has_variable = any(is_variable(self.block, name) for name in (*node.inputs, *node.outputs))
+        if node.op in _COPIES and has_variable and len(node.inputs) == len(node.outputs) == 1:
+            self.copy(*node.inputs, *node.outputs)
+            return
         if not node.inputs and len(node.outputs) == 1 and self.declared(node.outputs[0]).data is not None:
             self.constant(node.outputs[0])
             return
         kinds = attribute_kinds(node.op, version)
         values = {field: attribute_value(node, version, field, kind) for field, kind in kinds.items()}
         # A block's name is no attribute of MLIR's operator, which carries it along unread.
-        block_names = {field: values.pop(field) for field in kinds if values[field] in node.subgraphs}
+        called = [field for field in kinds if values[field] in node.subgraphs]
+        block_names = {field.replace("_branch", "_graph"): values.pop(field) for field in called}
         inputs, properties = list(node.inputs), {}
         if version < "1.0":
             inputs += self.former_operands(node, values)
@@ -176,8 +179,21 @@ class _BlockPrinter:
         result_types = self.type_of(outputs[0]) if len(outputs) == 1 else f"({', '.join(map(self.type_of, outputs))})"
         self.lines.append(f"{line} : ({', '.join(map(self.type_of, inputs))}) -> {result_types}")
         for variable in (output for output in outputs if is_variable(self.block, output)):
-            access = f"({self.values[variable]}) <{{name = {string_literal(variable)}}}>"
-            self.lines.append(f'"tosa.variable_write"{access} : ({self.type_of(variable)}) -> ()')
+            self.write_variable(variable, self.values[variable], self.type_of(variable))
+
+    def copy(self, source: str, target: str) -> None:
+        if is_variable(self.block, target):
+            self.write_variable(target, self.use(source), self.type_of(source))
+        else:
+            self.read_variable(source, target)
+
+    def read_variable(self, variable: str, target: str) -> None:
+        name = _properties({"name": string_literal(variable)})
+        self.lines.append(f'{self.define(target)} = "tosa.variable_read"(){name} : () -> {self.type_of(target)}')
+
+    def write_variable(self, variable: str, value: str, type: str) -> None:
+        name = _properties({"name": string_literal(variable)})
+        self.lines.append(f'"tosa.variable_write"({value}){name} : ({type}) -> ()')
 
     def constant(self, name: str) -> None:
         tensor, is_current = self.tensors[name], self.graph.version >= "1.0"
@@ -195,8 +211,7 @@ class _BlockPrinter:
 
     def use(self, name: str) -> str:
         if self.declared(name).is_variable:
-            access = f"() <{{name = {string_literal(name)}}}>"
-            self.lines.append(f'{self.define(name)} = "tosa.variable_read"{access} : () -> {self.type_of(name)}')
+            self.read_variable(name, name)
         elif name not in self.values:
             if self.tensors[name].data is None:
                 raise Unsupported(f"nothing makes {name}, which MLIR cannot state")
@@ -204,8 +219,9 @@ class _BlockPrinter:
         return self.values[name]
 
     def define(self, name: str) -> str:
-        self.values[name] = value_name(name, self.uses[name])
-        self.uses[name] += 1
+        label = f"{name}.value" if is_variable(self.block, name) else name
+        self.values[name] = value_name(label, self.uses[label])
+        self.uses[label] += 1
         return self.values[name]
 
     def type_of(self, name: str) -> str:

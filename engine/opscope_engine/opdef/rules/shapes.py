@@ -26,13 +26,14 @@ def has_shape(output: Output, shape: Shape, *, rule: str, needs: str, given: Seq
         LineupRow("computed", shape),
         LineupRow(f"declared ({output.name})", output.sizes, differing(output.sizes, shape)),
     )
+    open_axes = {axis for axis, size in enumerate(output.sizes) if size is None and len(shape) == output.rank}
     yield Finding(
         rule,
         f"{called(output)} is declared {bracketed(output.sizes)} but comes out as {bracketed(shape)}",
         needs=f"shape({output.slot}) = {needs}",
         here=f"{bracketed(output.sizes)} is not {bracketed(shape)}",
         tensors=(output.name,),
-        fix=(SetShape.here(output.name, shape),),
+        fix=(SetShape.here(output.name, tuple(None if at in open_axes else n for at, n in enumerate(shape))),),
         picture=LineupPicture(rows),
     )
 

@@ -58,14 +58,14 @@ def fills_output(
     computed = tuple(axis.positions for axis in picture.axes)
     if wrong := [a for a, size in zip(picture.axes, picture.declared, strict=True) if size not in (None, a.positions)]:
         sizes = (*output.sizes[:first_axis], *computed, *output.sizes[first_axis + len(computed) :])
-        can_fix = None not in sizes and min(computed) > 0
+        can_fix = min(computed) > 0
         yield Finding(
             rule,
             f"the output is declared {crossed(picture.declared)} but the {noun} gives {crossed(computed)}",
             needs="\n".join(f"O{a.name} = ({_travel(a, dilates)}) / stride_{_SIDES[a.name][2]} + 1" for a in wrong),
             here="\n".join(f"O{a.name} = ({_travel_here(a, dilates)}) / {a.stride} + 1 = {a.positions}" for a in wrong),
             tensors=(output.name,),
-            fix=(SetShape.here(output.name, tuple(size or 0 for size in sizes)),) if can_fix else (),
+            fix=(SetShape.here(output.name, sizes),) if can_fix else (),
             picture=picture,
         )
 

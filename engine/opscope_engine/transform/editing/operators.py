@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opscope_engine.dialects import dialect_named
-from opscope_engine.execute.lowering import lower
+from opscope_engine.execute.open_sizes import lower_with_chosen_sizes
 from opscope_engine.ir.case import Block, Case, Node, Site, Tensor
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import listed
@@ -41,7 +41,7 @@ def with_attribute(case: Case, site: Site, name: str, value: Any) -> Case:
 def _with_operand(case: Case, site: Site, slot: str, value: Any) -> Case:
     """One number fills the operand, and a list of another length makes it a vector of that length."""
     node, block = case.graph.node(site), case.graph.blocks[site.block]
-    operator = lower(case.graph, case.inputs).operator_at.get(site)
+    operator = lower_with_chosen_sizes(case.graph, case.inputs)[0].operator_at.get(site)
     arguments = [argument for argument in operator.arguments if argument.slot == slot] if operator else []
     if operator is None or len(arguments) != 1:
         raise Unreadable(f"this {node.op} has no one operand for {slot}, so that cannot be set")

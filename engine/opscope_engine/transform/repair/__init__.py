@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from opscope_engine.dialects import dialect_named
-from opscope_engine.execute.lowering import Lowering, lower
+from opscope_engine.execute.lowering import Lowering
+from opscope_engine.execute.open_sizes import lower_with_chosen_sizes
 from opscope_engine.ir.case import Case, Outcome
 from opscope_engine.ir.edits import Edit, Redraw, SetAttribute, SetShape, SetType, TensorEdit
 from opscope_engine.ir.errors import Unreadable, Unsupported
@@ -116,6 +117,6 @@ def _target(edit: Edit) -> tuple[object, ...]:
 def _edit_and_lower(broken: Case, edits: Change) -> tuple[Case, Lowering] | None:
     try:
         case = apply_edits(broken, edits)
-        return case, lower(case.graph, case.inputs)
+        return case, lower_with_chosen_sizes(case.graph, case.inputs)[0]
     except (Unreadable, Unsupported):
         return None
