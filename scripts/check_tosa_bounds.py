@@ -228,7 +228,7 @@ def describe_change(output: Output, probe: Array) -> str:
 )
 @click.option("--version", default="1.0", help="The tests are those of the corpus's folder tosa-VERSION.")
 @click.option("--probes", default=20_000, help="Stops after this many.")
-@click.option("--elements", default=5, help="How many elements of each output are moved.")
+@click.option("--elements", default=8, help="How many elements of each output are moved.")
 @click.option("--seed", default=1, help="Each seed gives other elements, and another order of tests.")
 @click.option("--match", default="", help="Only tests whose path holds this text.")
 def main(corpus: Path, tools: Path, version: str, probes: int, elements: int, seed: int, match: str) -> None:
