@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from opscope_engine.explain.diagnosis.trial import WORK
+from opscope_engine.explain.diagnosis.budget import WORK
 from opscope_engine.ir import limits
 from scripts.generate_docs import pages
 from tests.shared import PROJECT

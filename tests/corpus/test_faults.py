@@ -2,16 +2,14 @@
 
 import shutil
 from collections import defaultdict
+from itertools import islice
 
-import numpy as np
 import pytest
 
 from opscope_converters import load
-from opscope_engine import assess
 from tests.commanding import opscope
+from tests.corpus.chance import spoiled_outputs
 from tests.shared import corpus, index
-
-NOISY_CASES = 40
 
 
 @pytest.mark.parametrize("number", range(20))
@@ -44,30 +42,14 @@ def test_triage_groups_the_tosa_faults_by_their_kinds(tmp_path):
     assert groups["The input zero point is ignored"] == ["case-01", "case-07"]
 
 
-def with_noise(values, random):
-    """Small or large, on a few of the elements or on all."""
-    if values.dtype == bool:
-        return values ^ (random.random(values.shape) < 0.3)
-    size = np.abs(values[np.isfinite(values)].astype(float)).mean() + 1
-    scale = size * random.choice([0.02, 0.5]) if values.dtype.kind == "f" else random.choice([1.5, size])
-    noise = random.normal(0, scale, values.shape) * (random.random(values.shape) < random.choice([0.1, 0.5, 1]))
-    if values.dtype.kind == "f":
-        return (values + noise).astype(values.dtype)
-    limits = np.iinfo(values.dtype)
-    return (values + noise).round().clip(limits.min, min(limits.max, 2**62)).astype(values.dtype)
-
-
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0", "nnapi-2022", "webnn-js"])
-def test_noise_gets_no_cause(name):
-    random, invented = np.random.default_rng(0), []
-    lines = [line for line in index(name) if line.get("reference", "valid") == "valid"]
-    while len(invented) < NOISY_CASES:
-        entries = list(load(corpus(name) / random.choice(lines)["path"]))
-        report = entries[random.integers(len(entries))].run(engine="numpy")
-        for output, values in list(report.outputs.items())[:1] if report.verdict == "pass" else ():
-            if values.size < 20_000 and np.isfinite(values).any():
-                assessment = assess(report, {output: with_noise(values, random)})
-                if not assessment.passed:
-                    invented.append([(report.case.name, diagnosis.message) for diagnosis in assessment.diagnoses])
-    assert list(filter(None, invented)) == []
+def test_noise_shuffles_and_flipped_bits_get_no_cause():
+    diagnosed = [(name, assessment.diagnoses) for name, assessment in islice(spoiled_outputs(seed=0), 36)]
+    assert [each for each in diagnosed if each[1]] == []
+
+
+def test_three_matching_zeros_are_no_row_stride():
+    folder = corpus("verdicts") / "invented-row-stride"
+    arguments = ("conv_float_2.example.cpp", "--case", "get_test_model", "--actual", "noise.txt", "--json")
+    (line,) = opscope("compare", *arguments, cwd=folder).lines
+    assert (line["verdict"], line["diagnoses"]) == ("fail", [])

@@ -9,9 +9,8 @@ import pytest
 from opscope_engine import run
 from opscope_engine.execute.lowering import lower
 from opscope_engine.execute.runtimes import ort_engine
-from opscope_engine.explain.diagnosis.mistake import Kind, Mistake
-from opscope_engine.explain.diagnosis.trial import Budget, lower_mistaken
-from opscope_engine.ir.case import Expectation, Node, Outcome, Site
+from opscope_engine.ir.case import Expectation, Node, Outcome
+from opscope_engine.tape.deviation import Deviation
 from opscope_engine.tape.primitives import Conv
 from opscope_engine.tape.roles import Role
 from tests.building import computed, declared, given, precisely, single
@@ -38,8 +37,8 @@ def rescale(value, shift):
 
 def test_a_convolution_runs_again_with_its_zero_point_overridden():
     case = conv2d(IMAGE, FILTERS, input_zp=37)
-    report, mistake = run(case), Mistake(Kind.ZERO_POINT, "", roles={Role.INPUT_ZERO_POINT: lambda zero: zero * 0})
-    trial = lower_mistaken(report.lowering, report.values, {Site("main", 0): mistake}, Budget())
+    deviation = Deviation(roles={Role.INPUT_ZERO_POINT: lambda zero: zero * 0})
+    trial = lower(case.graph, case.inputs, hook=lambda operator: [deviation])
     ignored = trial.tape.evaluate(trial.tensors["out0"].value)
     np.testing.assert_array_equal(computed(case), convolved(IMAGE - 37, FILTERS))
     np.testing.assert_array_equal(ignored, convolved(IMAGE, FILTERS))

@@ -293,6 +293,40 @@ def tosa_late_zero_point(random):
     yield "rounding", "zero point is added before", np.round(x / 2 + 7).astype(int)
 
 
+def webnn_layer_normalization(random):
+    x, scale = random.normal(size=(5, 6)).astype(np.float32), random.uniform(1, 2, 6).astype(np.float32)
+    centred = x.astype(float) - x.astype(float).mean(1, keepdims=True)
+
+    def result(deviation=lambda v: np.sqrt(v + 0.25), count=6, scale=scale):
+        return centred / deviation((centred**2).sum(1, keepdims=True) / count) * scale
+
+    options = {"epsilon": 0.25, "scale": given("float32", scale)}
+    yield single("webnn", "2025", "layerNormalization", [given("float32", x)], [declared()], **options), result()
+    yield "formula", "+ epsilon) is computed as sqrt(", result(lambda v: np.sqrt(v) + 0.25)
+    yield "formula", "divisor - 1", result(count=5)
+    yield "attribute", "epsilon has another value (0.03", result(lambda v: np.sqrt(v + 0.03))
+    yield "index", "scale is read in reverse", result(scale=scale[::-1])
+    yield "index", "in reverse along axis 0", result()[::-1]
+    honest_noise = 1 + random.integers(-26, 27, x.shape) * 2.0**-23
+    yield "operand", "but for rounding errors", result(scale=1) * honest_noise
+    yield "operand", "scale is dropped, and", result(scale=1)[::-1]
+
+
+def webnn_long_sum(random):
+    x = random.normal(5, 1, (6, 11)).astype(np.float32)
+    yield single("webnn", "2025", "reduceSum", [given("float32", x)], [declared()], axes=[1]), x.astype(float).sum(1)
+    yield "index", "leaves out the remainder", x[:, :8].sum(1)
+    yield "graph", "reduceMean is computed in place", x.mean(1)
+    yield "formula", "not reset", x.sum(1).cumsum()
+
+
+def webnn_softplus(random):
+    x = random.uniform(-20, 150, 40).astype(np.float32)
+    right = np.logaddexp(0, x.astype(float))
+    yield single("webnn", "2025", "softplus", [given("float32", x)], [declared()]), right
+    yield "overflow", "every large input gives inf", np.where(x > 88.7, np.inf, right)
+
+
 BACKENDS = [thing for name, thing in dict(globals()).items() if name.startswith(("tosa_", "nnapi_", "webnn_"))]
 
 

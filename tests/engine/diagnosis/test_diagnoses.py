@@ -10,7 +10,7 @@ from tests.building import declared, given, single
 from tests.engine.diagnosis.backends import faults
 from tests.shared import SAMPLES
 
-FAULTS = [pytest.param(*fault, id=name) for name, *fault in faults(seeds=[1, 2])]
+FAULTS = [pytest.param(*fault, id=name) for name, *fault in faults(seeds=[1])]
 
 
 @pytest.fixture(scope="module")

@@ -1,22 +1,39 @@
-"""Weighs a hypothesis: does it reproduce a backend's tensor, and how unlikely is that by chance?"""
+"""Weighs a prediction: does it reproduce a backend's tensor, and how unlikely is that by chance?
 
+Evidence is counted in bits. It is how much shorter the backend's tensor is to write down with the prediction than in
+the best way without one: as noise on the right values, as a shuffle of them, or as a few values that repeat.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from math import lgamma, log, prod
+from typing import NamedTuple
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.regions import Region, bits_to_choose, regions_around
 from opscope_engine.ir.dtypes import Array, DType, Mask, Shape
-from opscope_engine.opdef.tolerance import Comparison, Tolerance, distance
-from opscope_engine.tape.primitives import round_float
+from opscope_engine.judge.judging import Judge
+from opscope_engine.judge.report import Report
+from opscope_engine.opdef.tolerance import EXACT, Comparison, Tolerance, distance
 
 _BITS_FOR_A_SHAPE = 8.0
+_BITS_FOR_A_PLAIN_VALUE = 8.0  # such as 0, an infinity or the limit of a type
 _MOST_BITS_FOR_A_VALUE = 24.0
-_GLANCE = 128
+_GLANCE = 96
+# A backend's own rounding, relative to the size of its values. It is forgiven where far more than that is explained.
+_FLOAT32_NOISE = 2.0**-17
+_BITS_BEYOND_NOISE = 4.0
 
 
-def bits_to_choose(count: int, among: int) -> float:
-    return (lgamma(among + 1) - lgamma(count + 1) - lgamma(among - count + 1)) / log(2)
+class Fit(NamedTuple):
+    """How a prediction fares. `misfit` is the mean of the bits still needed for each value."""
+
+    reproduced: Mask
+    bits: float
+    misfit: float
+    noise: float  # the largest error that is beyond the tolerance, and was forgiven
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +41,11 @@ class Evidence:
     """One tensor that the user gave. `right` is what opscope computes for it."""
 
     comparison: Comparison
-    tolerance: Tolerance
+    tolerance: Callable[[], Tolerance]  # which is costly in a network, and seldom needed
     right: Array
     dtype: DType
+    axes: tuple[str, ...]
+    operands: Mapping[str, Array]  # the first few of its producer, by their slots
 
     @property
     def actual(self) -> Array:
@@ -36,68 +55,182 @@ class Evidence:
     def is_misshapen(self) -> bool:
         return self.actual.shape != self.right.shape
 
+    @cached_property
+    def wrong(self) -> Mask:
+        """Where only the errors taken together fail, every value that differs counts."""
+        if self.is_misshapen:
+            return np.ones(self.actual.shape, bool)
+        if self.comparison.passed or self.comparison.mismatched:
+            return self.comparison.mismatches
+        return np.asarray(distance(self.right, self.actual) > 0)
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        return [] if self.is_misshapen else regions_around(self.wrong, self.axes)
+
     def admits(self, shape: Shape) -> bool:
         """A backend may write a result of another shape into a buffer of the declared one."""
         is_buffer = not self.is_misshapen or self.actual.ndim == 1
         return shape == self.actual.shape or (is_buffer and prod(shape) == self.actual.size)
 
-    def weight(self, predicted: Array, *, among: Mask | None = None) -> float | None:
-        """The bits of evidence for a prediction, or None if it does not reproduce the values (`among` those marked).
+    def glance(self, predicted: Array) -> tuple[float, float]:
+        """The mean gain in bits, on a sample of the wrong values and on one of the right values."""
+        places, wrong_count, before = self._sample
+        gains = before - self._costs(predicted.flat[places], places)
+        on_right = gains[wrong_count:].mean() if len(places) > wrong_count else 0
+        return float(gains[:wrong_count].sum() / max(wrong_count, 1)), float(on_right)
 
-        An element gives a bit each time that the prediction halves its error, and loses one each time it doubles.
-        Telling the wrong elements from the right ones gives further bits.
-        """
-        if not self.admits(predicted.shape):
-            return None
+    @cached_property
+    def mean_cost(self) -> float:
+        """The bits that it takes to correct a wrong value."""
+        _, wrong_count, before = self._sample
+        return float(before[:wrong_count].sum()) / max(wrong_count, 1)
+
+    @property
+    def gain_needed(self) -> float:
+        """A prediction must take away a good part of each error, however wide the tolerance is."""
+        return min(self.mean_cost / 2, _BITS_BEYOND_NOISE)
+
+    @property
+    def exact_misfit(self) -> float:
+        """Misfits closer than this are as good as each other: floats may differ in their last bit."""
+        return 0.5 if self.dtype.is_float else 1e-9
+
+    def fit(self, predicted: Array, among: Mask | None = None) -> Fit:
+        """`among` marks the elements that are predicted, if that is not all."""
         predicted = predicted.reshape(self.actual.shape)
-        counted = np.ones(predicted.size, bool) if among is None else among.ravel()
-        wrong = self._wrong if among is None else self._wrong[counted[self._wrong]]
-        glanced = wrong[:: len(wrong) // _GLANCE + 1]
-        if self._wrong.size and (not wrong.size or self.gains(predicted, glanced).mean() < 1):
-            return None
-        compared = self.tolerance.compare_to(predicted, self.actual)
-        if compared.problem or compared.mismatches.ravel()[counted].any():
-            return None
-        places = _BITS_FOR_A_SHAPE if self.is_misshapen else bits_to_choose(wrong.size, int(counted.sum()))
-        return float(self.gains(predicted, np.flatnonzero(counted)).sum()) + places
-
-    def gains(self, predicted: Array, places: Array) -> Array:
-        """In bits, for the elements at some flat indices."""
-        actual = self.actual.flat[places]
-        step = self._step(actual)
-        before, after = (
-            np.clip(2 * distance(x.flat[places], actual), step, 1e300) for x in (self._uninformed, predicted)
-        )
-        gains = np.clip(np.log2(before / after), -_MOST_BITS_FOR_A_VALUE, _MOST_BITS_FOR_A_VALUE)
-        # An error too small to measure, such as the sign of a zero, still counts once it is gone.
-        is_mended = (after == step) & (not self.is_misshapen and self.comparison.mismatches.flat[places])
-        return np.asarray(np.maximum(gains, 1, where=is_mended, out=gains))
-
-    def rounded_to(self, dtype: DType, wide: Array) -> Array:
-        """Rounds a prediction. Where an allowed error in it would tip the rounding the backend's way, it does."""
-        wide, actual = wide.reshape(self.actual.shape), self.actual
-        rounded = round_float(wide, dtype)
-        tie = (rounded.astype(np.float64) + actual) / 2
-        is_neighbour = (round_float(actual, dtype) == actual) & (round_float(tie, dtype) != tie)
-        is_neighbour &= np.abs(rounded - actual) <= np.abs(tie) * 2.0**-dtype.fraction_bits
-        if not np.any(is_neighbour):
-            return rounded
-        return np.where(is_neighbour & ~self.tolerance.compare_to(wide, tie).mismatches, actual, rounded)
+        counted = np.ones(self.actual.shape, bool) if among is None else among
+        costs = self._costs(predicted.ravel(), slice(None)).reshape(counted.shape)
+        reproduced = ~self.tolerance().compare_to(predicted, self.actual).mismatches | ~counted
+        errors, noise = distance(predicted, self.actual), 0.0
+        gains = (self._costs_unexplained - costs)[self.wrong & counted]
+        if self.comparison.passed or (gains.size and gains.mean() >= _BITS_BEYOND_NOISE):
+            forgiven = ~reproduced & (errors <= self._noise)
+            reproduced, noise = reproduced | forgiven, float(errors[forgiven].max(initial=0))
+        chance = self._bits_by_chance if among is None else self._bits_without_a_cause(among)
+        return Fit(reproduced, chance - float(costs[counted].sum()), float(costs[counted].mean()), noise)
 
     @cached_property
-    def _wrong(self) -> Array:
-        return np.empty(0, int) if self.is_misshapen else np.flatnonzero(self.comparison.mismatches)
+    def spacing(self) -> Array:
+        """Between neighbouring values of the type, at each element."""
+        return self._spacing_at(np.maximum(_finite_size(self.actual), _finite_size(self._unexplained)))
+
+    def _spacing_at(self, size: Array) -> Array:
+        if not self.dtype.is_float:
+            return np.ones(size.shape)
+        return np.asarray(np.maximum(size, self.dtype.smallest_normal) * 2.0**-self.dtype.fraction_bits)
+
+    def _costs(self, values: Array, places: Array | slice) -> Array:
+        """The bits that it takes to correct values, at some flat indices, to the backend's."""
+        actual, spacing, wrong = (x[places] for x in self._flat)
+        steps = distance(values, actual) / spacing
+        if self.dtype.is_float:  # an error too small to measure, such as the sign of a zero, still counts
+            steps = np.where(wrong & (values == actual) & (np.signbit(values) != np.signbit(actual)), 4, steps)
+        return np.asarray(np.log2(1 + np.minimum(steps, 2.0 ** min(self.dtype.bits, 32))))
 
     @cached_property
-    def _uninformed(self) -> Array:
+    def _flat(self) -> tuple[Array, Array, Mask]:
+        return self.actual.ravel(), self.spacing.ravel(), self.wrong.ravel()
+
+    @cached_property
+    def _sample(self) -> tuple[Array, int, Array]:
+        wrong, right = (_spread_sample(np.flatnonzero(marks)) for marks in (self.wrong, ~self.wrong))
+        places = np.concatenate([wrong, right])
+        return places, len(wrong), self._costs_unexplained.flat[places]
+
+    @cached_property
+    def _unexplained(self) -> Array:
         """The best guess at the values without a hypothesis."""
         if not self.is_misshapen:
             return self.right
         middle = np.sort(self.actual, None)[self.actual.size // 2] if self.actual.size else 0
         return np.broadcast_to(middle, self.actual.shape)
 
-    def _step(self, values: Array) -> Array:
+    @cached_property
+    def _costs_unexplained(self) -> Array:
+        return self._costs(self._unexplained.ravel(), slice(None)).reshape(self.actual.shape)
+
+    @cached_property
+    def _noise(self) -> Array:
+        """An integer result has noise too, where a backend computes it in floats."""
+        size = _finite_size(self.actual)
         if not self.dtype.is_float:
-            return np.ones(values.shape)
-        size = np.nan_to_num(np.abs(values, dtype=np.float64), nan=1, posinf=1)
-        return np.asarray(np.maximum(size, self.dtype.smallest_normal) * 2.0**-self.dtype.fraction_bits)
+            return np.asarray(np.floor(size * 2.0**-22))
+        share = max(_FLOAT32_NOISE, 4 * 2.0**-self.dtype.fraction_bits)
+        return np.asarray(np.maximum(size, np.median(size)) * share)
+
+    @cached_property
+    def _bits_by_chance(self) -> float:
+        return self._bits_without_a_cause(np.ones(self.actual.shape, bool))
+
+    def _bits_without_a_cause(self, among: Mask) -> float:
+        on_its_own = self._bits_to_list(self.actual[among])
+        if self.is_misshapen:
+            return _BITS_FOR_A_SHAPE + min(on_its_own, float((self._costs_unexplained[among] + 1).sum()))
+        wrong = self.wrong & among
+        actual, right, count = self.actual[wrong], self.right[wrong], int(wrong.sum())
+        within = [region.bits + bits_to_choose(count, int((region.mask & among).sum())) for region in self.regions]
+        places = min([bits_to_choose(count, int(among.sum())), *within])
+        as_noise = np.minimum(self._costs_unexplained[wrong] + (self.dtype.bits > 1), self._bits_to_flip(actual, right))
+        as_noise = np.minimum(as_noise, np.where(np.isin(actual, self.right), np.log2(2 * self.right.size), np.inf))
+        values = min(
+            float(as_noise.sum()),
+            self._bits_to_shuffle(wrong),
+            self._bits_to_list(actual),
+            np.inf if self.dtype.is_float else self._bits_to_list(actual.astype(np.float64) - right),
+        )
+        as_errors = places + values + float(self._costs_unexplained[among & ~wrong].sum())
+        return min(on_its_own, as_errors, self._bits_to_shuffle(among))
+
+    def _bits_to_shuffle(self, among: Mask) -> float:
+        """Their order, and what then still differs from the right values."""
+        actual, right = np.sort(self.actual[among]), np.sort(self.right[among])
+        steps = distance(right, actual) / self._spacing_at(np.maximum(_finite_size(actual), _finite_size(right)))
+        return _bits_to_order(actual) + float(np.log2(1 + np.minimum(steps, 2.0**32)).sum())
+
+    def _bits_to_flip(self, actual: Array, right: Array) -> Array:
+        """Where one flipped bit makes the difference, it is enough to say which, and some are likelier than others."""
+        element = np.dtype(self.dtype.float_format or self.dtype.storage)
+        a, b = (x.astype(element).view(f"u{element.itemsize}") for x in (actual, right))
+        return np.where(np.bitwise_count(a ^ b) == 1, max(np.log2(self.dtype.bits) - 1, 1), np.inf)
+
+    def _bits_to_list(self, values: Array) -> float:
+        """Each distinct value once, and then their order. A value with few binary digits is cheap."""
+        distinct = np.unique(values).astype(np.float64)
+        is_plain = ~np.isfinite(distinct) | np.isin(distinct, (0, self.dtype.min, self.dtype.max))
+        digits = (np.frexp(np.where(is_plain, 1, np.abs(distinct)))[0] * 2.0**53).astype(np.int64)
+        significant = 53 - np.log2(digits & -digits) - 1
+        each = np.minimum(_BITS_FOR_A_PLAIN_VALUE + significant, _MOST_BITS_FOR_A_VALUE + _BITS_FOR_A_PLAIN_VALUE)
+        return float(each.sum()) + _bits_to_order(values)
+
+
+def gather_evidence(report: Report, comparisons: Mapping[str, Comparison]) -> dict[str, Evidence]:
+    judge, found = Judge(report), {}
+
+    def tolerance(address: str) -> Tolerance:
+        return judge.tolerance(address).position_independent() if judge.lowering.tensors[address].producer else EXACT
+
+    for address, comparison in comparisons.items():
+        (tensor, value, _, scope, producer), right = judge.lowering.tensors[address], report.values(address)
+        assert right is not None
+        axes, operands = tuple[str, ...](), {}
+        if producer:
+            axes = next((producer.axes(port) for port in producer.outputs if port.name == tensor.name), ())
+            given = {x.slot: report.values(scope + x.name) for x in producer.arguments[:3] if x.size > 1}
+            operands = {slot: data for slot, data in given.items() if data is not None}
+        found[address] = Evidence(comparison, cache(partial(tolerance, address)), right, value.dtype, axes, operands)
+    return found
+
+
+def _bits_to_order(values: Array) -> float:
+    counts = np.unique(values, return_counts=True)[1]
+    return (lgamma(values.size + 1) - sum(lgamma(count + 1) for count in counts[counts > 1])) / log(2)
+
+
+def _finite_size(values: Array) -> Array:
+    return np.asarray(np.nan_to_num(np.abs(values.astype(np.float64)), nan=0, posinf=0))
+
+
+def _spread_sample(places: Array) -> Array:
+    """Seeded, and not evenly spaced, which could fall in step with a row."""
+    return places if len(places) <= _GLANCE else np.random.default_rng(0).choice(places, _GLANCE, replace=False)

@@ -1,197 +1,172 @@
-"""Tries the known mistakes on a case, and keeps those that reproduce the backend's tensors."""
+"""Tries hypotheses on a case, the likeliest first, and keeps those that reproduce the backend's tensors."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
-from typing import NamedTuple
+from heapq import nlargest
 
-from opscope_engine.explain.diagnosis.catalogue import mistakes_of
-from opscope_engine.explain.diagnosis.catalogue.unwritten import tail_from
+import numpy as np
+
+from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.fits import fits
-from opscope_engine.explain.diagnosis.mistake import Mistake
-from opscope_engine.explain.diagnosis.pattern import axes_of
-from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, WORK, Budget, Exhausted, lower_mistaken
-from opscope_engine.ir.case import Site
+from opscope_engine.explain.diagnosis.fits import constants, places, values
+from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, mistakes_at, prior_of
+from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, best_of
+from opscope_engine.explain.diagnosis.mistake import COMMON, RARE, Hypothesis, Mistake
+from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
 from opscope_engine.ir.dtypes import Array
-from opscope_engine.ir.wording import listed
-from opscope_engine.judge.assessment import Diagnosis
-from opscope_engine.judge.judging import Judge
+from opscope_engine.judge.given import judgeable
 from opscope_engine.judge.report import Report
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.tolerance import EXACT, Comparison
 
-# Noise gives a hypothesis this many bits about once in 2^bits times, and most hypotheses never.
-_BITS_NEEDED = 6.0
-
-Hypothesis = Mapping[Site, Mistake]
-
-
-class Match(NamedTuple):
-    """`explained` names the wrong tensors that it reproduces, in `size` values."""
-
-    mistake: Mistake
-    sites: tuple[Site, ...]
-    explained: tuple[str, ...]
-    size: int
-    bits: float
+# How many mistakes that explain part of the error are searched on from, and how much of the error they must explain.
+_LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.04
+# A cause that other cases of the suite have needs this much less evidence.
+_BITS_FOR_A_FAVOURITE = 4.0
+# A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
+_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 250, 0.4
 
 
 class Search:
-    def __init__(self, report: Report, comparisons: Mapping[str, Comparison]) -> None:
-        judge = Judge(report)
-        self.report, self.truth, self.budget = report, judge.lowering, Budget()
-        self.right = cache(self._right)
-        self.evidence = {}
-        for address, comparison in comparisons.items():
-            bound_value = self.truth.tensors[address]
-            tolerance = judge.tolerance(address).position_independent() if bound_value.producer else EXACT
-            self.evidence[address] = Evidence(comparison, tolerance, self.right(address), bound_value.value.dtype)
-        self.wrong = [address for address, comparison in comparisons.items() if not comparison.passed]
-        self.first = self.truth.tensors[self.wrong[0]]
-        self.skipped = 0
+    """One search for the cause of a case's first wrong tensor. `favourites` are causes that other cases have."""
 
-    def run(self) -> tuple[tuple[Diagnosis, ...], tuple[str, ...]]:
-        """The diagnoses, best first, and any remark on the search itself."""
-        suspects = self._suspects()
-        hypotheses = sorted(self._hypotheses(suspects), key=lambda hypothesis: _leading(hypothesis).prior)
-        matches = [*self._fitted(), *filter(None, map(self._tried, hypotheses))]
-        if not matches:
-            matches = list(filter(None, map(self._with_unwritten_tail, suspects)))
-        remark = f"{self.skipped:,} of {len(hypotheses):,} known mistakes were not tried, to stay within {WORK}."
-        return tuple(map(self._diagnosis, _ranked(matches))), (remark,) * bool(self.skipped)
+    def __init__(self, report: Report, evidence: Mapping[str, Evidence], favourites: Collection[str] = ()) -> None:
+        self.evidence, self.favourites = evidence, favourites
+        self.wrong = [address for address, each in evidence.items() if not each.comparison.passed]
+        self.first = self.evidence[self.wrong[0]]
+        size = len(judgeable(report).tape.steps) / _STEPS_FOR_FULL_WORK
+        self.budget = Budget(min(max(size, _LEAST_SHARE), 1))
+        self.trials = Trials(report, evidence, self.budget)
+        # A right tensor clears the operators before it, unless they lead to a wrong one by another way too.
+        cleared = {self.trials.step_of(address) for address in evidence if address not in self.wrong}
+        self.suspects = self.trials.leading_to(self.wrong[:1], cleared)[::-1]
+        self.matches: list[Match] = []
+        self.gains: dict[Hypothesis, float] = {}
+        self.is_complete = True
 
-    def _right(self, address: str) -> Array:
-        values = self.report.values(address)
-        assert values is not None
-        return values
-
-    def _suspects(self) -> list[Operator]:
-        """The operators that lead to the first wrong tensor by a way on which no given one is right. Latest first."""
-        steps = self.truth.tape.steps
-        cleared = {self.truth.tensors[a].value.index for a in self.evidence if a not in self.wrong}
-        reached, pending = set[int](), [self.first.value.index]
-        while pending:
-            if (index := pending.pop()) not in reached and index not in cleared:
-                reached.add(index)
-                pending += steps[index].operands
-        owners = {steps[index].owner for index in reached}
-        computing = [o for o in self.truth.operators if o.invocation in owners and o.arguments and not o.node.subgraphs]
-        return list({operator.invocation.site: operator for operator in reversed(computing)}.values())
-
-    def _hypotheses(self, suspects: Sequence[Operator]) -> Iterator[Hypothesis]:
-        """Each mistake at each suspect; then at every operator of the same name, and at every one that can make it."""
-        shared = defaultdict[tuple[str, str, str, int], dict[Site, Mistake]](dict)
-        others = [o for o in self.truth.operator_at.values() if o.arguments and not o.node.subgraphs]
-        for site, operator in {o.invocation.site: o for o in (*suspects, *others, *suspects)}.items():
-            variants = defaultdict[str, int](int)
-            for mistake in mistakes_of(operator, is_observed=operator is self.first.producer and len(self.wrong) == 1):
-                if operator in suspects and not mistake.is_never_alone:
-                    yield {site: mistake}
-                variants[mistake.cause] += 1
-                for group in (operator.name, ""):
-                    shared[group, mistake.kind, mistake.cause, variants[mistake.cause]][site] = mistake
-        sites = {operator.invocation.site for operator in suspects}
-        distinct = {frozenset(group.values()): group for group in shared.values()}
-        yield from (group for group in distinct.values() if len(group) > 1 and not sites.isdisjoint(group))
-
-    def _predicted(self, hypothesis: Hypothesis, addresses: Sequence[str]) -> Iterator[Array | None]:
-        """None for a tensor of a shape that cannot match."""
-        producer = self.first.producer.invocation.site if self.first.producer else None
-        ends_in = (
-            hypothesis[producer].ends_in if producer and producer in hypothesis and len(self.evidence) == 1 else None
-        )
-        if producer and ends_in:
-            hypothesis = {**hypothesis, producer: replace(hypothesis[producer], ends_in=None)}
-        trial = lower_mistaken(self.truth, self.right, hypothesis, self.budget)
-        for address in addresses:
-            if address not in trial.tensors and address in self.truth.graph.entry.tensors:
-                yield self.right(address)  # beyond the mistakes' reach
-                continue
-            value, evidence = trial.tensors[address].value, self.evidence[address]
-            values = trial.tape.evaluate(value) if evidence.admits(value.shape) else None
-            yield evidence.rounded_to(ends_in, values) if ends_in and values is not None else values
-
-    def _tried(self, hypothesis: Hypothesis) -> Match | None:
-        """It must reproduce the first wrong tensor, and leave the right ones right."""
-        addresses = list(dict.fromkeys([self.wrong[0], *self.evidence]))
-        weights: dict[str, float] = {}
+    def run(self) -> list[Match]:
+        """The matches that this test cannot tell apart, the likeliest first."""
         try:
-            for address, values in zip(addresses, self._predicted(hypothesis, addresses), strict=True):
-                weight = None if values is None else self.evidence[address].weight(values)
-                if weight is not None:
-                    weights[address] = weight
-                elif address not in self.wrong[1:]:
-                    return None
+            stored = [(mistake,) for mistake in self._stored_mistakes()]
+            self._try_all(stored)
+            inner = sorted(alone_and_shared(self._mistakes_by_operator(), self.suspects), key=prior_of)
+            self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) <= RARE)
+            self._try_all(self._with_solved_constants(()))
+            self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) > RARE)
+            for lead in self._leads():
+                seconds = (second for second in (*inner, *stored) if _can_follow(lead, second))
+                self._try_all(lead + second for second in sorted(seconds, key=prior_of))
+                self._try_all(self._with_solved_constants(lead))
         except Exhausted:
-            self.skipped += 1
-            return None
+            self.is_complete = False
+        return best_of(self.matches, self.first)
+
+    def predict(self, hypothesis: Hypothesis) -> dict[str, Array]:
+        """The given tensors, as a backend with these mistakes would return them."""
+        return self.trials.predict(hypothesis, self.wrong[0], self.evidence)
+
+    def _mistakes_by_operator(self) -> dict[Operator, list[Mistake]]:
+        """In a network there is only time for the last operators: half of the work is kept for the trials."""
+        found, reserve = {}, self.budget.left // 2
+        by_site = {o.invocation.site: o for o in (*self.suspects, *self.trials.operators, *self.suspects)}
+        for operator in by_site.values():
+            if self.budget.left < reserve:
+                self.is_complete = False
+                break
+            found[operator] = mistakes_at(operator, self.trials)
+            self.budget.spend(3 * OVERHEAD * len(found[operator]))
+        return found
+
+    def _stored_mistakes(self) -> Iterator[Mistake]:
+        """Of several operators, the last one's operands and numbers say nothing about the others."""
+        operands, numbers = {}, {}
+        if len(self.suspects) == 1:
+            operands, numbers = (
+                self.first.operands,
+                constants.numbers_of(Suspect(self.trials.recording(self.suspects[0]))),
+            )
+        yield from places.mistakes(self.first, operands)
+        yield from values.mistakes(self.first, operands, numbers)
+
+    def _with_solved_constants(self, lead: Hypothesis) -> Iterator[Hypothesis]:
+        if self._is_settled(prior_of(lead) + 1 if lead else 3):
+            return
+        for operator in {operator.invocation.site: operator for operator in self.suspects}.values():
+            suspect, site = Suspect(self.trials.recording(operator)), operator.invocation.site
+
+            def predict(mistake: Mistake, site=site) -> Array | None:
+                return self._first_prediction((*lead, mistake.at(site)))
+
+            for unknown in constants.unknowns(suspect):
+                if (number := constants.solve(unknown, predict, self.first)) is not None:
+                    for named in constants.names_for(number, constants.numbers_of(suspect)):
+                        if unknown.dtype.is_float or float(named[0]).is_integer() or unknown.start == 1:
+                            yield (*lead, unknown.mistake(*named).at(site))
+
+    def _leads(self) -> Iterator[Hypothesis]:
+        """Single mistakes that explain part of the error, one for each cause."""
+        least = _LEAST_SHARE_OF_A_LEAD * self.first.mean_cost
+        singles = {h: gain - prior_of(h) / 50 for h, gain in self.gains.items() if gain > least and not h[0].stored}
+        by_gain = {round(self.gains[h], 3): h for h in sorted(singles, key=singles.__getitem__)}
+        for lead in nlargest(_LEADS, by_gain.values(), key=singles.__getitem__):
+            if not any(match.is_whole for match in self.matches):
+                yield lead
+
+    def _is_settled(self, prior: float) -> bool:
+        """Whether an exact match is at hand, beside which a hypothesis with this prior would be far-fetched."""
+        exact = (match for match in self.matches if match.is_whole and match.fit.misfit < self.first.exact_misfit)
+        return any(prior > max(match.prior, COMMON) + RUNNER_UP_BITS and match.bits >= BITS_NEEDED for match in exact)
+
+    def _try_all(self, hypotheses: Iterable[Hypothesis]) -> None:
+        for hypothesis in hypotheses:
+            if not self._is_settled(prior_of(hypothesis)):
+                self._try(hypothesis)
+
+    def _first_prediction(self, hypothesis: Hypothesis) -> Array | None:
+        try:
+            predicted = self.trials.predict(hypothesis, self.wrong[0], self.wrong[:1])[self.wrong[0]]
         except DOES_NOT_APPLY:
             return None
-        mistake, explained = _leading(hypothesis), tuple(address for address in self.wrong if address in weights)
-        count = sum(self.evidence[address].actual.size for address in weights)
-        bits = sum(weights[address] for address in explained) - mistake.prior - 0.1 * (len(hypothesis) > 1)
-        return Match(mistake, tuple(hypothesis), explained, count, bits) if bits >= _BITS_NEEDED else None
+        return predicted.reshape(self.first.actual.shape) if self.first.admits(predicted.shape) else None
 
-    def _fitted(self) -> Iterator[Match]:
-        evidence = self.evidence[self.wrong[0]]
-        for mistake, predicted, among in fits(evidence, axes_of(self.first)):
-            try:
-                self.budget.spend(predicted.size)
-            except Exhausted:
+    def _try(self, hypothesis: Hypothesis) -> None:
+        predicted = self._first_prediction(hypothesis)
+        if predicted is None or (predicted is self.trials.right(self.trials.step_of(self.wrong[0]))):
+            return
+        among = next((mistake.among for mistake in hypothesis if mistake.among is not None), None)
+        if among is not None:
+            predicted = np.where(among, predicted, self.first.actual)
+        self.budget.spend(12 * OVERHEAD)
+        on_wrong, on_right = self.first.glance(predicted)
+        self.gains[hypothesis] = on_wrong + min(on_right, 0)
+        if on_wrong < self.first.gain_needed:
+            return
+        self.budget.spend(40 * OVERHEAD + 30 * predicted.size)
+        credit = _BITS_FOR_A_FAVOURITE if hypothesis[0].cause in self.favourites else 0
+        match = Match(hypothesis, self.first.fit(predicted, among), among=among, credit=credit)
+        if not match.is_whole and among is None and len(hypothesis) == 1:
+            region = next((each for each in self.first.regions if match.fit.reproduced[each.mask].all()), None)
+            if region:
+                fit = self.first.fit(np.where(region.mask, predicted, self.first.right))
+                match = replace(match, fit=fit, region=region)
+        self._keep(match)
+
+    def _keep(self, match: Match) -> None:
+        """It must leave the right tensors right. The more of the other wrong ones it explains, the better."""
+        if not match.is_close(self.first):
+            return
+        others = [address for address in self.evidence if address != self.wrong[0]]
+        explained, predicted = self.wrong[:1], self.predict(match.hypothesis) if others else {}
+        for address in others:
+            evidence = self.evidence[address]
+            if evidence.admits(predicted[address].shape) and evidence.fit(predicted[address]).reproduced.all():
+                explained += [address] if address in self.wrong else []
+            elif address not in self.wrong:
                 return
-            weight = evidence.weight(predicted, among=among)
-            if weight is not None and weight - mistake.prior >= _BITS_NEEDED:
-                count = predicted.size if among is None else int(among.sum())
-                yield Match(mistake, (), (self.wrong[0],), count, weight - mistake.prior)
-
-    def _with_unwritten_tail(self, operator: Operator) -> Match | None:
-        """Bisects for the longest tail of an earlier result that can be zero without spoiling a right value."""
-        site, evidence = operator.invocation.site, self.evidence[self.wrong[0]]
-        if operator is self.first.producer or evidence.is_misshapen:
-            return None
-        with suppress(Exhausted, *DOES_NOT_APPLY):
-            low, high = 0, self.truth.tensors[operator.invocation.scope + operator.node.outputs[0]].value.size
-            size = high
-            while low < high:
-                middle = (low + high) // 2
-                (values,) = self._predicted({site: tail_from(middle, size)}, self.wrong[:1])
-                assert values is not None
-                spoiled = evidence.tolerance.compare_to(values, evidence.actual).mismatches
-                low, high = (middle + 1, high) if (spoiled & ~evidence.comparison.mismatches).any() else (low, middle)
-            return self._tried({site: tail_from(low, size)}) if evidence.comparison.mismatched > 1 else None
-        return None
-
-    def _diagnosis(self, match: Match) -> Diagnosis:
-        mistake, graph = match.mistake, self.truth.graph
-        is_partial = len(match.explained) < len(self.wrong) or (not match.sites and len(self.evidence) > 1)
-        subject = "The one value" if match.size == 1 else f"All {match.size:,} values"
-        subject += f" of {listed(match.explained)}" * is_partial
-        names = [node.op for block in graph.blocks.values() for node in block.nodes if node.operands]
-        nodes = [graph.node(site) for site in sorted(match.sites)]
-        places = [node.op + f" (making {node.outputs[0]})" * (names.count(node.op) > 1) for node in nodes]
-        place = f", in {listed(places)}," if places and len(names) > 1 else ""
-        detail = f" ({mistake.detail})" * bool(mistake.detail)
-        message = f"{subject} {'matches' if match.size == 1 else 'match'} if{place} {mistake.cause}{detail}."
-        return Diagnosis(str(mistake.kind), message, mistake.cause)
+        self.matches.append(replace(match, explained=tuple(explained)))
 
 
-def _leading(hypothesis: Hypothesis) -> Mistake:
-    return next(iter(hypothesis.values()))
-
-
-def _ranked(matches: Sequence[Match]) -> list[Match]:
-    """Only those that explain the most tensors. Of a cause's variants at one place, only the best."""
-    most = max((len(match.explained) for match in matches), default=0)
-    ranked: list[Match] = []
-    for match in sorted(matches, key=lambda match: -match.bits):
-        rivals = (other for other in ranked if other.mistake.cause == match.mistake.cause)
-        if len(match.explained) == most and not any(_overlap(match.sites, other.sites) for other in rivals):
-            ranked.append(match)
-    return ranked
-
-
-def _overlap(some: Sequence[Site], others: Sequence[Site]) -> bool:
-    return not some or not others or not set(some).isdisjoint(others)
+def _can_follow(lead: Hypothesis, second: Hypothesis) -> bool:
+    first, other = lead[0], second[0]
+    is_apart = first.steps.keys().isdisjoint(other.steps) and first.slots.keys().isdisjoint(other.slots)
+    return is_apart and first.cause != other.cause and other.prior <= RARE and not (first.lower and other.lower)

@@ -1,4 +1,4 @@
-"""What goes wrong in real backends. Each module is one kind, and lists the mistakes that an operator can make.
+"""Mistakes that real backends are known to make. Each gives a good name and a prior to a change of roles or slots.
 
 None of them names an operator: they go by its roles, primitives, attributes and operands.
 """
@@ -8,26 +8,20 @@ from collections.abc import Iterator
 from opscope_engine.explain.diagnosis.catalogue import (
     attribute,
     coordinates,
-    layout,
     nan,
     operand,
     overflow,
     padding,
-    precision,
     rounding,
-    unwritten,
     zero_point,
 )
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect
 from opscope_engine.explain.diagnosis.mistake import Mistake
-from opscope_engine.opdef.operator import Operator
+from opscope_engine.explain.diagnosis.suspect import Suspect
 
 # Where two mistakes are equally likely and give the same values, the earlier kind is the more specific.
-KINDS = (zero_point, rounding, overflow, padding, nan, coordinates, operand, attribute, precision, layout, unwritten)
+_KINDS = (zero_point, rounding, overflow, padding, nan, coordinates, operand, attribute)
 
 
-def mistakes_of(operator: Operator, *, is_observed: bool = False) -> Iterator[Mistake]:
-    """If its result `is_observed`, mistakes in storing that are left to be fitted."""
-    suspect = Suspect(operator, is_observed)
-    for kind in KINDS:
+def known_mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    for kind in _KINDS:
         yield from kind.mistakes(suspect)

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.catalogue.changes import (
+    edit_operands,
+    replace_with,
+    with_slots,
+)
 from opscope_engine.explain.diagnosis.catalogue.padding import WRONG_SIDE
 from opscope_engine.explain.diagnosis.catalogue.settings import Setting, settings_of
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, becoming
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.explain.diagnosis.trial import broken_rules
+from opscope_engine.ir.findings import WindowPicture
 from opscope_engine.ir.window import Window, WindowAxis
 from opscope_engine.opdef.signature import REQUIRED
 from opscope_engine.tape import Value
@@ -31,31 +38,49 @@ class Misreading(NamedTuple):
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     settings, windows = settings_of(suspect), suspect.players(Role.WINDOW)
-    for mistake in (*_misread(settings, suspect.tensors[0].rank), *_in_pairs(settings)):
+    for misreading in (*_misread(settings, suspect.tensors[0].rank), *_in_pairs(settings)):
+        mistake = replace(misreading, is_legal=cache(partial(_is_legal, suspect, misreading)))
         yield mistake
-        for refit in (_keeping_positions, _keeping_spread) if windows and not _is_code(mistake, settings) else ():
+        for refit in (_keep_positions, _keep_spread) if windows and not _is_code(mistake, settings) else ():
             roles = {Role.WINDOW: partial(refit, windows[0])}
             yield replace(mistake, detail=f"{mistake.detail}, in the declared output size", roles=roles)
     for low, high in dict.fromkeys(suspect.players(Role.CLAMP)):
         for name, bounds in (("clamp", (None, None)), ("lower bound", (None, high)), ("upper bound", (low, None))):
             if bounds != (low, high) and (name == "clamp" or None not in (low, high)):
                 yield Mistake(
-                    Kind.ATTRIBUTE, f"the {name} is ignored", "", PLAUSIBLE, roles={Role.CLAMP: becoming(bounds)}
+                    Kind.ATTRIBUTE, f"the {name} is ignored", "", PLAUSIBLE, roles={Role.CLAMP: replace_with(bounds)}
                 )
     for axis in (setting.value for setting in settings if setting.name == "axis" and _finds_index(suspect)):
         first = suspect.tensors[0]
-        slots = suspect.on_data(partial(np.flip, axis=axis), [first])
-        result = partial(_counted_back, first.shape[axis])
-        yield Mistake(Kind.ATTRIBUTE, "the last of equal values wins", prior=PLAUSIBLE, slots=slots, result=result)
+        values = edit_operands(suspect, partial(np.flip, axis=axis), [first])
+        result = partial(_count_back, first.shape[axis])
+        yield Mistake(Kind.ATTRIBUTE, "the last of equal values wins", prior=PLAUSIBLE, values=values, result=result)
+
+
+def _is_legal(suspect: Suspect, mistake: Mistake) -> bool:
+    """A backend slides a window that does not come out even all the same, and clamps to bounds that cross."""
+    operator = suspect.operator
+    if suspect.players(Role.CLAMP) and len(mistake.slots) == 2 and len(operator.arguments) == 1:
+        return True
+    for finding in broken_rules(with_slots(operator, mistake.slots)):
+        if not isinstance(finding.picture, WindowPicture) or not all(map(_can_slide, finding.picture.axes)):
+            return False
+    return True
+
+
+def _can_slide(axis: WindowAxis) -> bool:
+    return axis.can_step and min(axis.before, axis.after) >= 0
 
 
 def _misread(settings: list[Setting], rank: int) -> Iterator[Mistake]:
     for setting in settings:
         seen = {(setting.value, kind) for kind in Kind}
-        for cause, value, prior, kind in _misreadings(setting, rank):
+        for cause, value, prior, kind in (*_misreadings(setting, rank), *_small_values(setting)):
             if (value, kind) not in seen:
                 seen.add((value, kind))
-                detail = f"{setting.shown(value)} for {setting.shown(setting.value)}"
+                detail = f"{setting.in_words(value)} for {setting.in_words(setting.value)}"
+                if setting.value is None:
+                    detail = f"{setting.in_words(value)}, where the file leaves it out"
                 detail = detail if setting.name in cause else f"{setting.name} is {detail}"
                 yield Mistake(kind, cause, detail, prior, slots=setting.set_to(value))
 
@@ -79,6 +104,29 @@ def _misreadings(setting: Setting, rank: int) -> Iterator[Misreading]:
         yield from _other_lists(setting)
 
 
+def _small_values(setting: Setting) -> Iterator[Misreading]:
+    """Any small value, or one next to the right one. Floats are fitted to the data instead."""
+    name, value = setting.name, setting.value
+    if value is None:
+        for number in (1, 2, 0, 3):
+            guess = tuple(number for _ in setting.parts) if setting.parts else number
+            if setting.accepts(guess):
+                yield Misreading(f"{name} has another default", guess, PLAUSIBLE + abs(number - 1) / 2)
+    elif type(value) is int and not setting.choices:
+        yield from (Misreading(f"{name} is off by one", value + step, PLAUSIBLE + 1) for step in (-1, 1))
+        yield from (Misreading(f"{name} has another value", number, UNUSUAL) for number in (2, 3, 4, 2 * value))
+    elif isinstance(value, tuple) and value and all(type(item) is int for item in value):
+        for step in (-1, 1):
+            yield Misreading(f"{name} is off by one", tuple(item + step for item in value), PLAUSIBLE + 1)
+        for place, item in enumerate(value[:8]):
+            for other in (0, 1, item - 1, item + 1, -item):
+                changed = (*value[:place], other, *value[place + 1 :])
+                cause = f"one value of {name} is {'ignored' if other == int(not setting.is_padding) else 'wrong'}"
+                yield Misreading(cause, changed, UNUSUAL)
+        for shorter in (value[:1], value[-1:], value[1:], value[:-1]) if not setting.parts else ():
+            yield Misreading(f"only part of {name} is used", shorter, PLAUSIBLE + 1)
+
+
 def _other_axes(value: Any, rank: int, *, as_list: bool) -> Iterator[Misreading]:
     cause, axes = "the wrong axis is used", range(rank)
     if not as_list:
@@ -87,7 +135,7 @@ def _other_axes(value: Any, rank: int, *, as_list: bool) -> Iterator[Misreading]
         given = tuple(axis % rank for axis in value or ())
         moved = [tuple((axis + step) % rank for axis in given) for step in axes]
         others = [*zip(axes), *moved, tuple(rank - 1 - axis for axis in given), tuple(axes)]
-        others += [tuple(axis for axis in axes if axis not in given)]
+        others += [tuple(axis for axis in axes if axis not in given), *(tuple(axes[start:]) for start in axes)]
         yield from (Misreading(cause, other) for other in others if other and set(other) != set(given))
 
 
@@ -95,7 +143,8 @@ def _other_lists(setting: Setting) -> Iterator[Misreading]:
     name, items, count = setting.name, setting.value, len(setting.value)
     reordered, is_padding = f"{name} is read in another order", setting.is_padding
     if all(isinstance(item, int | float) for item in items):
-        yield Misreading(f"{name} is ignored", (0 if is_padding else 1,) * count)
+        for neutral in (0,) if is_padding else (1, 0):
+            yield Misreading(f"{name} is ignored", tuple(neutral for _ in items))
     if sorted(items) == list(range(count)):
         yield Misreading(f"{name} is ignored", tuple(range(count)))
         yield Misreading(f"{name} is applied in reverse", tuple(np.argsort(items).tolist()))
@@ -110,7 +159,8 @@ def _other_lists(setting: Setting) -> Iterator[Misreading]:
     if (swapped := _height_for_width(setting)) is not None:
         yield Misreading(_SWAPPED, swapped, COMMON if len(setting.slots) > 1 else PLAUSIBLE, Kind.LAYOUT)
     yield from (Misreading(reordered, order, RARE) for order in (permutations(items) if count <= 4 else ()))
-    yield from (Misreading(f"one value of {name} serves for all", (item,) * count, PLAUSIBLE) for item in items[:4])
+    for item in items[:4]:
+        yield Misreading(f"one value of {name} serves for all", tuple(item for _ in items), PLAUSIBLE)
     if is_padding and count % 2 == 0:
         yield Misreading(f"{name} is taken as symmetric", tuple(np.repeat(items[::2], 2).tolist()), PLAUSIBLE)
     for place in range(count) if setting.parts and not is_padding else ():
@@ -141,7 +191,10 @@ def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
                 elif {a.name, b.name} in ({"height", "width"}, {"height_scale", "width_scale"}):
                     yield Mistake(Kind.LAYOUT, _SWAPPED, detail, slots=slots)
                 else:
-                    yield Mistake(Kind.ATTRIBUTE, "two attributes are swapped", detail, RARE, slots=slots)
+                    yield Mistake(Kind.ATTRIBUTE, "two attributes are swapped", detail, UNUSUAL, slots=slots)
+                for used, lost in ((a, b), (b, a)):
+                    cause = f"{used.name} also serves as {lost.name}"
+                    yield Mistake(Kind.ATTRIBUTE, cause, "", UNUSUAL + 0.5, slots=lost.set_to(used.value))
 
 
 def _is_code(mistake: Mistake, settings: list[Setting]) -> bool:
@@ -149,7 +202,7 @@ def _is_code(mistake: Mistake, settings: list[Setting]) -> bool:
     return not any(isinstance(s.value, tuple) and s.slots[0] in mistake.slots for s in settings)
 
 
-def _keeping_positions(right: Window, window: Window) -> Window:
+def _keep_positions(right: Window, window: Window) -> Window:
     """A backend that loops over the declared output pads or crops the input's end to suit."""
     return tuple(
         replace(axis, after=axis.after - axis.travel + (model.positions - 1) * axis.stride)
@@ -157,7 +210,7 @@ def _keeping_positions(right: Window, window: Window) -> Window:
     )
 
 
-def _keeping_spread(right: Window, window: Window) -> Window:
+def _keep_spread(right: Window, window: Window) -> Window:
     """The same, where the window steps through the output."""
 
     def spread(axis: WindowAxis) -> int:
@@ -167,8 +220,8 @@ def _keeping_spread(right: Window, window: Window) -> Window:
 
 
 def _finds_index(suspect: Suspect) -> bool:
-    return suspect.result.dtype.is_integer and suspect.uses(lambda primitive: primitive is p.equal)
+    return suspect.result.dtype.is_integer and suspect.uses(p.equal)
 
 
-def _counted_back(size: int, index: Value) -> Value:
+def _count_back(size: int, index: Value) -> Value:
     return size - 1 - index

@@ -5,24 +5,24 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
+from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.tape.formulas.resize import HALF, Sampling
 from opscope_engine.tape.roles import Role
 
 Move = Callable[[Sampling], Sampling]
 
 
-def _stretched(s: Sampling) -> Sampling:
+def _stretch(s: Sampling) -> Sampling:
     return replace(s, step=Fraction(s.size, s.count), offset=Fraction(0))
 
 
 _MAPPINGS: list[tuple[str, Move]] = [
     ("half-pixel centres are used", lambda s: s.with_half_pixel_centres()),
-    ("half-pixel centres are used", lambda s: _stretched(s).with_half_pixel_centres()),
+    ("half-pixel centres are used", lambda s: _stretch(s).with_half_pixel_centres()),
     ("corners are aligned", lambda s: s.with_aligned_corners()),
     ("the offset, or half-pixel centres, are missed", lambda s: replace(s, offset=Fraction(0))),
-    ("the step is input size / output size, with no offset and no aligned corners", _stretched),
+    ("the step is input size / output size, with no offset and no aligned corners", _stretch),
     ("the offset has the wrong sign", lambda s: replace(s, offset=-s.offset)),
     ("half a pixel is added and never taken off", lambda s: replace(s, offset=s.step / 2)),
 ]

@@ -1,16 +1,20 @@
-"""Operands that are dropped, flipped, swapped or read in part."""
+"""Operands that are dropped, flipped, swapped, or taken in another's scale."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from itertools import combinations
-from operator import itemgetter
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, becoming, changing, remade
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Kind, Mistake
+from opscope_engine.explain.diagnosis.catalogue.changes import change_data, replace_with, with_slots
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
+from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.explain.diagnosis.trial import broken_rules
+from opscope_engine.ir.case import Quantization
 from opscope_engine.ir.dtypes import Array
+from opscope_engine.opdef.ports import Argument, Output, Port
 from opscope_engine.opdef.signature import OptionalOperand
 from opscope_engine.tape.deviation import Change
 from opscope_engine.tape.roles import Role
@@ -20,29 +24,34 @@ _MOST_TO_SWAP = 5
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    yield from _by_role(suspect)
+    yield from _by_slot(suspect)
+    yield from _in_another_scale(suspect)
+
+
+def _by_role(suspect: Suspect) -> Iterator[Mistake]:
     if any(bias.any() for bias in suspect.values(Role.BIAS)):
-        yield Mistake(Kind.OPERAND, "the bias is dropped", roles={Role.BIAS: remade(np.zeros_like)})
+        yield Mistake(Kind.OPERAND, "the bias is dropped", roles={Role.BIAS: change_data(np.zeros_like)})
         for cause, change in (
             ("the bias is added twice", lambda bias: 2 * bias),
             ("the bias is subtracted", np.negative),
             ("the first bias serves every channel", partial(_all_like, 0)),
         ):
-            yield Mistake(Kind.OPERAND, cause, prior=PLAUSIBLE, roles={Role.BIAS: remade(change)})
+            yield Mistake(Kind.OPERAND, cause, prior=PLAUSIBLE, roles={Role.BIAS: change_data(change)})
     for weight in suspect.players(Role.WEIGHT)[:1]:
         axes = tuple(axis for axis in range(1, weight.rank - 1) if weight.shape[axis] > 1)
         for flipped in dict.fromkeys([axes, *zip(axes)] if axes else []):
             detail = "" if flipped == axes else f"only along {'DHW'[flipped[0] - weight.rank + 1]}"
-            roles = {Role.WEIGHT: remade(partial(np.flip, axis=flipped))}
+            roles = {Role.WEIGHT: change_data(partial(np.flip, axis=flipped))}
             yield Mistake(Kind.OPERAND, "the kernel is flipped", detail, roles=roles)
-    if any(scale.size > 1 for scale in suspect.players(Role.SCALE)):
-        for place, name in ((0, "first"), (-1, "last")):
-            cause, one = "per-channel scales are taken as one", remade(partial(_all_like, place))
-            yield Mistake(Kind.OPERAND, cause, f"the {name}", roles={Role.SCALE: one})
-            roles = dict.fromkeys((Role.SCALE, *_ZERO_POINTS), one)
-            yield Mistake(Kind.OPERAND, cause, f"the {name}, and its zero point", roles=roles)
-            for turn in range(2) if len(suspect.players(Role.SCALE)) == 2 else ():
-                yield Mistake(Kind.OPERAND, cause, f"the {name}, in part", PLAUSIBLE, roles={(Role.SCALE, turn): one})
-    yield from _by_slot(suspect)
+    scales = suspect.players(Role.SCALE)
+    for place, name in ((0, "first"), (-1, "last")) if any(scale.size > 1 for scale in scales) else ():
+        cause, one = "per-channel scales are taken as one", change_data(partial(_all_like, place))
+        yield Mistake(Kind.OPERAND, cause, f"the {name}", roles={Role.SCALE: one})
+        with_zero_points = dict.fromkeys((Role.SCALE, *_ZERO_POINTS), one)
+        yield Mistake(Kind.OPERAND, cause, f"the {name}, and its zero point", roles=with_zero_points)
+        for turn in range(2) if len(scales) == 2 else ():
+            yield Mistake(Kind.OPERAND, cause, f"the {name}, in part", PLAUSIBLE, roles={(Role.SCALE, turn): one})
 
 
 def _by_slot(suspect: Suspect) -> Iterator[Mistake]:
@@ -50,21 +59,54 @@ def _by_slot(suspect: Suspect) -> Iterator[Mistake]:
     single = [x for x in suspect.tensors if operator.bound[x.slot] is x]
     for a, b in combinations(single, 2):
         if a.dtype is b.dtype and (len(single) <= _MOST_TO_SWAP or (a.shape == b.shape and single.index(b) < 9)):
-            slots: dict[str, Change] = {a.slot: itemgetter(b.slot), b.slot: itemgetter(a.slot)}
-            yield Mistake(Kind.OPERAND, "two operands are swapped", f"{a.slot} and {b.slot}", slots=slots)
+            slots = {a.slot: _operand_from(b.slot, a.slot), b.slot: _operand_from(a.slot, b.slot)}
+            if a.shape == b.shape or not broken_rules(with_slots(operator, slots)):
+                yield Mistake(Kind.OPERAND, "two operands are swapped", f"{a.slot} and {b.slot}", slots=slots)
+            for used, lost in ((a, b), (b, a)) if a.shape == b.shape else ():
+                cause = f"{used.slot} is read in place of {lost.slot}"
+                yield Mistake(
+                    Kind.OPERAND, cause, "", PLAUSIBLE + 1.5, slots={lost.slot: _operand_from(used.slot, lost.slot)}
+                )
     for slot in dict.fromkeys(x.slot for x in suspect.tensors if x not in single):
-        slots = {slot: partial(_in_reverse, slot)}
-        yield Mistake(Kind.OPERAND, "two operands are swapped", f"{slot} in reverse", slots=slots)
+        yield Mistake(Kind.OPERAND, "two operands are swapped", f"{slot} in reverse", slots={slot: _reverse(slot)})
     for x in single[1:]:
-        if isinstance(operator.slots(operator.version)[x.slot], OptionalOperand) and len(single) <= _MOST_TO_SWAP:
-            yield Mistake(Kind.OPERAND, f"the {x.slot} is dropped", prior=COMMON + 0.5, slots={x.slot: becoming(None)})
-        if 1 < x.size < single[0].size:
-            slots = {x.slot: changing(x.slot, partial(_all_like, 0))}
-            yield Mistake(Kind.OPERAND, "one element of an operand serves for all", x.slot, RARE, slots=slots)
+        is_optional = isinstance(operator.slots(operator.version)[x.slot], OptionalOperand)
+        if is_optional and len(single) <= _MOST_TO_SWAP and not broken_rules(operator.rebound({x.slot: None})):
+            slots = {x.slot: replace_with(None)}
+            yield Mistake(Kind.OPERAND, f"the {x.slot} is dropped", prior=COMMON + 0.5, slots=slots)
 
 
-def _in_reverse(slot: str, bound: Mapping[str, Any]) -> Any:
-    return bound[slot][::-1]
+def _in_another_scale(suspect: Suspect) -> Iterator[Mistake]:
+    ports = [port for port in suspect.operator.ports if (q := port.tensor.quantization) and q.axis is None]
+    if len(ports) > _MOST_TO_SWAP or len({port.tensor.quantization for port in ports}) < 2:
+        return
+    for used, lost in permutations(ports, 2):
+        if used.tensor.dtype is lost.tensor.dtype and used.tensor.quantization != lost.tensor.quantization:
+            slots = {lost.slot: partial(_requantize, lost.slot, lost.name, used.tensor.quantization)}
+            cause = f"the scale and zero point of {used.slot} also serve for {lost.slot}"
+            yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=slots)
+    if len({port.tensor.dtype for port in ports}) == 1:
+        slots = {port.slot: partial(_requantize, port.slot, None, ports[-1].tensor.quantization) for port in ports}
+        cause = "stored values are used as they are, and not brought to the output's scale and zero point"
+        yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE, slots=slots)
+
+
+def _requantize(slot: str, name: str | None, quantization: Quantization, bound: Mapping[str, Any]) -> Any:
+    """Declares the slot's tensor of that name, or all of its tensors, with another scale and zero point."""
+
+    def redeclare(port: Port) -> Port:
+        tensor = replace(port.tensor, quantization=quantization) if name in (None, port.name) else port.tensor
+        return Argument(port, slot, tensor) if isinstance(port, Argument) else Output(slot, tensor)
+
+    return tuple(map(redeclare, bound[slot])) if isinstance(bound[slot], tuple) else redeclare(bound[slot])
+
+
+def _operand_from(source: str, slot: str) -> Change:
+    return lambda bound: Argument(bound[source], slot, bound[source].tensor)
+
+
+def _reverse(slot: str) -> Change:
+    return lambda bound: bound[slot][::-1]
 
 
 def _all_like(place: int, values: Array) -> Array:

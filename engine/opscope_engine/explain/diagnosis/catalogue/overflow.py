@@ -4,8 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, becoming, plays
+from opscope_engine.explain.diagnosis.catalogue.changes import (
+    plays,
+    replace_with,
+)
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, Kind, Mistake
+from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import FLOAT64, INT8, INT16, INT32, INT64, UINT8, DType
 from opscope_engine.tape import Value
 from opscope_engine.tape import primitives as p
@@ -22,16 +26,16 @@ _ARITHMETIC = (p.add, p.subtract, p.multiply, p.negate, p.absolute, p.shift_left
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     asked, dtype = suspect.players(Role.OVERFLOW), suspect.result.dtype
     if dtype.is_float:
-        yield Mistake(Kind.OVERFLOW, "the result saturates where it should overflow", rewrite=_saturated)
+        yield Mistake(Kind.OVERFLOW, "the result saturates where it should overflow", rewrite=_saturate)
         return
     for overflow, cause in _CAUSES.items():
         if asked and overflow not in asked:
-            yield Mistake(Kind.OVERFLOW, cause, roles={Role.OVERFLOW: becoming(overflow)})
+            yield Mistake(Kind.OVERFLOW, cause, roles={Role.OVERFLOW: replace_with(overflow)})
     if Overflow.SATURATE in asked and suspect.tensors[0].dtype.is_float:
         detail = "through an int32, as x86 converts"
         yield Mistake(Kind.OVERFLOW, _CAUSES[Overflow.WRAP], detail, PLAUSIBLE, rewrite=_through_int32)
     if not asked and dtype.is_integer:
-        yield Mistake(Kind.OVERFLOW, _CAUSES[Overflow.SATURATE], rewrite=_saturated)
+        yield Mistake(Kind.OVERFLOW, _CAUSES[Overflow.SATURATE], rewrite=_saturate)
     if Overflow.SATURATE in asked and dtype.is_signed:
         cause = "the result saturates one step above its type's lowest value"
         yield Mistake(Kind.OVERFLOW, cause, prior=PLAUSIBLE, result=lambda x: p.maximum(x, -x.dtype.max))
@@ -39,20 +43,20 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         cause = "the result is narrowed before the zero point is added"
         for narrow in dict.fromkeys([dtype, INT8, UINT8, INT16]):
             for first, then in ((a, b) for a in Overflow for b in Overflow if Overflow.SATURATE in (a, b)):
-                rewrite = partial(_narrowed_early, narrow, first)
+                rewrite = partial(_narrow_early, narrow, first)
                 detail = f"{first} to {narrow}, add, then {then}"
                 yield Mistake(
-                    Kind.OVERFLOW, cause, detail, PLAUSIBLE, roles={Role.OVERFLOW: becoming(then)}, rewrite=rewrite
+                    Kind.OVERFLOW, cause, detail, PLAUSIBLE, roles={Role.OVERFLOW: replace_with(then)}, rewrite=rewrite
                 )
     source = suspect.tensors[0].dtype
     if source.is_integer and any(zero.any() for zero in suspect.values(Role.INPUT_ZERO_POINT)):
         cause = "the input less its zero point is narrowed to the input's type"
         for overflow in Overflow:
-            rewrite = partial(_difference_narrowed, source, overflow)
+            rewrite = partial(_narrow_difference, source, overflow)
             yield Mistake(Kind.OVERFLOW, cause, overflow, PLAUSIBLE, rewrite=rewrite)
 
 
-def _saturated(primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+def _saturate(primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
     dtype = operands[0].dtype
     if isinstance(primitive, p.Cast):
         return replace(primitive, overflow=Overflow.SATURATE)(*operands)
@@ -70,15 +74,13 @@ def _through_int32(primitive: p.Primitive, operands: Sequence[Value]) -> Value |
     return p.where(abs(x) < 2**31, x, INT32.min).cast(INT32, primitive.rounding).cast(primitive.dtype)
 
 
-def _narrowed_early(
-    dtype: DType, overflow: Overflow, primitive: p.Primitive, operands: Sequence[Value]
-) -> Value | None:
+def _narrow_early(dtype: DType, overflow: Overflow, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
     if primitive is not p.add or not plays(operands[1], Role.OUTPUT_ZERO_POINT):
         return None
     return operands[0].cast(dtype, overflow=overflow).cast(operands[1].dtype) + operands[1]
 
 
-def _difference_narrowed(
+def _narrow_difference(
     dtype: DType, overflow: Overflow, primitive: p.Primitive, operands: Sequence[Value]
 ) -> Value | None:
     if isinstance(primitive, p.Conv):

@@ -6,8 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, becoming
+from opscope_engine.explain.diagnosis.catalogue.changes import (
+    replace_with,
+)
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
+from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import FLOAT64, INT64, Array
 from opscope_engine.tape import Value
 from opscope_engine.tape import primitives as p
@@ -28,40 +31,40 @@ _CAUSES_IN_A_SHIFT = _CAUSES | {
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
-    asked, shifts = suspect.players(Role.ROUNDING), suspect.uses(lambda primitive: isinstance(primitive, p.Rescale))
+    asked, shifts = suspect.players(Role.ROUNDING), suspect.uses(p.shift_right, p.Rescale)
     causes = _CAUSES_IN_A_SHIFT if shifts else _CAUSES
     if Rounding.DOUBLE in asked:
         causes = causes | {Rounding.NEAREST_UP: "rounding is single where double is asked for"}
     for rounding, cause in causes.items():
         if asked and set(asked) != {rounding}:
-            yield Mistake(Kind.ROUNDING, cause, roles={Role.ROUNDING: becoming(rounding)})
+            yield Mistake(Kind.ROUNDING, cause, roles={Role.ROUNDING: replace_with(rounding)})
     for rounding, cause in _CAUSES.items():
         if shifts and suspect.players(Role.DIVISOR):
-            yield Mistake(Kind.ROUNDING, cause, "after a true division", rewrite=partial(_truly_divided, rounding))
+            yield Mistake(Kind.ROUNDING, cause, "after a true division", rewrite=partial(_divide_truly, rounding))
         if not asked and suspect.result.dtype.is_float and rounding is not Rounding.NEAREST_EVEN:
-            yield Mistake(Kind.ROUNDING, cause, rewrite=partial(_float_rounded, rounding))
-        if not asked and suspect.result.dtype.is_integer and suspect.uses(lambda primitive: primitive is p.divide):
-            yield Mistake(Kind.ROUNDING, cause, "in a division", rewrite=partial(_quotient_rounded, rounding))
+            yield Mistake(Kind.ROUNDING, cause, rewrite=partial(_round_floats, rounding))
+        if not asked and suspect.result.dtype.is_integer and suspect.uses(p.divide):
+            yield Mistake(Kind.ROUNDING, cause, "in a division", rewrite=partial(_round_quotient, rounding))
         for zero in suspect.values(Role.OUTPUT_ZERO_POINT)[:1] if asked else ():
             if zero.any() and rounding not in (Rounding.DOWN, Rounding.NEAREST_UP):
-                prior, rewrite = COMMON if rounding in asked else PLAUSIBLE, partial(_rounded_late, rounding, zero)
+                prior, rewrite = COMMON if rounding in asked else PLAUSIBLE, partial(_round_late, rounding, zero)
                 yield Mistake(
                     Kind.ROUNDING, "the zero point is added before rounding", rounding, prior, rewrite=rewrite
                 )
 
 
-def _float_rounded(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+def _round_floats(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
     is_narrowing = isinstance(primitive, p.Cast) and primitive.dtype.is_float
     return replace(primitive, rounding=rounding)(*operands) if isinstance(primitive, p.Cast) and is_narrowing else None
 
 
-def _quotient_rounded(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+def _round_quotient(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
     if primitive is not p.divide:
         return None
     return (operands[0].cast(FLOAT64) / operands[1].cast(FLOAT64)).cast(operands[0].dtype, rounding)
 
 
-def _truly_divided(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+def _divide_truly(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
     """In place of a product with the divisor's fixed-point reciprocal."""
     if not isinstance(primitive, p.Rescale):
         return None
@@ -69,7 +72,7 @@ def _truly_divided(rounding: Rounding, primitive: p.Primitive, operands: Sequenc
     return (total / p.round_even(p.power(2, shift) / multiplier)).cast(INT64, rounding)
 
 
-def _rounded_late(rounding: Rounding, zero: Array, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+def _round_late(rounding: Rounding, zero: Array, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
     """Rounds with the zero point in, and takes it out again for the lowering to add."""
     if isinstance(primitive, p.Rescale):
         value, multiplier, shift = (operand.cast(FLOAT64) for operand in operands)

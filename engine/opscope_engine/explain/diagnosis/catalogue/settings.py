@@ -5,9 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, data_of, holding
+from opscope_engine.explain.diagnosis.catalogue.changes import (
+    data_of,
+    with_data,
+)
+from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import REQUIRED, Attribute, Meaning, Scalar
@@ -28,12 +33,20 @@ class Setting:
     parts: tuple[str, ...] = ()
     choices: Mapping[Any, str] = field(default_factory=dict)
     is_padding: bool = False
+    kind: Any = Any
+
+    def accepts(self, value: Any) -> bool:
+        try:
+            msgspec.convert(value, self.kind)
+        except msgspec.ValidationError:
+            return False
+        return True
 
     def set_to(self, value: Any) -> dict[str, Change]:
         values = value if len(self.slots) > 1 else [value]
-        return {slot: partial(_rebound, slot, item) for slot, item in zip(self.slots, values, strict=True)}
+        return {slot: partial(_rebind, slot, item) for slot, item in zip(self.slots, values, strict=True)}
 
-    def shown(self, value: Any) -> str:
+    def in_words(self, value: Any) -> str:
         if isinstance(value, tuple):
             return bracketed(value)
         return self.choices.get(value) or (str(value).lower() if isinstance(value, bool | None) else str(value))
@@ -57,7 +70,8 @@ def _by_slot(suspect: Suspect) -> Iterator[Setting]:
         name, held = slot.name, operator.bound.get(slot.name)
         if isinstance(slot, Attribute):
             choices = {choice: choice for choice in slot.choices}
-            yield Setting(name, (name,), slot.default if held is None else held, slot.default, slot.parts, choices)
+            value = slot.default if held is None else held
+            yield Setting(name, (name,), value, slot.default, slot.parts, choices, kind=slot.kind)
         elif isinstance(slot, Scalar) and held is not None:
             yield Setting(name, (name,), slot.kind(data_of(held).item()), slot.default, choices=slot.meanings)
         elif (
@@ -69,7 +83,7 @@ def _by_slot(suspect: Suspect) -> Iterator[Setting]:
             yield Setting(name, (name,), tuple(data_of(held).ravel().tolist()))
 
 
-def _rebound(slot: str, value: Any, bound: Mapping[str, Any]) -> Any:
+def _rebind(slot: str, value: Any, bound: Mapping[str, Any]) -> Any:
     if not isinstance(old := bound.get(slot), Argument):
         return value
-    return holding(old, np.reshape(value, old.shape if np.size(value) == old.size else -1))
+    return with_data(old, np.reshape(value, old.shape if np.size(value) == old.size else -1))

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.catalogue.suspect import Suspect, integers
+from opscope_engine.explain.diagnosis.catalogue.changes import (
+    replace_with_integers,
+)
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, TELLING, Kind, Mistake
+from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.tape.roles import Role
 
@@ -23,14 +26,14 @@ class ZeroPoint(NamedTuple):
     value: Array
 
 
-def _sign_extended(zero: Array) -> Array:
+def _sign_extend(zero: Array) -> Array:
     return np.select([zero >> 7 == 1, zero >> 15 == 1], [zero - (1 << 8), zero - (1 << 16)], zero)
 
 
 _CHANGES = (
     ("ignored", np.zeros_like, COMMON),
     ("negated", np.negative, COMMON),
-    ("sign-extended", _sign_extended, TELLING),
+    ("sign-extended", _sign_extend, TELLING),
     ("read as unsigned", lambda zero: np.where(zero < 0, zero & 0xFF, zero), COMMON),
 )
 
@@ -46,18 +49,18 @@ class Misuse(NamedTuple):
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for cause, values, prior, is_never_alone in _misuses(list(_zero_points(suspect))):
-        roles = {key: integers(value) for key, value in values.items()}
+        roles = {key: replace_with_integers(value) for key, value in values.items()}
         mistake = Mistake(Kind.ZERO_POINT, cause, prior=prior, roles=roles, is_never_alone=is_never_alone)
         yield mistake
         if suspect.players(Role.WEIGHT) and (fills := suspect.values(Role.PADDING_FILL)):
-            padded = {**mistake.roles, Role.PADDING_FILL: integers(fills[0])}
+            padded = {**mistake.roles, Role.PADDING_FILL: replace_with_integers(fills[0])}
             yield replace(mistake, detail="padding still holds the right one", prior=PLAUSIBLE, roles=padded)
         if (zero := values.get((Role.OUTPUT_ZERO_POINT, 0))) is not None and suspect.players(Role.CLAMP):
-            moved = partial(_moved, int(zero.flat[0]) - int(suspect.values(Role.OUTPUT_ZERO_POINT)[0].flat[0]))
+            moved = partial(_move_bounds, int(zero.flat[0]) - int(suspect.values(Role.OUTPUT_ZERO_POINT)[0].flat[0]))
             yield replace(mistake, detail="in the activation's limits too", roles={**mistake.roles, Role.CLAMP: moved})
 
 
-def _moved(step: int, bounds: tuple[float | None, ...]) -> tuple[float | None, ...]:
+def _move_bounds(step: int, bounds: tuple[float | None, ...]) -> tuple[float | None, ...]:
     return tuple(None if bound is None else bound + step for bound in bounds)
 
 

@@ -1,0 +1,43 @@
+"""How much work a diagnosis may do. It counts elements and not time, so that every machine gives the same answer."""
+
+from math import prod
+
+from opscope_engine.ir.limits import Limit
+from opscope_engine.tape import Step
+from opscope_engine.tape import primitives as p
+
+WORK = Limit("OPSCOPE_MAX_DIAGNOSIS_ELEMENTS", 1 << 30, "elements in a diagnosis")
+# What a call into NumPy and the Python round it cost whatever the size, in elements.
+OVERHEAD = 2_500
+_PRODUCTS_TO_AN_ELEMENT = 16
+
+
+class Exhausted(Exception):
+    """A trial needs more work than is left."""
+
+
+class Budget:
+    """The work that is left, starting from a share of the limit."""
+
+    def __init__(self, share: float = 1) -> None:
+        self.left = int(WORK.value * share)
+
+    def spend(self, elements: int) -> None:
+        if elements > self.left:
+            raise Exhausted
+        self.left -= elements
+
+
+def work_of(step: Step) -> int:
+    size, primitive = step.types.result.size, step.primitive
+    if isinstance(primitive, p.Conv):
+        weights = step.types.operands[1].shape
+        each_tap = size + size * weights[-1] // _PRODUCTS_TO_AN_ELEMENT + step.types.operands[0].size
+        return prod(weights[1:-1]) * (2 * OVERHEAD + each_tap) + 8 * OVERHEAD
+    if isinstance(primitive, p.Pool):
+        return (OVERHEAD + step.types.operands[0].size) * sum(axis.kernel for axis in primitive.window)
+    if primitive is p.identity or isinstance(primitive, p.Reshape | p.Transpose | p.Slice):
+        return OVERHEAD
+    elements = max([size, *(operand.size for operand in step.types.operands)])
+    is_slow = isinstance(primitive, p.Cast | p.Rescale) or (primitive and not primitive.is_exact)
+    return (3 if is_slow else 1) * (OVERHEAD + elements)

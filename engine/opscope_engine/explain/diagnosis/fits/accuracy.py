@@ -1,0 +1,63 @@
+"""Tells lost accuracy from wrong logic, where no trial reproduces the values bit for bit.
+
+The sign of a narrow format is that the wrong values end in more zero bits than chance would give them.
+"""
+
+from collections.abc import Iterator
+from math import log2
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis.evidence import Evidence
+from opscope_engine.explain.diagnosis.mistake import Kind
+from opscope_engine.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array
+from opscope_engine.judge.assessment import Diagnosis
+from opscope_engine.tape.primitives import round_float
+
+_BITS_NEEDED, _VALUES_NEEDED = 16, 3
+_STEPS_OF_ERROR = 8
+
+
+def lost_accuracy(evidence: Evidence) -> Iterator[Diagnosis]:
+    if evidence.is_misshapen or evidence.dtype.bits < 16:
+        return
+    is_finite = np.isfinite(evidence.actual) & np.isfinite(evidence.right)
+    actual, right = (x[is_finite].astype(np.float64) for x in (evidence.actual, evidence.right))
+    errors, differs = np.abs(actual - right), actual != right
+    if not differs.any() or not is_finite[evidence.wrong].all():
+        return
+    own = np.abs(actual) * 2.0**-evidence.dtype.fraction_bits if evidence.dtype.is_float else np.ones(actual.shape)
+    informative = differs & (actual != 0)
+
+    def is_telling(spacing: Array | float) -> bool:
+        spare_bits = np.log2(np.maximum(spacing / np.maximum(own, 1e-300), 1))[informative]
+        distinct = spare_bits[np.unique(actual[informative], return_index=True)[1]]
+        return bool(distinct.sum() >= _BITS_NEEDED and np.count_nonzero(distinct) >= _VALUES_NEEDED)
+
+    for narrow in (BFLOAT16, FLOAT16, FLOAT32):
+        unit = 2.0**-narrow.fraction_bits
+        allowed = _STEPS_OF_ERROR * unit * np.maximum(np.abs(right), np.sqrt(np.mean(right**2)))
+        fits = (round_float(actual, narrow) == actual).all() and (round_float(right, narrow) != right).any()
+        if fits and (errors <= allowed).all() and is_telling(np.abs(actual) * unit):
+            cause = f"accuracy is lost because the work is done in {narrow}"
+            message = f"Every value fits {narrow}, and is within a few of its steps of the right one: {cause}."
+            yield Diagnosis(str(Kind.PRECISION), message, cause)
+            return
+    wrong = evidence.wrong[is_finite]
+    if evidence.dtype.is_float and actual[wrong].any():
+        grid = float(_lowest_bits(actual[wrong & (actual != 0)]).min())
+        is_fine = errors.max() <= min(_STEPS_OF_ERROR * grid, np.abs(right).max() / 32)
+        if is_fine and is_telling(np.where(actual % grid == 0, grid, 0)):
+            cause = "accuracy is lost to a fixed absolute error, as in an approximation or a difference of larger terms"
+            message = (
+                f"Every wrong value is a multiple of 2^{log2(grid):.0f} and no value is off by more than "
+                f"{errors.max():.2g}, which is much for a small one: {cause}."
+            )
+            yield Diagnosis(str(Kind.PRECISION), message, cause)
+
+
+def _lowest_bits(values: Array) -> Array:
+    """The largest power of two that divides each value."""
+    fraction, exponent = np.frexp(np.abs(values))
+    digits = (fraction * 2.0**53).astype(np.int64)
+    return np.asarray(np.ldexp((digits & -digits).astype(np.float64), exponent - 53))

@@ -1,0 +1,179 @@
+"""Solves for the number that the backend used in place of a constant, or of a whole class of an operand's values."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+from math import isclose, isfinite, log2
+from typing import NamedTuple
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis.evidence import Evidence
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.recording import Computation
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum, number_in_words, the
+from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.wording import listed
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.roles import Role
+
+_ITERATIONS = 6
+_SHARE_EXPLAINED = 0.25
+_MOST_VALUES = 512
+CLASSES: dict[str, Callable[[Array], Array]] = {
+    "negative": lambda x: x < 0,
+    "positive": lambda x: x > 0,
+    "zero": lambda x: x == 0,
+    "infinite": np.isinf,
+}
+
+
+class Unknown(NamedTuple):
+    """A mistake with a number left open. It takes that number, its words, and the bits that naming it costs."""
+
+    mistake: Callable[[float, str, float], Mistake]
+    start: float
+    dtype: DType
+
+
+def unknowns(suspect: Suspect) -> Iterator[Unknown]:
+    for target in suspect.targets:
+        (dtype, _), values = target.step.types.result, suspect.recording.values[target.at]
+        if dtype.bits == 1 or not values.size:
+            continue
+        if target.step.primitive is None and (values == values.flat[0]).all():
+            start = float(values.flat[0])
+            yield Unknown(partial(_other_constant, suspect, target, start), start if isfinite(start) else 0, dtype)
+        if target.step.primitive is p.divide and target.step.types.operands[1].size > 1:
+            yield Unknown(partial(_one_divisor, suspect, target), 2, dtype)
+        if is_sum(target.step.primitive) or (target.place.line == "operand" and values.size > 1):
+            yield Unknown(partial(_scaled, suspect, target), 1, dtype)
+        if isinstance(target.step.primitive, p.Conv) and dtype.is_integer:
+            source = target.step.types.operands[0].dtype
+            for sides in (1, 2) if suspect.players(Role.WINDOW) else ():
+                yield Unknown(
+                    partial(_padded_class_misread, target, sides), _likely_misreading("negative", source), source
+                )
+    for targets in suspect.operand_groups:
+        values, dtype = suspect.recording.values[targets[0].at], targets[0].step.types.result.dtype
+        for name, is_member in CLASSES.items():
+            if dtype.bits > 1 and is_member(values).any() and not is_member(values).all():
+                yield Unknown(partial(_class_misread, suspect, targets, name), _likely_misreading(name, dtype), dtype)
+
+
+def _likely_misreading(name: str, dtype: DType) -> float:
+    """A small negative integer that is taken for an unsigned one saturates."""
+    return dtype.max if name == "negative" and dtype.is_integer and dtype.bits <= 16 else 0
+
+
+def _other_constant(suspect: Suspect, target: Target, right: float, number: float, words: str, bits: float) -> Mistake:
+    name, kind = suspect.name_of(target.at), suspect.kind_of([target.at])
+    if name in suspect.operator.slots(suspect.operator.version) and kind is Kind.FORMULA:
+        kind = Kind.ATTRIBUTE
+    cause, detail = f"{name} has another value", f"{words}; {number_in_words(right)} is right"
+    if not name:
+        users = [t.at for t in suspect.targets if target.at in map(suspect.origin, t.step.operands)]
+        user = next((index for index in users if suspect.origin(index) == index), None)
+        cause = "a constant has another value" if user is None else f"the constant in {suspect.formula(user)} is wrong"
+    values = {target.place: partial(np.full_like, fill_value=number)}
+    return suspect.mistake_at(target, kind, cause, PLAUSIBLE + 0.5, detail, values=values, fitted=bits)
+
+
+def _class_misread(
+    suspect: Suspect, targets: Sequence[Target], name: str, number: float, words: str, bits: float
+) -> Mistake:
+    subject = listed(the(suspect.name_of(target.at)) for target in targets)
+    values = {target.place: partial(_replace_class, name, number) for target in targets}
+    cause = f"every {name} value of {subject} is read as {words}"
+    return Mistake(Kind.OPERAND, cause, "", UNUSUAL - 1, bits, values=values)
+
+
+def _padded_class_misread(target: Target, sides: int, number: float, words: str, bits: float) -> Mistake:
+    def edit(c: Computation) -> Array:
+        return c.on(*(_replace_class("negative", number, x) for x in c.operands[:sides]), *c.operands[sides:])
+
+    cause = f"every negative value of the {'input' if sides == 1 else 'input and the weight'} is read as {words}"
+    return Mistake(Kind.OPERAND, cause, "padding too", UNUSUAL - 0.5, bits, steps={target.place: edit})
+
+
+def _replace_class(name: str, number: float, values: Array) -> Array:
+    return np.where(CLASSES[name](values), np.float64(number).astype(values.dtype), values)
+
+
+def _one_divisor(suspect: Suspect, target: Target, number: float, words: str, bits: float) -> Mistake:
+    cause = f"{suspect.formula(target.at)} always divides by one number"
+    steps = {target.place: lambda c: c.on(c.operands[0], np.asarray(number, c.operands[0].dtype))}
+    return Mistake(Kind.FORMULA, cause, words, UNUSUAL, bits, steps=steps)
+
+
+def _scaled(suspect: Suspect, target: Target, number: float, words: str, bits: float) -> Mistake:
+    cause = f"{suspect.formula(target.at)} is multiplied by a factor"
+    return Mistake(Kind.FORMULA, cause, words, UNUSUAL + 1, bits, values={target.place: lambda x: x * number})
+
+
+def solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> float | None:
+    """By the secant method, on the wrong values. It stops once a step would take away little of their error."""
+    places = np.flatnonzero(evidence.wrong & np.isfinite(evidence.actual))[:_MOST_VALUES]
+    actual = evidence.actual.flat[places].astype(np.float64)
+
+    def values_at(number: float) -> Array:
+        predicted = predict(unknown.mistake(number, "", 0))
+        return np.full(len(places), np.nan) if predicted is None else predicted.flat[places].astype(np.float64)
+
+    def held(number: float) -> float:
+        return number if unknown.dtype.is_float else float(round(np.nan_to_num(number).clip(-(2**30), 2**30)))
+
+    number, values = unknown.start, values_at(unknown.start)
+    small = (abs(number) / 8 or 0.25) if unknown.dtype.is_float else 1
+    for step in (small, -16 * small, 16 * small):  # a small step may vanish in rounding, or behind a clamp
+        other, other_values = number + step, values_at(number + step)
+        if 2 * np.count_nonzero(np.isfinite(other_values - values) & (other_values != values)) > len(places):
+            break
+    else:
+        return None
+    for _ in range(_ITERATIONS):
+        usable = np.isfinite(other_values - values) & np.isfinite(actual - values)
+        change, error = (other_values - values)[usable], (actual - values)[usable]
+        if not (change @ error) ** 2 > _SHARE_EXPLAINED * (change @ change) * (error @ error):
+            break
+        better = held(number + (other - number) * float(change @ error / (change @ change)))
+        if not isfinite(better) or isclose(better, number, rel_tol=1e-6):
+            break
+        other, other_values, number, values = number, values, better, values_at(better)
+    return number
+
+
+def names_for(number: float, known: Mapping[str, float], within: float = 0.02) -> list[tuple[float, str, float]]:
+    """The nearest simple numbers, and those of the case itself: each with its words, and the bits to name it."""
+    found = [(value, f"{number_in_words(value)}, which is {name}", 3.0) for name, value in known.items()]
+    for digits in (1, 2, 3):
+        rounded = float(f"{number:.{digits}g}")
+        found.append((rounded, number_in_words(rounded), 1 + 3.3 * digits))
+    fraction = Fraction(number).limit_denominator(16) if abs(number) < 1e6 else Fraction(round(number))
+    found.append((float(fraction), str(fraction), 1 + log2(fraction.denominator * (1 + abs(fraction.numerator)))))
+    found.append((number, number_in_words(number), 32.0))
+    near = sorted((each for each in found if isclose(each[0], number, rel_tol=within)), key=lambda each: each[2])
+    distinct = {value: (value, words, bits) for value, words, bits in reversed(near)}
+    return sorted(distinct.values(), key=lambda each: abs(each[0] - number))[:5]
+
+
+def numbers_of(suspect: Suspect) -> dict[str, float]:
+    """The case's own numbers, and what a slip makes of them."""
+    own = {name: float(value) for name, value in suspect.numbers.items() if isfinite(value) and value not in (0, 1)}
+    known = dict(own)
+    for name, value in own.items():
+        known |= {f"-{name}": -value, f"1 / {name}": 1 / value, f"{name} - 1": value - 1, f"{name} + 1": value + 1}
+        known |= {f"{name} squared": value * value, f"sqrt({name})": abs(value) ** 0.5}
+    for dtype in (suspect.tensors[0].dtype, suspect.result.dtype):
+        known |= {f"the highest {dtype}": float(dtype.max), f"the lowest {dtype}": float(dtype.min)}
+    for step in suspect.steps:
+        if isinstance(step.primitive, p.Pool):
+            known["the window's size"] = float(np.prod([axis.kernel for axis in step.primitive.window]))
+        elif isinstance(step.primitive, p.Reduce):
+            count = known["N, the number of terms"] = float(step.types.operands[0].shape[-1])
+            known |= (
+                {"N / (N - 1)": count / (count - 1), "(N - 1) / N": 1 - 1 / count, "1 / N": 1 / count}
+                if count > 1
+                else {}
+            )
+    return known | {f"the size of axis {axis}": float(n) for axis, n in enumerate(suspect.tensors[0].shape) if n > 4}

@@ -1,0 +1,213 @@
+"""Finds where each of the backend's values came from, in the right output or an operand, and puts that in words."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from math import lgamma, log, log2, prod
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis import orders
+from opscope_engine.explain.diagnosis.evidence import Evidence
+from opscope_engine.explain.diagnosis.mistake import COMMON, FAR_FETCHED, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mutations.addressing import rearrangements
+from opscope_engine.explain.diagnosis.regions import indices_in_words
+from opscope_engine.explain.diagnosis.sums import axis_labels
+from opscope_engine.ir.dtypes import Array, Mask
+from opscope_engine.ir.wording import bracketed
+
+_MOST_SLICES = 256
+_MOST_STARTS = 4
+
+
+def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mistake]:
+    """`operands` are those of the tensor's producer, by their slots."""
+    right, actual = evidence.right, evidence.actual
+    if not actual.size or not right.size:
+        return
+    for name, source in {"right output": right, **operands}.items():
+        yield from _strided(evidence, name, source)
+    if evidence.is_misshapen:
+        yield from _reshaped(evidence)
+        return
+    yield from _unwritten(evidence)
+    for kind, manner, detail, prior, change in rearrangements(right.shape, evidence.dtype, evidence.axes):
+        if "bytes" in manner and evidence.dtype.is_float:
+            change = partial(_swap_bytes, evidence)
+        if kind is Kind.LAYOUT:
+            yield Mistake(kind, f"the output is written {manner}", detail, prior, stored=change)
+        else:  # an operand that is read so is the likelier reason
+            yield Mistake(kind, f"the output comes out {manner}", detail, prior + 0.75, stored=change)
+    yield from _row_strides(evidence)
+    for axis, label in enumerate(axis_labels(evidence.axes, right.ndim)):
+        if 1 < right.shape[axis] <= min(_MOST_SLICES, right.size / 2):
+            yield from _slices_moved(evidence, axis, label)
+
+
+def _reshaped(evidence: Evidence) -> Iterator[Mistake]:
+    right, shape = evidence.right, evidence.actual.shape
+    if right.size == prod(shape):
+        for number, order in enumerate(orders.axis_orders(right.ndim)):
+            words, stored = orders.order_in_words(order, evidence.axes), partial(np.transpose, axes=order)
+            cause = "the output is written in another axis order"
+            yield Mistake(Kind.LAYOUT, cause, words, orders.prior(number), stored=stored)
+        cause = "the output is given another shape"
+        yield Mistake(Kind.LAYOUT, cause, bracketed(shape), RARE, stored=lambda x: x.reshape(shape))
+    elif right.ndim == len(shape):
+        common = tuple(slice(min(sizes)) for sizes in zip(right.shape, shape, strict=True))
+        among = np.zeros(shape, bool)
+        among[common] = True
+        stored = partial(_lay_into, evidence.actual, common)
+        detail = f"{bracketed(shape)} for {bracketed(right.shape)}; where the two overlap, the values are right"
+        if 2 * among.sum() >= among.size:
+            yield Mistake(
+                Kind.ATTRIBUTE, "the output's size is worked out wrongly", detail, RARE, stored=stored, among=among
+            )
+
+
+def _lay_into(buffer: Array, part: tuple[slice, ...], values: Array) -> Array:
+    buffer = buffer.copy()
+    buffer[part] = values[part]
+    return buffer
+
+
+def _swap_bytes(evidence: Evidence, values: Array) -> Array:
+    """A float's last bits, which a backend may have otherwise, become its first."""
+    restored = orders.byte_swapped(evidence.actual, evidence.dtype)
+    is_near = np.isclose(restored, values, rtol=256 * 2.0 ** -max(evidence.dtype.fraction_bits, 15), atol=0)
+    return np.where(is_near, evidence.actual, orders.byte_swapped(values, evidence.dtype))
+
+
+def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
+    """Values that are only a step or two off may well have been computed."""
+    actual, wrong = evidence.actual, evidence.wrong
+    filler = actual[wrong][0]
+    is_filler = _are_equal(actual, filler, evidence)
+    is_slight = not evidence.dtype.is_float and np.abs(evidence.right[wrong].astype(np.float64) - filler).max() <= 2
+    if wrong.sum() < 3 or not is_filler[wrong].all() or (is_slight and evidence.dtype.bits > 1):
+        return
+    is_blank = (
+        filler == 0 or np.isnan(filler) or len(set(np.asarray(filler).astype(evidence.dtype.storage).tobytes())) == 1
+    )
+    if is_filler.all() and is_blank and filler not in {evidence.dtype.min, evidence.dtype.max} - {0}:
+        stored = partial(np.full_like, fill_value=filler)
+        yield Mistake(
+            Kind.UNWRITTEN, "the output is never written", f"every value is {filler}", COMMON + 0.5, stored=stored
+        )
+    for region in evidence.regions if not is_filler.all() else ():
+        if is_filler[region.mask].all():
+            cause, detail = f"{region.noun} of the output is never written", f"{region.words} every value is {filler}"
+            prior = COMMON if is_blank else PLAUSIBLE
+            yield Mistake(
+                Kind.UNWRITTEN, cause, detail, prior, region.bits, stored=partial(np.where, region.mask, filler)
+            )
+
+
+def _row_strides(evidence: Evidence) -> Iterator[Mistake]:
+    """What lies between the rows, or beyond the buffer, is anyone's guess."""
+    size, shape = evidence.right.size, evidence.right.shape
+    for row, stride in orders.row_strides(shape):
+        places = orders.strided_places(size, row, stride)
+        inside = np.flatnonzero(places < size)
+        detail = f"{stride:,} elements for {row:,}; values in the gaps are left out"
+        for verb, sources, targets in (("written", inside, places[inside]), ("read back", places[inside], inside)):
+            among = np.zeros(size, bool)
+            among[targets] = True
+            if among.sum() >= max(2 * row, size / 8):
+                cause, stored = f"the output is {verb} with the wrong row stride", partial(_move, sources, targets)
+                yield Mistake(Kind.LAYOUT, cause, detail, FAR_FETCHED, stored=stored, among=among.reshape(shape))
+
+
+def _move(sources: Array, targets: Array, values: Array) -> Array:
+    moved = values.copy()
+    moved.flat[targets] = values.flat[sources]
+    return moved
+
+
+def _slices_moved(evidence: Evidence, axis: int, label: str) -> Iterator[Mistake]:
+    """Finds the right slice that each one equals. One that holds a single value counts as never written."""
+    right, actual = (np.moveaxis(x, axis, 0).reshape(x.shape[axis], -1) for x in (evidence.right, evidence.actual))
+    size, sources, blank = len(right), {}, []
+    for index, row in enumerate(actual):
+        alike = np.flatnonzero(_are_equal(right[:, :16], row[:16], evidence, 1).all(axis=1))
+        if alike.size:
+            sources[index] = int(alike[np.abs(alike - index).argmin()])
+        elif _are_equal(row, row[0], evidence).all():
+            blank.append(index)
+    moved = {index: source for index, source in sources.items() if source != index}
+    garbled = [index for index in range(size) if index not in sources and index not in blank]
+    shifts, bits = {source - index for index, source in moved.items()}, 2 * log2(size)
+    if not moved or 2 * len(garbled) > size:
+        return
+    if len(blank) == size - 1 and moved == {0: size - 1}:
+        manner, details = "with the index stuck at 0", ["each slice lands on the first"]
+    elif len(shifts) == 1 and max(moved) - min(moved) + 1 == len(moved):
+        (shift,) = shifts
+        manner, details = "early" if shift > 0 else "late", [f"by {abs(shift)}, at {indices_in_words(list(moved))}"]
+    elif not garbled:
+        manner, bits = "in another order", min(len(moved) * log2(size), lgamma(size + 1) / log(2)) + 1
+        details = [f"it holds the right slices {bracketed(map(sources.get, range(min(size, 24))))}"]
+    else:
+        return
+    for indices, state in ((blank, "nothing is written"), (garbled, "the values are no right slice")):
+        details += [f"{state} at {indices_in_words(indices)}"] if indices else []
+
+    def along(indices: list[int]) -> Mask:
+        marks = np.isin(np.arange(size), indices).reshape(-1, *(1 for _ in evidence.actual.shape[axis + 1 :]))
+        return np.broadcast_to(marks, evidence.actual.shape)
+
+    order = [sources.get(index, 0) for index in range(size)]
+    yield Mistake(
+        Kind.INDEX,
+        f"the output is written {manner} along {label}",
+        "; ".join(details),
+        UNUSUAL,
+        bits + len(garbled),
+        stored=lambda x: np.where(along(blank), evidence.actual, x.take(order, axis)),
+        among=~along(garbled) if garbled else None,
+    )
+
+
+def _strided(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
+    """Reads the start and each axis's stride off the first values, wherever they occur in the source."""
+    actual, flat = evidence.actual, source.ravel()
+    if actual.size < 6 or flat.size < 2:
+        return
+    index = np.indices(actual.shape, sparse=True)
+    for start in np.flatnonzero(_are_equal(flat, actual.flat[0], evidence))[:_MOST_STARTS].tolist():
+        strides = [_stride_along(evidence, axis, flat, start) for axis in range(actual.ndim)]
+        if None in strides or not any(strides):
+            continue
+        places = start + sum(at * stride for at, stride in zip(index, strides, strict=True))
+        among = (places >= 0) & (places < flat.size)
+        if 2 * among.sum() < among.size:
+            continue
+        own = [prod(source.shape[axis + 1 :]) for axis in range(source.ndim)]
+        detail = f"from element {start} with strides {bracketed(strides)}; its own are {bracketed(own)}"
+        bits = log2(flat.size) * (bool(start) + sum(stride not in (0, *own) for stride in strides))
+        stored = partial(_gather, flat, places, name == "right output")
+        cause = f"the values are those of the {name}, at other strides or from another start"
+        yield Mistake(Kind.INDEX, cause, detail, RARE, bits, stored=stored, among=None if among.all() else among)
+
+
+def _stride_along(evidence: Evidence, axis: int, source: Array, start: int) -> int | None:
+    """The stride that fits the first line along an axis for longest."""
+    line = np.moveaxis(evidence.actual, axis, -1).reshape(-1, evidence.actual.shape[axis])[0, :8]
+    if len(line) == 1:
+        return 0
+    strides = np.flatnonzero(_are_equal(source, line[1], evidence))[:1024] - start
+    if not strides.size:
+        return None
+    strides = strides[np.argsort(np.abs(strides), kind="stable")]
+    found = source.take(start + np.outer(strides, range(len(line))), mode="clip")
+    return int(strides[_are_equal(found, line, evidence).sum(axis=1).argmax()])
+
+
+def _gather(source: Array, places: Array, is_own: bool, values: Array) -> Array:
+    return (values if is_own else source).take(places, mode="clip")
+
+
+def _are_equal(a: Array, b: Array, evidence: Evidence, steps: int = 0) -> Mask:
+    """Floats may differ by a backend's own rounding, and integers by some `steps`."""
+    if evidence.dtype.is_float:
+        return np.asarray(np.isclose(a, b, max(1e-5, 2.0 ** (1 - evidence.dtype.fraction_bits)), 0, equal_nan=True))
+    return np.asarray(np.abs(np.subtract(a, b, dtype=np.float64)) <= min(steps, evidence.comparison.allowed.max()))

@@ -1,0 +1,110 @@
+"""For each elementwise primitive, the functions that get written in its place."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind
+from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.rounding import Rounding, round_whole
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives.elementwise import Elementwise
+
+
+class Sibling(NamedTuple):
+    formula: str
+    function: Callable[..., Array]
+    prior: float = UNUSUAL
+    kind: Kind = Kind.FORMULA
+
+
+OPPOSITES = ((p.add, p.subtract), (p.multiply, p.divide), (p.maximum, p.minimum), (p.shift_left, p.shift_right))
+_FAMILIES = (
+    (p.add, p.subtract, p.multiply, p.divide, p.maximum, p.minimum),
+    (p.equal, p.greater, p.greater_equal),
+    (p.bitwise_and, p.bitwise_or, p.bitwise_xor),
+    (p.shift_left, p.shift_right),
+    (p.floor, p.ceil, p.round_even),
+    (p.sin, p.cos),
+    (p.exp, p.log),
+    (p.absolute, p.negate),
+)
+_COMPARISONS = (
+    Sibling("{} != {}", np.not_equal),
+    Sibling("{1} > {0}", np.less),
+    Sibling("{1} >= {0}", np.less_equal),
+    Sibling("not {1} > {0}", lambda a, b: ~(a < b), RARE, Kind.NAN),
+    Sibling("not {1} >= {0}", lambda a, b: ~(a <= b), RARE, Kind.NAN),
+)
+_ROUNDINGS = tuple(
+    Sibling(f"{{}} rounded {rounding}", lambda x, rounding=rounding: round_whole(x, rounding), PLAUSIBLE, Kind.ROUNDING)
+    for rounding in (Rounding.TOWARD_ZERO, Rounding.NEAREST_AWAY, Rounding.NEAREST_UP)
+)
+
+
+def _sigmoid(x: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-x)))
+
+
+_OF_FLOATS: dict[p.Primitive, tuple[Sibling, ...]] = {
+    p.floor: _ROUNDINGS,
+    p.ceil: _ROUNDINGS,
+    p.round_even: _ROUNDINGS,
+    p.sqrt: (Sibling("1 / sqrt({})", lambda x: 1 / np.sqrt(x)), Sibling("{} ^ 2", np.square)),
+    p.exp: (Sibling("2 ^ {}", np.exp2), Sibling("exp({}) - 1", np.expm1)),
+    p.log: (Sibling("log2({})", np.log2), Sibling("log10({})", np.log10), Sibling("log(1 + {})", np.log1p)),
+    p.tanh: (Sibling("sigmoid({})", _sigmoid), Sibling("clamp({}, -1, 1)", lambda x: np.clip(x, -1, 1))),
+    p.erf: (
+        Sibling("the tanh approximation of erf({})", lambda x: np.tanh(1.1283792 * (x + 0.08943 * x**3)), PLAUSIBLE),
+        Sibling("the sigmoid approximation of erf({})", lambda x: 2 * _sigmoid(1.702 * 2**0.5 * x) - 1, PLAUSIBLE),
+    ),
+    p.power: (
+        Sibling("exp({1} * log({0}))", lambda a, b: np.exp(b * np.log(a)), PLAUSIBLE),
+        Sibling("|{}| ^ {}", lambda a, b: np.abs(a) ** b, PLAUSIBLE + 1),
+        Sibling("{} * {}", np.multiply),
+    ),
+}
+
+
+def siblings_of(primitive: Elementwise, dtype: DType) -> Iterator[Sibling]:
+    """`dtype` is that of the operands."""
+    for family in (family for family in _FAMILIES if primitive in family):
+        for other in (other for other in family if other is not primitive):
+            is_near = len(family) < 4 or any({primitive, other} == set(pair) for pair in OPPOSITES)
+            if dtype.bits > 1 or other not in (p.subtract, p.negate, p.divide):
+                yield Sibling(other.formula, other.numpy_form, UNUSUAL - 0.5 if is_near else RARE)
+    if primitive in (p.equal, p.greater, p.greater_equal):
+        yield from _COMPARISONS
+    if dtype.is_float:
+        yield from _OF_FLOATS.get(primitive, ())
+    elif primitive in (p.shift_left, p.shift_right):
+        yield from _other_shifts(primitive, dtype)
+    elif primitive is p.bitwise_not:
+        yield Sibling("{} == 0", lambda x: x == 0)
+        yield Sibling("-{}", lambda x: 0 - x.astype(np.int64))
+
+
+def _other_shifts(shift: Elementwise, dtype: DType) -> Iterator[Sibling]:
+    for width in (8, 16, 32):
+        formula = shift.formula.format("{}", f"({{}} mod {width})")
+        yield Sibling(formula, lambda x, n, width=width: shift.numpy_form(x, n % width), kind=Kind.OVERFLOW)
+    if shift is p.shift_right:
+        yield Sibling(
+            "{} / 2^{}, a division toward zero",
+            lambda x, n: np.where(x < 0, -shift.numpy_form(-x, n), shift.numpy_form(x, n)),
+            COMMON + 0.25,
+            Kind.ROUNDING,
+        )
+        for width in sorted({8, 16, 32, min(dtype.bits, 32)}):
+            sign = 1 << width - 1
+            yield Sibling(
+                f"{{}} >> {{}}, a logical shift of {width} bits",
+                lambda x, n, sign=sign: (x.astype(np.int64) & 2 * sign - 1) >> n.astype(np.int64),
+                PLAUSIBLE + 1 if width == dtype.bits else UNUSUAL + 0.25,
+            )
+            yield Sibling(
+                f"{{}} >> {{}}, an arithmetic shift of {width} bits",
+                lambda x, n, sign=sign: ((x.astype(np.int64) + sign & 2 * sign - 1) - sign) >> n.astype(np.int64),
+                PLAUSIBLE + 1 if width == dtype.bits else UNUSUAL + 0.25,
+            )
