@@ -18,6 +18,7 @@ from opscope_app.harness.outputs import Outputs
 from opscope_app.harness.saving import new_job_folder
 from opscope_app.harness.tensors import run_with_files
 from opscope_app.harness.walk import Place
+from opscope_app.harness.writing import Unwritable
 from opscope_converters import Entry
 from opscope_engine import Answer, Case, Report, Ruling, assess_answer
 from opscope_engine.ir.case import Outcome
@@ -159,7 +160,9 @@ class Triage(ABC):
             return replace(line, outcome=Outcome.UNREADABLE, summary=f"Cannot be read: {error}")
         except Unsupported as error:
             return replace(line, outcome=Outcome.UNSUPPORTED, summary=f"Cannot be run: {error}")
-        except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        except Unwritable:
+            raise
+        except Exception as error:  # one case must not end a night's run
             summary = f"Cannot be run: opscope itself failed on this case ({internal_failure(error)})"
             return replace(line, outcome=Outcome.UNSUPPORTED, summary=summary)
 
