@@ -18,7 +18,7 @@ _NUMBER = rf"""(?<![^{_SEPARATOR}=:]) [+-]?+ (?>
 _SUBSCRIPTS = r"(?:[\[(](?:[\d ,:]|(?<=,)\.){0,80}+[\])]){1,32}+"
 # The middle of a long list. A pattern that starts with this passes over it in one step.
 _CELLS = r"(?:[-+\d.e]++[\s,;\[\]]++){8}"
-_BULK = rf"(?P<bulk> (?:{_CELLS}(?={_CELLS}))++ ) |"
+_BULK = rf"(?P<bulk> (?<![-+\w.]) (?:{_CELLS}(?={_CELLS}))++ ) |"
 
 
 def _pattern(source: str) -> re.Pattern[str]:
