@@ -92,7 +92,7 @@ def read_safetensors(data: bytes, name: str) -> Array:
 def read_onnx_tensor(data: bytes) -> Array | None:
     """None if the bytes are no TensorProto."""
     import onnx  # a plain run need not load it
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     try:
         tensor = onnx.load_tensor_from_string(data)
@@ -112,7 +112,7 @@ def _deserialize(data: bytes) -> dict[str, Any]:
     import safetensors  # a plain run need not load it
 
     try:
-        return dict(safetensors.deserialize(data))
+        return dict(safetensors.deserialize(data))  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise Unreadable(f"the .safetensors file is damaged or cut short: {error}") from error
 
