@@ -1,5 +1,6 @@
 """An earlier triage, and what has changed since."""
 
+import io
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -47,10 +48,10 @@ class Baseline:
 
     def __init__(self, file: File) -> None:
         self._lines = defaultdict[tuple[str, str], list[_Earlier]](list)
-        for number, text in enumerate(decode(file.read()).split("\n"), 1):
+        for number, text in enumerate(io.StringIO(decode(file.read()), newline=None), 1):
             if text.lstrip().startswith("{"):  # a log may have a title, or the backend's own lines, round them
                 try:
-                    line = msgspec.json.decode(text.encode(errors="replace"), type=_Earlier)
+                    line = msgspec.json.decode(text.encode(errors="replace"), type=_Earlier, strict=False)
                 except msgspec.DecodeError as error:
                     raise Unreadable(f"{file.path}: line {number} is no line of `triage --json` ({error})") from error
                 self._lines[_parts(line.file)[-1], line.case].append(line)
