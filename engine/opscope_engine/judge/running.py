@@ -128,7 +128,7 @@ def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
     if findings := _with_lines(_failed_requirements(lowering, execution), lowering):
         return replace(report, outcome=Outcome.UNPREDICTABLE, findings=findings, execution=execution)
     quirks, suite = effective_quirks(lowering), f"{lowering.dialect.title} {lowering.graph.version}".rstrip()
-    notes = (f"As in the {suite} suite, and against the specification, {quirk}." for quirk in quirks)
+    notes = (f"As in the {suite} suite, and unlike the specification's formula, {quirk}." for quirk in quirks)
     return replace(report, execution=execution, quirks=quirks, notes=(*report.notes, *notes))
 
 
