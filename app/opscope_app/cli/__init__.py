@@ -11,7 +11,7 @@ import click
 
 from opscope_app.present.visible import visible
 
-_COMMANDS = ("view", "run", "compare", "triage", "extract", "trace", "repair", "export")
+_COMMANDS = ("view", "run", "compare", "triage", "shrink", "extract", "trace", "repair", "export")
 
 
 class _Commands(click.Group):

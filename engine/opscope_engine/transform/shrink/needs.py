@@ -1,0 +1,130 @@
+"""What a failure needs. Each claim rests on an experiment: the small case with one thing changed, which passed."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opscope_engine.ir.dtypes import Array, DType, Mask
+from opscope_engine.ir.wording import listed
+from opscope_engine.opdef.signature import Scalar
+from opscope_engine.transform.shrink.fitting import Fit, fit, fits
+from opscope_engine.transform.shrink.forms import options_of, with_layout
+from opscope_engine.transform.shrink.knobs import Axis, Knob, Setting
+from opscope_engine.transform.shrink.passes import plain_values
+from opscope_engine.transform.shrink.specimen import Specimen
+from opscope_engine.transform.shrink.values import with_values
+
+# True for a case that passes, False for one that fails as the small case does, and None for anything else.
+Passes = Callable[[Specimen], bool | None]
+
+_AXIS_WORDS = {
+    "N": "batches",
+    "C": "channels",
+    "IC": "input channels",
+    "OC": "output channels",
+    "IH": "input rows",
+    "IW": "input columns",
+    "KH": "kernel rows",
+    "KW": "kernel columns",
+}
+
+
+class Need(NamedTuple):
+    """A condition that completes "only with ...", and the experiments that show it."""
+
+    condition: str
+    evidence: str
+
+
+def find_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
+    """Of its settings, sizes and optional operands. A need that only drags another along is left out."""
+    knobs: list[Knob] = [*specimen.settings, *specimen.axes]
+    lower = {knob: found for knob in knobs if (found := _next_below(specimen, knob))}
+    needed = set[Knob]()
+    for knob in sorted(lower, key=lambda knob: len(lower[knob].changes)):
+        if needed.isdisjoint(lower[knob].changes) and passes(lower[knob].specimen):
+            needed.add(knob)
+            yield _need(specimen, knob, lower[knob], passes)
+    for name, case in options_of(specimen):
+        if (without := fit(specimen, case)) and passes(without):
+            yield Need(name, f"It passes without {name}.")
+
+
+def find_value_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
+    """Kinds of value that were left when the values had been made as plain as they could be."""
+    for name, values in specimen.data.items():
+        bound_value = specimen.lowering.tensors[name]
+        users = (x.slot for each in specimen.lowering.operator_at.values() for x in each.arguments if x.name == name)
+        title = next(users, name) if specimen.size.operators == 1 else name
+        for kind, mask, others, instead in _odd_values(values, bound_value.value.dtype):
+            changed = with_values(specimen, {name: np.where(mask, others, values)}) if mask.any() else None
+            if changed and changed.is_like(specimen) and passes(changed):
+                yield Need(f"{kind} in {title}", f"It passes with {instead} instead.")
+                break
+
+
+def _odd_values(values: Array, dtype: DType) -> Iterator[tuple[str, Mask, Any, str]]:
+    """A kind of value, where it is, and what to put there instead. The narrower kinds come first."""
+    if dtype.is_float:
+        yield "NaN", np.isnan(values), 1, "1"
+        yield "an infinity", np.isinf(values), np.sign(values), "1 of that sign"
+        yield "a subnormal value", (values != 0) & (np.abs(values) < dtype.smallest_normal), 1, "1"
+    elif dtype.is_integer:
+        if dtype.is_signed:
+            yield f"the value {dtype.min}", values == dtype.min, dtype.min + 1, str(dtype.min + 1)
+        yield f"the value {dtype.max}", values == dtype.max, dtype.max - 1, str(dtype.max - 1)
+    if dtype.has_sign:
+        yield "a negative value", values < 0, np.abs(values), "its magnitude"
+
+
+def _next_below(specimen: Specimen, knob: Knob) -> Fit | None:
+    """The nearest valid case in which the knob is plainer, with as little else changed as can be."""
+    if isinstance(knob, Axis):
+        values: list[Any] = [size for size in (knob.value - 1, knob.value - 2, knob.value // 2) if size > 0]
+    elif _is_quantity(knob) and knob.complexity and knob.value:
+        values = [knob.value - (1 if knob.value > 0 else -1), *plain_values(knob)]
+    else:
+        values = list(plain_values(knob))
+        if values and (turned := with_layout(specimen, knob, values[0])):
+            return Fit(turned, {knob: values[0]})
+    found = (x for alone in (True, False) for value in values for x in fits(specimen, knob, value, {}, alone=alone))
+    return next((x for x in found if x.specimen.oddities <= specimen.oddities), None)
+
+
+def _is_quantity(knob: Knob) -> bool:
+    """Whether one more and one less mean something, as they do not for a code or a flag."""
+    is_code = isinstance(knob, Setting) and isinstance(knob.slot, Scalar) and bool(knob.slot.meanings)
+    return type(knob.value) is int and not is_code
+
+
+def _need(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> Need:
+    own, passing = knob.value, below.changes[knob]
+    evidence = f"It passes with {_values(below)}"
+    if not _is_quantity(knob) or own == 0:
+        return Need(f"{knob.name} = {_written(knob, own)}", f"{evidence}.")
+    step = 1 if own > 0 else -1
+    beyond = (own + step, own + 2 * step, 2 * own)
+    found = (x for alone in (True, False) for value in beyond for x in fits(specimen, knob, value, {}, alone=alone))
+    above = next(found, None)
+    does_pass = passes(above.specimen) if above else None
+    words = _AXIS_WORDS.get(knob.name) if isinstance(knob, Axis) else None
+    exactly = f"{own} {words}" if words else f"{knob.name} = {own}"
+    if above is None or does_pass is None:
+        return Need(exactly, f"{evidence}.")
+    if does_pass:
+        return Need(exactly, f"{evidence}, and with {_values(above)}.")
+    bound = f"{own} or more {words}" if words else f"{knob.name} {'>' if own > 0 else '<'} {passing}"
+    return Need(bound, f"{evidence}, and fails with {knob.name} = {own} and {above.changes[knob]}.")
+
+
+def _values(found: Fit) -> str:
+    return listed(f"{knob.name} = {_written(knob, value)}" for knob, value in found.changes.items())
+
+
+def _written(knob: Knob, value: Any) -> str:
+    if isinstance(knob, Setting) and isinstance(knob.slot, Scalar) and value in knob.slot.meanings:
+        return knob.slot.meanings[value]
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
