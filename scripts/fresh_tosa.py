@@ -148,7 +148,7 @@ def differences_in_values(verifier: Verifier, report: Report, tally: Counter[str
 
 
 def probes(report: Report, right: Results, choose: random.Random) -> Iterator[tuple[str, Results]]:
-    """Results in which one element is the last that opscope accepts or the first that it does not, or is special."""
+    """Results in which one element is the last that opscope accepts or the first that it does not, and cruder ones."""
     (name, values), *scales = right.items()
     dtype, place = report.case.graph.entry.tensors[name].dtype, choose.randrange(values.size)
     assert dtype
@@ -159,6 +159,8 @@ def probes(report: Report, right: Results, choose: random.Random) -> Iterator[tu
             with np.errstate(all="ignore"):
                 rescaled = round_float(values * np.repeat(exact / scale, BLOCK_SIZE, axis=-1), dtype)
             yield f"a scale times {factor}", {name: rescaled, scale_name: scale}
+    halved = np.where(np.arange(values.size).reshape(values.shape) < values.size // 2, values, 0)
+    yield "its second half zero", {**right, name: halved}
     edges = [edge for side in (dtype.min, dtype.max) for edge in around_edge(report, name, place, dtype, side)]
     for value in (*edges, *round_float(np.array([0, np.nan, np.inf, -np.inf]), dtype)):
         yield f"{value} at {place}", {**right, name: with_element(values, place, value)}

@@ -57,7 +57,7 @@ class TakesScales(TosaOperator):
 
     @property
     def has_scales(self) -> bool:
-        return all(f"{slot}_scale" in self.bound for slot in self.scaled)
+        return all(self.bound.get(f"{slot}_scale") is not None for slot in self.scaled)
 
 
 @tosa.operator("CAST_FROM_BLOCK_SCALED", "Multiplies each value by the scale of its block.", since="1.1")

@@ -117,6 +117,21 @@ def test_a_scale_so_small_that_the_values_saturate_passes_with_a_note():
     assert "saturate" in " ".join(assessment.notes)
 
 
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [
+        (VALUES, "the block scales are ignored"),
+        (REAL * 2, "exponent bias 126"),
+        (VALUES * SCALES[:, :1], "the first block's scale serves its whole row"),
+        (REAL.reshape(-1, 2)[:, ::-1].reshape(2, 64), "two values in a byte"),
+    ],
+    ids=["ignored", "bias", "first", "nibbles"],
+)
+def test_a_misread_block_is_diagnosed(wrong, cause):
+    case = tosa("CAST", {"input": VALUES, "input_scale": SCALES}, types={"input": FP4, "output": "FP32"})
+    assert any(cause in diagnosis.message for diagnosis in assess(run(case), wrong).diagnoses)
+
+
 def test_scales_follow_edits_of_shape_and_type():
     case = moved("IDENTITY")
     reshaped = apply_edits(case, [SetShape("main", name, (4, 32)) for name in ("input1", "output")])
