@@ -4,7 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-PARTS = ("large", "small", "networks", "corpus", "startup", "diagnosis", "harness", "scaling", "limits", "browser")
+PARTS = (
+    "large",
+    "small",
+    "networks",
+    "mlir",
+    "corpus",
+    "startup",
+    "diagnosis",
+    "harness",
+    "scaling",
+    "limits",
+    "browser",
+)
 
 
 class Bench(NamedTuple):

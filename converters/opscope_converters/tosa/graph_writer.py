@@ -15,6 +15,7 @@ from opscope_engine.ir.case import Block, Graph, Node, Tensor
 from opscope_engine.ir.data import fit_data
 from opscope_engine.ir.dtypes import FLOAT8_E8M0, FLOAT32, Array, DType
 from opscope_engine.ir.errors import Unsupported
+from opscope_engine.ir.rounding import round_float
 from opscope_engine.ir.versions import Version
 from opscope_engine.opdef.signature import REQUIRED
 
@@ -143,6 +144,8 @@ def _field(node: Node, block: Block, version: Version, field: str, kind: str) ->
         dtype = number_type(node, block, field)
         number = fit_data(np.array(float(value) if isinstance(value, str) else value), Tensor(field, dtype=dtype))
         return pack(number, dtype, version).ljust(8 if version >= "1.0" else 0, b"\0")
+    if kind == "f" and isinstance(value, float):
+        value = float(str(round_float(np.array(value), FLOAT32)))
     # JSON has no infinity, and flatc reads a number from a string.
     return str(value) if isinstance(value, float) and not np.isfinite(value) else value
 

@@ -229,13 +229,23 @@ def test_each_function_is_a_case_and_a_damaged_one_spoils_no_other(entries):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        f"func.func @f(%0: tensor<3xi32>) {{\n{ABS} return }}",
+        "\n%0 = tosa.const values(dense<[1, 2]> : tensor<2xi8>) : () -> tensor<3xi8>",
+        "\n%0 = tosa.const values(dense<[1, 2]> : tensor<2xi8>) : () -> tensor<2xf32>",
+    ],
+)
+def test_a_value_with_two_types_is_a_finding(run, text):
+    report = run(text)
+    assert (report.outcome, report.findings[0].line) == ("error", 2)
+    assert "a second type" in report.notes[0]
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         (f"func.func @f(%0: tensor<2xi32>) {{\n{ABS}", "the text ends where '}' was expected (line 2"),
-        (
-            f"func.func @f(%0: tensor<3xi32>) {{\n{ABS} return }}",
-            "%0 is used as INT32 [2] but was defined as INT32 [3]",
-        ),
         ("%0 = tosa.const values(dense<[1, 2]> : tensor<3xi8>) : () -> tensor<3xi8>", "has 2 values but is declared"),
         ("%0 = tosa.const values(dense<256> : tensor<3xi8>) : () -> tensor<3xi8>", "other than i8 values (line 1"),
         ("%0 = tosa.abs %x\n", "the text ends where ':' was expected (line 1"),
@@ -259,6 +269,23 @@ def test_open_sizes_come_from_the_inputs_or_are_chosen_to_fit(run):
     assert any("has chosen [11, 2, 3] for input-0" in note for note in chosen.notes)
     assert run(FLATTEN.format(11, 11), np.ones((5, 2, 3))).outcome == "error"
     assert run(FLATTEN.format(-1, 11), np.ones((11, 2, 3))).outcome == "error"
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "result_shape"),
+    [
+        ("reshape", [2], (4, 6)),
+        ("tile", [4], (2, 4, 8, 3)),
+        ("slice", [4, 4], (1, 1, 2, 3)),
+        ("resize", [4, 2, 2], (1, 7, 3, 3)),
+    ],
+)
+def test_a_lone_operator_gets_shape_operands_that_give_its_result(run, op, shapes, result_shape):
+    operands = ", ".join(f"%{number}" for number in range(len(shapes) + 1))
+    types = ", ".join(["tensor<1x2x4x3xf32>", *(f"!tosa.shape<{length}>" for length in shapes)])
+    sizes = "x".join(map(str, result_shape))
+    report = run(f'%9 = "tosa.{op}"({operands}) {{mode = "BILINEAR"}} : ({types}) -> tensor<{sizes}xf32>')
+    assert np.shape(result(report)) == result_shape
 
 
 def test_a_slice_of_open_size_may_reach_the_end(run):

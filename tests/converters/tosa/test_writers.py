@@ -43,7 +43,7 @@ def test_a_flatbuffer_states_the_sizes_that_mlir_leaves_open(tmp_path):
 def test_arms_tools_run_the_flatbuffer_and_accept_the_mlir(tmp_path):
     programs, texts = arm_tools() / "bin", []
     for number, path in enumerate(FIXTURES / f"{name}.tosa" for name in ("convolution", "loop", "resize")):
-        report = next(load(path)).run(engine="numpy")
+        report = run(case_as_run(next(load(path)).run(engine="numpy")), engine="numpy")
         folder = write(report.case, tmp_path / str(number), "test.tosa").parent
         command = [programs / "tosa_reference_model", "--test_desc", folder / "desc.json"]
         subprocess.run(command, check=True, capture_output=True)

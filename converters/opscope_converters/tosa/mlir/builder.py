@@ -11,7 +11,9 @@ from opscope_converters.tosa.mlir.elements import dense_scales, dense_values
 from opscope_converters.tosa.mlir.nodes import operator_attributes, operator_name
 from opscope_converters.tosa.mlir.outline import Section
 from opscope_converters.tosa.mlir.scope import Scope, declaration
+from opscope_converters.tosa.mlir.spelling import tensor_name
 from opscope_converters.tosa.mlir.syntax import Dense, Function, Malformed, Number, Operation, Region, Type, Value
+from opscope_engine.dialects.tosa.control_flow import may_be_same
 from opscope_engine.ir import limits
 from opscope_engine.ir.case import Node, Source, Tensor
 from opscope_engine.ir.data import try_reshape
@@ -147,8 +149,17 @@ class Builder:
         known = scope.tensors[name]
         if known.type_name is None and operand.type:
             scope.tensors[name] = declaration(name, operand.type, known.source)
-        elif operand.type and operation.is_tosa:
-            _refuse_other_type(operand.name, known, declaration(name, operand.type, None), operation.start)
+        elif operand.type and (operation.is_tosa or operation.name in idioms.TERMINATORS):
+            used = declaration(name, operand.type, source)
+            if not may_be_same(known, used):
+                return self._retyped(scope, known, used, operation)
+        return name
+
+    def _retyped(self, scope: Scope, defined: Tensor, used: Tensor, operation: Operation) -> str:
+        """MLIR refuses a value with two types. An IDENTITY between them lets the graph load, and breaks a rule."""
+        name, line = scope.declare(used), self._line(operation)
+        scope.nodes.append(Node("IDENTITY", (defined.name,), (name,), source=used.source, line=line))
+        self.notes.append(f"Line {line} gives {defined.name} a second type, which is shown as an IDENTITY.")
         return name
 
     def _constant(self, scope: Scope, operation: Operation, dense: Dense) -> None:
@@ -157,16 +168,20 @@ class Builder:
         type = result.type or dense.type
         if type.shape is None or None in type.shape:
             type = type._replace(shape=dense.type.shape)
-        name = scope.define(Value(result.name, type), self._source(operation))
-        scope.tensors[name] = self._with_data(scope.tensors[name], dense)
+        source = self._source(operation)
+        declared, stated = (declaration(tensor_name(result.name), x, source) for x in (type, dense.type))
+        # A quantised or unsigned constant may state its bits as signless integers.
+        is_whole = declared.shape == stated.shape and _signless(type) == _signless(dense.type)
+        name = scope.values[result.name] = scope.declare(self._with_data(declared if is_whole else stated, dense))
         scope.add_constant(name, dense_scales(dense), self._line(operation))
+        if not is_whole:
+            scope.values[result.name] = self._retyped(scope, scope.tensors[name], declared, operation)
         if not operation.is_tosa:
             scope.helpers.add(name)
         if scope.tensors[name].data is None and scope is self.entry:
             self.elided.append(name)
 
     def _with_data(self, tensor: Tensor, dense: Dense) -> Tensor:
-        """A quantised or unsigned constant may state its bits as signless integers."""
         data = dense_values(dense, self.section.resources)
         if data is None or tensor.dtype is None:
             return tensor
@@ -225,15 +240,10 @@ def _constant_value(operation: Operation) -> Dense | None:
     return value if isinstance(value, Dense) else None
 
 
+def _signless(type: Type) -> str:
+    return type.element.lstrip("us")
+
+
 def _variable_name(operation: Operation) -> str:
     name = operation.attributes.get("sym_name", operation.attributes.get("name", ""))
     return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
-
-
-def _refuse_other_type(value_name: str, defined: Tensor, used: Tensor, offset: int) -> None:
-    """Sizes that one of the two leaves open may differ, since a tensor.cast between them is passed over."""
-    sizes = zip(defined.shape or (), used.shape or (), strict=False)
-    ranks = {len(tensor.shape) for tensor in (defined, used) if tensor.shape is not None}
-    if defined.type_name != used.type_name or len(ranks) > 1 or any(None not in x and x[0] != x[1] for x in sizes):
-        types = [f"{x.type_name} {bracketed(x.shape or ())}" for x in (used, defined)]
-        raise Malformed(offset, f"{value_name} is used as {types[0]} but was defined as {types[1]}")

@@ -12,8 +12,10 @@ T = TypeVar("T")
 
 # Possessive, so that megabytes of hex are passed in one step and never gone back over.
 STRING = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"')
+# In text that is only passed over, a string that is never closed ends with its line.
+LOOSE_STRING = f"{STRING.pattern}?"
 _BLANK = re.compile(r"\s*+(?://[^\n]*+\s*+)*+")
-_BRACKET = re.compile(rf"{STRING.pattern}|//[^\n]*|->|>=|<=|(?P<opens>[(\[{{<])|(?P<closes>[)\]}}>])")
+_BRACKET = re.compile(rf"{LOOSE_STRING}|//[^\n]*|->|>=|<=|(?P<opens>[(\[{{<])|(?P<closes>[)\]}}>])")
 _NEXT_WORD = re.compile(r"\S{1,24}")
 
 

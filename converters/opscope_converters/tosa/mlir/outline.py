@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from opscope_converters.tosa.mlir.cursor import STRING
 from opscope_converters.tosa.mlir.idioms import TERMINATORS
 from opscope_converters.tosa.mlir.parser import RESULTS, Parser
 from opscope_converters.tosa.mlir.syntax import Function, Malformed, Operation, Region
 
 _SEPARATOR = re.compile(r"^[ \t]*// ?-----(?:// IR Dump.*)?[ \t]*$", re.MULTILINE)
 _ALIAS = re.compile(r"^[ \t]*([#!][A-Za-z_][\w$]*)[ \t]*=[ \t]*(?:type\b)?", re.MULTILINE)
-_RESOURCE = re.compile(rf'([\w$.-]++|{STRING.pattern})\s*:\s*("0x\w*+")')
+_RESOURCE = re.compile(r'((?<![\w$.-])[\w$.-]++|"[^"\n]{1,999}+")\s*+:\s*("0x\w*+")')
 _STATED_VERSION = re.compile(r'(?:tosa\.fbs_version|specification_version)\s*=\s*"?(\d{1,4})\.(\d{1,4})')
 _START = re.compile(
     r"(?<!:)//[^\n]*"
@@ -80,6 +79,8 @@ class _Finder:
             self.parser.move_to(start.end() if start["current"] else start.start())
             if start["current"]:
                 current_at = self.parser.offset
+                if self.parser.is_at("tosa."):  # one without results, which nothing else marks
+                    self.operation(is_current=True)
             elif start["function"] or start["generic"]:
                 self.function(start)
             elif start["operation"]:

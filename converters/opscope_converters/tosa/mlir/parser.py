@@ -5,12 +5,12 @@ from itertools import zip_longest
 from typing import Any
 
 from opscope_converters.tosa.mlir.attributes import SYMBOL, WORD, AttributeParser, symbol_name
-from opscope_converters.tosa.mlir.cursor import STRING
+from opscope_converters.tosa.mlir.cursor import LOOSE_STRING
 from opscope_converters.tosa.mlir.idioms import CALLS, CONSTANTS, TERMINATORS
 from opscope_converters.tosa.mlir.syntax import Function, Malformed, Operation, Region, Type, Value
 
 VALUE_NAME = r"%[\w$.-]++"
-RESULTS = rf"{VALUE_NAME}(?::\d{{1,3}})?(?:\s*,\s*{VALUE_NAME}(?::\d{{1,3}})?){{0,999}}+\s*="
+RESULTS = rf"(?<!,)(?<!, ){VALUE_NAME}(?::\d{{1,3}})?(?:\s*,\s*{VALUE_NAME}(?::\d{{1,3}})?){{0,255}}+\s*="
 _RESULTS = re.compile(RESULTS)
 _RESULT = re.compile(rf"({VALUE_NAME})(?::(\d+))?")
 _VALUE = re.compile(rf"{VALUE_NAME}(?:#\d+)?")
@@ -27,7 +27,7 @@ _NEXT_OPERATION = (
 )
 _FOREIGN_TOKEN = re.compile(
     rf"(?P<next>{_NEXT_OPERATION})|(?P<value>{_VALUE.pattern})|(?P<opens>[(\[{{])|(?P<closes>[)\]}}])"
-    rf"|{STRING.pattern}|//[^\n]*"
+    rf"|{LOOSE_STRING}|//[^\n]*"
 )
 
 

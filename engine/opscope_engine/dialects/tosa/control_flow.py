@@ -98,7 +98,7 @@ def _described(tensor: Tensor) -> str:
     return f"{tosa.type_name(tensor)} {bracketed(tensor.shape or ())}"
 
 
-def _may_be_same(one: Tensor, other: Tensor) -> bool:
+def may_be_same(one: Tensor, other: Tensor) -> bool:
     """A size that the file leaves open fits any."""
     fits = (
         one.shape is None
@@ -114,7 +114,7 @@ def _may_be_same(one: Tensor, other: Tensor) -> bool:
 def same_types(first: TensorList, second: TensorList, *, rule: str) -> Iterator[Finding]:
     (label, tensors), (other_label, others) = first, second
     types, other_types = tuple(map(_described, tensors)), tuple(map(_described, others))
-    if len(tensors) == len(others) and all(map(_may_be_same, tensors, others)):
+    if len(tensors) == len(others) and all(map(may_be_same, tensors, others)):
         return
     wrong = differing(other_types, types)
     if len(types) == len(other_types):

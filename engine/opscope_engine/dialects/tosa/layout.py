@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Annotated, Any
 
+import numpy as np
 from msgspec import Meta
 
 from opscope_engine.dialects.tosa.axis import axis_findings
@@ -12,9 +13,10 @@ from opscope_engine.dialects.tosa.block_accuracy import to_blocks, tolerance_to_
 from opscope_engine.dialects.tosa.block_rules import TYPE_FORM_RULE
 from opscope_engine.dialects.tosa.blocks import MovesValues
 from opscope_engine.dialects.tosa.compliance import Compliance
+from opscope_engine.dialects.tosa.fitting_lists import as_values_of, size_pairs
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.block_scaling import BLOCK_SIZE
-from opscope_engine.ir.dtypes import INT32, Shape
+from opscope_engine.ir.dtypes import INT32, Array, Shape
 from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
@@ -104,6 +106,10 @@ class Pad(KeepsRank):
         shape = tuple(size + sum(width) for size, width in zip(self.input1.shape, self.widths, strict=True))
         yield from negative or self.gives(shape, rule="PadOutputShapeMismatch", needs="before + shape(input1) + after")
 
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+        widths = (width for before, after in size_pairs(self.input1, self.output) for width in (0, after - before))
+        return as_values_of(argument, widths) if argument is self.padding else None
+
     def lower(self, t: Tape) -> Value:
         dtype = self.output.dtype
         if self.since("1.0"):
@@ -184,6 +190,10 @@ class Slice(Rearranges):
                 picture=self.lined_up("start + size", ends, is_past),
             )
 
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+        box = (after if argument is self.size else 0 for _, after in size_pairs(self.input1, self.output))
+        return as_values_of(argument, box) if argument.slot in ("start", "size") else None
+
     def move(self, t: Tape) -> Value:
         box = zip(self.start.ints(), self.extent, strict=True)
         return self.input1[tuple(slice(first, first + count) for first, count in box)]
@@ -203,6 +213,10 @@ class Tile(Rearranges):
     def value_findings(self) -> Iterator[Finding]:
         shape = tuple(size * count for size, count in zip(self.input1.shape, self.multiples.ints(), strict=True))
         yield from self.gives(shape, rule="TileMultiplesOutputShapeMismatch", needs="shape(input1) * multiples")
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+        multiples = (after // before for before, after in size_pairs(self.input1, self.output))
+        return as_values_of(argument, multiples) if argument is self.multiples else None
 
     def move(self, t: Tape) -> Value:
         return tile(self.input1, self.multiples.ints())

@@ -10,11 +10,13 @@ import numpy as np
 from opscope_engine.dialects.tosa.base import BLOCK_SCALED, FP8, tosa
 from opscope_engine.dialects.tosa.blocks import MovesValues
 from opscope_engine.dialects.tosa.compliance import Compliance, RelativeInfo
+from opscope_engine.dialects.tosa.fitting_lists import as_values_of, fitting_resize
 from opscope_engine.dialects.tosa.operator import LevelLimit
-from opscope_engine.ir.dtypes import FLOAT64
+from opscope_engine.ir.dtypes import FLOAT64, Array
 from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted, crossed
+from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import differing
 from opscope_engine.opdef.rules.values import within
@@ -96,6 +98,10 @@ class Resize(MovesValues):
         scale, sizes = self.scale.ints(), self.input.shape[1:3]
         columns = zip("HW", "yx", sizes, scale[0::2], scale[1::2], self.offset.ints(), self.border.ints(), strict=True)
         return [_Axis(*column) for column in columns]
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+        sizes = fitting_resize(self.input, self.output).get(argument.slot)
+        return None if sizes is None else as_values_of(argument, sizes)
 
     def float_compliance(self) -> Compliance:
         if self.output_scale is not None:

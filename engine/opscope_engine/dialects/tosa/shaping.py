@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from math import prod
 
+import numpy as np
+
 from opscope_engine.dialects.tosa.axis import axis_findings
 from opscope_engine.dialects.tosa.base import ANY_RANK, MX_VALUES, tosa
 from opscope_engine.dialects.tosa.blocks import MovesValues
+from opscope_engine.dialects.tosa.fitting_lists import as_values_of, fitting_shape
 from opscope_engine.dialects.tosa.layout import HAS_AXES, MOVABLE, same_size, sizes
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.dialects.tosa.shape_arithmetic import ShapeOperator
 from opscope_engine.ir.block_scaling import SCALE_TYPE
-from opscope_engine.ir.dtypes import Shape
+from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.ir.edits import SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
@@ -58,6 +61,11 @@ class Reshape(MovesValues):
             yield self.misfit("ReshapeNewShapeOutputMismatch", problem, "the sizes multiply to the number of elements")
         else:
             yield from has_shape(self.output, shape, rule="ReshapeNewShapeOutputMismatch", needs="the new shape")
+
+    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+        if argument is not self.shape:
+            return None
+        return as_values_of(argument, fitting_shape(self.input1, self.output, argument.size))
 
     def misfit(self, rule: str, problem: str, needs: str) -> Finding:
         given = self.shape.ints()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opscope_engine.dialects import dialect_named
-from opscope_engine.execute.lowering import lower
+from opscope_engine.execute.open_sizes import lower_with_chosen_sizes
 from opscope_engine.execute.synthetic import synthesize
 from opscope_engine.ir import limits
 from opscope_engine.ir.case import Block, Case, DeclaredShape, Quantization, Tensor
@@ -132,7 +132,7 @@ def _constant(tensor: Tensor) -> Array:
 
 
 def _drawn(case: Case, name: str, seed: int) -> Array:
-    drawn = synthesize(lower(case.graph, case.inputs), seed, case.input_ranges)
+    drawn = synthesize(lower_with_chosen_sizes(case.graph, case.inputs)[0], seed, case.input_ranges)
     if name not in drawn:
         raise Unreadable(f"no values can be made up for {name}, whose shape is not known")
     return drawn[name]
