@@ -17,6 +17,7 @@ from opscope_app.harness.backends.job import read_outcome
 from opscope_app.harness.outputs import Outputs
 from opscope_app.harness.saving import new_job_folder
 from opscope_app.harness.tensors import run_with_files
+from opscope_app.harness.traits import Traits, traits_of
 from opscope_app.harness.walk import Place
 from opscope_app.harness.writing import Unwritable
 from opscope_converters import Entry
@@ -62,6 +63,8 @@ class TriageLine:
     cause: Cause | None = None
     first_divergence: str | None = None
     diagnoses: tuple[Diagnosis, ...] = ()
+    possible_causes: tuple[Diagnosis, ...] = ()
+    traits: Traits = field(default_factory=dict)
     absent: tuple[str, ...] = ()
     assessed: Mapping[str, Any] = field(default_factory=dict)
     is_judged: bool = False
@@ -122,6 +125,7 @@ class TriageLine:
             backend_message=answer.message,
             rule=ruling.rule,
             cause=ruling.cause,
+            traits=traits_of(report) if report.outcome is Outcome.VALID else {},
             is_judged=ruling.is_judged,
             digest=_digest(answer) if answer.tensors and not ruling.passed else None,
         )
@@ -131,6 +135,7 @@ class TriageLine:
             line,
             first_divergence=assessment.first_divergence,
             diagnoses=assessment.diagnoses,
+            possible_causes=assessment.possible_causes,
             absent=assessment.missing_outputs,
             assessed=assessment.record(),
         )

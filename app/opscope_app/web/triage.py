@@ -60,6 +60,7 @@ def _group_card(open_tests: OpenTests, group: Group) -> h.Element:
 
     return h.section(".card.group")[
         h.h4[f"{counted(len(group.members), 'case')}: {group.title}", h.span(".tag")[group.kind]],
+        group.distinction and h.p[group.distinction],
         h.p["Smallest: ", link(group.smallest), group.kind != "missing" and f". {group.smallest.summary}."],
         len(group.members) > 1 and h.details[h.summary["All of them"], listing(group.members)],
     ]

@@ -45,5 +45,11 @@ def explain(assessment: Assessment, *, diagnose: bool = True) -> Assessment:
 
     layers = [layer for layer in assessment.layers if layer.part is part and layer.verdict is not Verdict.UNCHECKED]
     with np.errstate(all="ignore"):
-        diagnoses, pattern = explain_failure(part, {x.tensor: x.comparison for x in layers}, diagnose=diagnose)
-    return replace(assessment, diagnoses=diagnoses, pattern=pattern, is_diagnosed=diagnose)
+        found = explain_failure(part, {x.tensor: x.comparison for x in layers}, diagnose=diagnose)
+    return replace(
+        assessment,
+        diagnoses=found.diagnoses,
+        pattern=found.pattern,
+        possible_causes=found.possible,
+        is_diagnosed=diagnose,
+    )

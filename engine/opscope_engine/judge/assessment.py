@@ -52,6 +52,7 @@ class Assessment:
     needs_all_outputs: bool = False
     is_diagnosed: bool = False
     is_cut_short: bool = False
+    possible_causes: tuple[Diagnosis, ...] = ()  # these give the values too, but need other cases to speak for them
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:

@@ -15,7 +15,7 @@ from opscope_app.cli.terminal import emit, progress_bar, say, say_totals, stop, 
 from opscope_app.harness.backends.backend import Backend
 from opscope_app.harness.backends.specs import open_backend
 from opscope_app.harness.baseline import Baseline
-from opscope_app.harness.causes import grouped, headline
+from opscope_app.harness.causes import grouped, headline, settle_in_turn
 from opscope_app.harness.outputs import Outputs
 from opscope_app.harness.saving import folders_for
 from opscope_app.harness.scheduling import results_of
@@ -91,12 +91,11 @@ def triage(
         for suite, folder in zip(map(Collection.at, paths), folders_for(paths), strict=True):
             walk = Walk(suite, job_for(suite, folder), case, shard, live)
             with progress_bar(live is not None or len(suite.files) > 1) as progress:
-                for line in results_of(walk, jobs, None if live else timeout, progress):
-                    yield replace(line, change=earlier.change_of(line, paths)) if earlier else line
+                yield from results_of(walk, jobs, None if live else timeout, progress)
 
     lines = list[TriageLine]()
-    for line in judge_all():
-        lines.append(line)
+    for settled in settle_in_turn(judge_all()):
+        lines.append(line := replace(settled, change=earlier.change_of(settled, paths)) if earlier else settled)
         if json:
             emit(line.record())
     if not lines and case is not None and not any(entry.answers_to(case) for path in paths for entry in load(path)):

@@ -57,6 +57,7 @@ def _group(group: Group, number: int) -> h.Element:
     smallest, *others = sorted(group.members, key=lambda line: line.size)
     return h.section(id=f"group-{number}")[
         h.h3[_chip(group.kind, group.is_failure), f" {visible(group.title)} ({counted(len(group.members), 'case')})"],
+        group.distinction and h.p[visible(group.distinction)],
         _case(smallest, is_open=group.is_failure),
         bool(others) and h.details[h.summary[f"{len(others):,} more"], [_case(line) for line in others]],
     ]

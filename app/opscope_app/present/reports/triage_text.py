@@ -18,6 +18,8 @@ def group_rows(group: Group) -> Iterator[str]:
     """The smallest case of a failure, or the first few cases that were not judged."""
     if group.is_failure:
         smallest = group.smallest
+        if group.distinction:
+            yield group.distinction
         yield f"smallest: {smallest.file}, {smallest.case}"
         yield f"  {smallest.summary}."
         if smallest.folder:

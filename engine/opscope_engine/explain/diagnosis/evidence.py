@@ -91,10 +91,9 @@ class Evidence:
         """A prediction must take away a good part of each error, however wide the tolerance is."""
         return min(self.mean_cost / 2, _BITS_BEYOND_NOISE)
 
-    @property
-    def exact_misfit(self) -> float:
-        """Misfits closer than this are as good as each other: floats may differ in their last bit."""
-        return 0.5 if self.dtype.is_float else 1e-9
+    def is_as_good(self, misfit: float, best: float) -> bool:
+        """Floats may differ in their last bit, and a backend's noise favours one prediction or another by chance."""
+        return misfit <= 1.25 * best + (0.5 if self.dtype.is_float else 0)
 
     def fit(self, predicted: Array, among: Mask | None = None) -> Fit:
         """`among` marks the elements that are predicted, if that is not all."""
@@ -172,7 +171,9 @@ class Evidence:
         within = [region.bits + bits_to_choose(count, int((region.mask & among).sum())) for region in self.regions]
         places = min([bits_to_choose(count, int(among.sum())), *within])
         as_noise = np.minimum(self._costs_unexplained[wrong] + (self.dtype.bits > 1), self._bits_to_flip(actual, right))
-        as_noise = np.minimum(as_noise, np.where(np.isin(actual, self.right), np.log2(2 * self.right.size), np.inf))
+        as_noise = np.minimum(
+            as_noise, np.where(np.isin(actual, self.right), max(np.log2(self.right.size) - 1, 2), np.inf)
+        )
         values = min(
             float(as_noise.sum()),
             self._bits_to_shuffle(wrong),

@@ -36,16 +36,15 @@ class Match:
     region: Region | None = None
     among: Mask | None = None
     explained: tuple[str, ...] = ()
-    credit: float = 0  # the bits of evidence that other cases of the suite give it
 
     @property
     def prior(self) -> float:
         fitted = sum(mistake.fitted for mistake in self.hypothesis) + (self.region.bits if self.region else 0)
-        return prior_of(self.hypothesis) + min(fitted / 2, UNUSUAL) - self.credit
+        return prior_of(self.hypothesis) + min(fitted / 2, UNUSUAL)
 
     @property
     def bits(self) -> float:
-        return self.fit.bits + self.credit - bits_spent(self.hypothesis) - (self.region.bits if self.region else 0)
+        return self.fit.bits - bits_spent(self.hypothesis) - (self.region.bits if self.region else 0)
 
     @property
     def is_whole(self) -> bool:
@@ -63,19 +62,25 @@ class Match:
         return is_simple and missed <= (1 - _SHARE_NEEDED) * evidence.wrong.sum() and self.bits >= _BITS_NEEDED_IN_PART
 
 
-def best_of(matches: Sequence[Match], evidence: Evidence) -> list[Match]:
-    """Those that explain the most and fit as well as any, by their priors. Of a cause's variants, only the best."""
-    convincing = [match for match in matches if match.bits >= BITS_NEEDED]
-    if not convincing:
+def tied(matches: Sequence[Match], evidence: Evidence) -> list[Match]:
+    """Those that explain the most and fit as well as any, by their priors, however slight their evidence."""
+    leaders = [match for match in matches if match.bits >= BITS_NEEDED] or matches
+    if not leaders:
         return []
-    reach = max((match.is_whole, len(match.explained)) for match in convincing)
-    misfit = min(match.fit.misfit for match in convincing if (match.is_whole, len(match.explained)) == reach)
-    tied = [
+    reach = max((match.is_whole, len(match.explained)) for match in leaders)
+    misfit = min(match.fit.misfit for match in leaders if (match.is_whole, len(match.explained)) == reach)
+    return [
         match
         for match in sorted(matches, key=lambda match: (match.prior, match.bits < BITS_NEEDED))
-        if (match.is_whole, len(match.explained)) == reach and match.fit.misfit <= 1.25 * misfit + evidence.exact_misfit
+        if (match.is_whole, len(match.explained)) == reach and evidence.is_as_good(match.fit.misfit, misfit)
     ]
-    first = next(match for match in tied if match.bits >= BITS_NEEDED)
+
+
+def best_of(tied: Sequence[Match]) -> list[Match]:
+    """The first that has enough evidence, and the runners-up that are not far-fetched. Of a cause's variants, one."""
+    first = next((match for match in tied if match.bits >= BITS_NEEDED), None)
+    if first is None:
+        return []
     best = [first]
     for match in tied:
         is_repeat = any(other.cause == match.cause and _overlap(match, other) for other in best)

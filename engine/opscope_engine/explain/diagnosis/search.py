@@ -1,6 +1,6 @@
 """Tries hypotheses on a case, the likeliest first, and keeps those that reproduce the backend's tensors."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from heapq import nlargest
 
@@ -10,7 +10,7 @@ from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted
 from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.fits import constants, places, values
 from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, mistakes_at, prior_of
-from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, best_of
+from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, tied
 from opscope_engine.explain.diagnosis.mistake import COMMON, RARE, Hypothesis, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
@@ -21,17 +21,15 @@ from opscope_engine.opdef.operator import Operator
 
 # How many mistakes that explain part of the error are searched on from, and how much of the error they must explain.
 _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.04
-# A cause that other cases of the suite have needs this much less evidence.
-_BITS_FOR_A_FAVOURITE = 4.0
 # A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
 _STEPS_FOR_FULL_WORK, _LEAST_SHARE = 250, 0.4
 
 
 class Search:
-    """One search for the cause of a case's first wrong tensor. `favourites` are causes that other cases have."""
+    """One search for the cause of a case's first wrong tensor."""
 
-    def __init__(self, report: Report, evidence: Mapping[str, Evidence], favourites: Collection[str] = ()) -> None:
-        self.evidence, self.favourites = evidence, favourites
+    def __init__(self, report: Report, evidence: Mapping[str, Evidence]) -> None:
+        self.evidence = evidence
         self.wrong = [address for address, each in evidence.items() if not each.comparison.passed]
         self.first = self.evidence[self.wrong[0]]
         size = len(judgeable(report).tape.steps) / _STEPS_FOR_FULL_WORK
@@ -45,7 +43,7 @@ class Search:
         self.is_complete = True
 
     def run(self) -> list[Match]:
-        """The matches that this test cannot tell apart, the likeliest first."""
+        """The matches that this test cannot tell apart, the likeliest first, however slight their evidence."""
         try:
             stored = [(mistake,) for mistake in self._stored_mistakes()]
             self._try_all(stored)
@@ -59,7 +57,7 @@ class Search:
                 self._try_all(self._with_solved_constants(lead))
         except Exhausted:
             self.is_complete = False
-        return best_of(self.matches, self.first)
+        return tied(self.matches, self.first)
 
     def predict(self, hypothesis: Hypothesis) -> dict[str, Array]:
         """The given tensors, as a backend with these mistakes would return them."""
@@ -114,7 +112,7 @@ class Search:
 
     def _is_settled(self, prior: float) -> bool:
         """Whether an exact match is at hand, beside which a hypothesis with this prior would be far-fetched."""
-        exact = (match for match in self.matches if match.is_whole and match.fit.misfit < self.first.exact_misfit)
+        exact = (match for match in self.matches if match.is_whole and self.first.is_as_good(match.fit.misfit, 0))
         return any(prior > max(match.prior, COMMON) + RUNNER_UP_BITS and match.bits >= BITS_NEEDED for match in exact)
 
     def _try_all(self, hypotheses: Iterable[Hypothesis]) -> None:
@@ -142,8 +140,7 @@ class Search:
         if on_wrong < self.first.gain_needed:
             return
         self.budget.spend(40 * OVERHEAD + 30 * predicted.size)
-        credit = _BITS_FOR_A_FAVOURITE if hypothesis[0].cause in self.favourites else 0
-        match = Match(hypothesis, self.first.fit(predicted, among), among=among, credit=credit)
+        match = Match(hypothesis, self.first.fit(predicted, among), among=among)
         if not match.is_whole and among is None and len(hypothesis) == 1:
             region = next((each for each in self.first.regions if match.fit.reproduced[each.mask].all()), None)
             if region:
