@@ -11,6 +11,7 @@ from opscope_engine import run
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.transform.onnx_export import export_model
 from tests.building import declared, given, single
+from tests.commanding import opscope
 from tests.corpus.every_operator import OPERATORS, reports_of
 from tests.shared import SAMPLES, seed
 
@@ -73,14 +74,29 @@ def test_a_loop_is_unrolled_and_its_nodes_name_their_iteration():
     assert_gives_the_same(model, report)
 
 
-def test_only_a_model_that_needs_the_latest_opset_has_it():
+def test_a_model_has_the_oldest_opset_that_holds_it_or_the_one_asked_for():
     x = given("int32", [1, 2])
-    plain = webnn("add", x, x)
-    shifting = single("tosa", "1.0", "LOGICAL_LEFT_SHIFT", [given("INT32", [1])] * 2, [declared("INT32", [1])])
-    (old, no_notes), (new, notes) = export_model(run(plain)), export_model(run(shifting))
-    assert [onnx.load_from_string(model).opset_import[0].version for model in (old, new)] == [21, 28]
-    assert no_notes == ()
-    assert "opset 28" in notes[0]
+    plain = run(webnn("add", x, x))
+    bitwise = run(single("tosa", "1.0", "BITWISE_AND", [given("INT32", [1])] * 2, [declared("INT32", [1])]))
+    models = [export_model(plain), export_model(bitwise), export_model(plain, 21)]
+    assert [onnx.load_from_string(model).opset_import[0].version for model, _ in models] == [17, 18, 21]
+    with pytest.raises(Unsupported, match="opset 17"):
+        export_model(bitwise, 17)
+
+
+def test_an_int8_clamp_is_not_narrowed_again():
+    case = single("tosa", "1.0", "CLAMP", [given("INT8", [1, 99])], [declared("INT8", [2])], min_val=2, max_val=7)
+    nodes = onnx.load_from_string(export_model(run(case))[0]).graph.node
+    assert [node.op_type for node in nodes] == ["Cast", "Max", "Min", "Cast", "Identity"]
+
+
+def test_the_data_lies_beside_the_model_as_in_onnxs_tests_and_replaces_no_other(tmp_path):
+    assert opscope("export", SAMPLES / "tosa/edge-filter", "--onnx", tmp_path / "model.onnx").status == 0
+    assert "is not written" in opscope("export", SAMPLES / "lessons/window", "--onnx", tmp_path / "other.onnx").out
+    tensors = {path.stem: onnx.load_tensor(path) for path in (tmp_path / "test_data_set_0").iterdir()}
+    arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors.values()}
+    (result,) = plainly((tmp_path / "model.onnx").read_bytes(), arrays.get).values()
+    assert_array_equal(result, arrays[tensors["output_0"].name], strict=True)
 
 
 def test_the_default_optimiser_does_not_spoil_a_sum_along_the_first_axis():

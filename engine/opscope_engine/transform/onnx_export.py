@@ -9,44 +9,60 @@ import numpy as np
 import onnx
 
 from opscope_engine.execute.lowering import Lowering
-from opscope_engine.execute.runtimes.onnx_model import IR_VERSION, OPSET, emit, model_of
+from opscope_engine.execute.runtimes.onnx_model import OPSET, emit, model_of
 from opscope_engine.execute.runtimes.ort_engine import ort  # type: ignore[attr-defined]  # loaded there without telemetry
 from opscope_engine.ir.case import Outcome
-from opscope_engine.ir.dtypes import Array, Shape
+from opscope_engine.ir.dtypes import Array, DType, Shape
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.report import Report
 from opscope_engine.tape import Tape
 from opscope_engine.tape.primitives.wires import Circuit, OnnxGraph, OnnxNode, Wire
 
-# An opset of 2024 and its IR version. A model has them unless it needs BitCast or a signed BitShift.
-_WIDELY_KNOWN = (21, 10)
+_OLDEST_OPSET = 17
 # Protocol buffers hold less than 2 GiB, nodes included.
 _MOST_CONSTANT_BYTES = (2 << 30) - (64 << 20)
 
 
-def export_model(report: Report) -> tuple[bytes, tuple[str, ...]]:
-    """The serialised model, and what its user should know about it. Raises Unsupported where there can be none."""
-    lowering = _exportable(report)
+def export_model(report: Report, opset: int | None = None) -> tuple[bytes, tuple[str, ...]]:
+    """The serialised model, and what its user should know about it. Raises Unsupported where there can be none.
+
+    Without an `opset`, it has the oldest that holds it.
+    """
+    lowering = _lowering_to_export(report)
     deciding = _upstream(lowering.tape, lowering.tape.reads)
     frozen = [name for name in lowering.graph.entry.inputs if lowering.tensors[name].value.index in deciding]
     notes = list(_notes(report, lowering, frozen))
     model = _Assembly(lowering, frozen).model()
     model.graph.name, model.doc_string = report.case.name or "opscope", "\n".join(notes)
     given = {port.name: np.array(report.values(port.name), order="C") for port in model.graph.input}
-    with suppress(Unsupported):
-        data, results = _tried(model, *_WIDELY_KNOWN, given)
-        return data, (*notes, *_differences(report, results))
-    data, results = _tried(model, OPSET, IR_VERSION, given)
-    notes.append(f"The model needs opset {OPSET}, and so a recent onnxruntime such as {ort.__version__}.")
+    for older in () if opset else range(_OLDEST_OPSET, OPSET):
+        with suppress(Unsupported):
+            data, results = _try_model(model, older, given)
+            break
+    else:
+        data, results = _try_model(model, opset or OPSET, given)
     return data, (*notes, *_differences(report, results))
 
 
-class _GuardedCircuit(Circuit):
-    """By default onnxruntime fuses nodes, which opscope's own sessions forbid. A Sum of one term keeps them apart.
+def data_set(report: Report, model: bytes) -> dict[str, bytes]:
+    """The model's inputs and opscope's outputs, under the names that ONNX's own tests give them."""
+    graph = onnx.load_from_string(model).graph
+    return {
+        f"test_data_set_0/{side}_{number}.pb": onnx.numpy_helper.from_array(
+            np.array(report.values(port.name), order="C"), port.name
+        ).SerializeToString()
+        for side, ports in (("input", graph.input), ("output", graph.output))
+        for number, port in enumerate(ports)
+    }
 
-    It would sum a transposed matrix times a vector wrongly, round a float64 scale beside a MatMul to float32, and
-    turn 1 / x * y into y / x.
+
+class _GuardedCircuit(Circuit):
+    """A circuit for runtimes other than opscope's own sessions.
+
+    By default onnxruntime fuses nodes. It would sum a transposed matrix times a vector
+    wrongly, round a float64 scale beside a MatMul to float32, and turn 1 / x * y into y / x. A Sum of one term keeps
+    them apart.
     """
 
     def __call__(self, op: str, *inputs: Any, gives: type[np.generic] | None = None, **attributes: Any) -> Wire:
@@ -56,6 +72,10 @@ class _GuardedCircuit(Circuit):
         ):
             return add(op, *inputs, gives=gives, **attributes)
         return add("Sum", add(op, *([add("Sum", x) for x in inputs] if op == "MatMul" else inputs)))
+
+    def wrap(self, x: Wire, dtype: DType) -> Wire:
+        """Some runtimes saturate a cast to a narrow integer."""
+        return self.cast(x, dtype.carrier) if dtype.fills_carrier else self.mask(x, dtype)
 
 
 class _Assembly:
@@ -114,7 +134,7 @@ class _Assembly:
         self.node_names += [f"{title}/{node.op}_{number}" for number, node in enumerate(self.g.nodes[first:], first)]
 
 
-def _exportable(report: Report) -> Lowering:
+def _lowering_to_export(report: Report) -> Lowering:
     lowering = report.lowering
     if lowering is None or report.execution is None or report.outcome is not Outcome.VALID:
         cause = report.findings[0].message if report.findings else report.message
@@ -138,9 +158,12 @@ def _notes(report: Report, lowering: Lowering, frozen: Sequence[str]) -> Iterato
             yield f"{name} holds {dtype} values as {np.dtype(dtype.storage).name}."
 
 
-def _tried(model: onnx.ModelProto, opset: int, ir_version: int, given: dict[str, Array]) -> tuple[bytes, list[Array]]:
+def _try_model(model: onnx.ModelProto, opset: int, given: dict[str, Array]) -> tuple[bytes, list[Array]]:
     """Checks and runs the model as its user will."""
-    model.opset_import[0].version, model.ir_version = opset, ir_version
+    if opset > onnx.defs.onnx_opset_version():
+        raise Unsupported(f"there is no ONNX model, since onnx {onnx.__version__} has no opset {opset}")
+    model.opset_import[0].version = opset
+    model.ir_version = onnx.helper.find_min_ir_version_for(list(model.opset_import))
     data = model.SerializeToString()
     try:
         onnx.checker.check_model(data, full_check=True)
@@ -148,7 +171,7 @@ def _tried(model: onnx.ModelProto, opset: int, ir_version: int, given: dict[str,
             None, given
         )
     except Exception as error:  # onnx's and onnxruntime's exceptions share no narrower base
-        raise Unsupported(f"there is no ONNX model, since the one that opscope made is refused: {error}") from error
+        raise Unsupported(f"there is no ONNX model of opset {opset}, since it is refused: {error}") from error
 
 
 def _differences(report: Report, results: Sequence[Array]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """opscope export"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
@@ -19,7 +19,8 @@ from opscope_engine.judge.sentence import verdict_sentence
 
 @click.command()
 @options.file
-@click.option("--onnx", type=options.PATH, metavar="OUT", help="The lowered model.")
+@click.option("--onnx", type=options.PATH, metavar="OUT", help="The lowered model, with its test data beside it.")
+@click.option("--opset", type=click.IntRange(17), metavar="N", help="By default, the oldest that holds the model.")
 @click.option("--html", type=options.PATH, metavar="OUT", help="One page with the graph, findings and heatmaps.")
 @click.option("--test", type=options.PATH, metavar="OUT", help="The case as a test, in the form that the ending names.")
 @options.actual()
@@ -29,6 +30,7 @@ from opscope_engine.judge.sentence import verdict_sentence
 def export(
     file: str,
     onnx: Path | None,
+    opset: int | None,
     html: Path | None,
     test: Path | None,
     actual: Sequence[str],
@@ -59,11 +61,26 @@ def export(
         write_whole(html, html_report(Inspection(report), Path(entry.file).name, assessment))
         say(f"Wrote {html}.")
     if onnx:
-        from opscope_engine.transform.onnx_export import export_model
+        _export_onnx(report, onnx, opset)
 
-        model, notes = export_model(report)
-        write_whole(onnx, model)
-        say(" ".join((f"Wrote {onnx}.", *notes)))
+
+def _export_onnx(report: Report, out: Path, opset: int | None) -> None:
+    from opscope_engine.transform.onnx_export import data_set, export_model
+
+    model, notes = export_model(report, opset)
+    files = {out.parent / name: data for name, data in data_set(report, model).items()}
+    folder = next(iter(files)).parent
+    write_whole(out, model)
+    if folder.exists() and not (folder.is_dir() and _holds_just(folder, files)):
+        say(" ".join((f"Wrote {out}. Its data is not written, since {folder} holds other data.", *notes)))
+        return
+    for path, data in files.items():
+        write_whole(path, data)
+    say(" ".join((f"Wrote {out}, and its inputs and opscope's outputs in {folder}.", *notes)))
+
+
+def _holds_just(folder: Path, files: Mapping[Path, bytes]) -> bool:
+    return all(path.is_file() and files.get(path) == path.read_bytes() for path in folder.iterdir())
 
 
 def _export_test(report: Report, out: Path, source: str, given: Sequence[str], *, has_other_inputs: bool) -> None:

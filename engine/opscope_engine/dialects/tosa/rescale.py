@@ -209,15 +209,19 @@ class Rescale(TosaOperator):
             multiplier, 0, (INT32 if self.scale32 else INT16).max, "MultiplierOutOfRange", "the multiplier"
         )
         t.require_within(shift, 2, 62, "ShiftOutOfRange", "the shift")
-        if self.scale32:
+        if self.scale32 and not self.shift_takes_any_value(shift):
             require_within_shift(value, shift)
         rounding = t.role(Role.ROUNDING, Rounding.DOUBLE if self.rounds_twice else Rounding.NEAREST_UP)
         scaled = p.Rescale(rounding)(value, multiplier, shift)
-        if not self.scale32:
-            t.require_within(scaled, INT32.min, INT32.max, "IntegerOverflow", "the scaled value")
         result = scaled + output_zp
-        t.require_within(result, INT32.min, INT32.max, "IntegerOverflow", "the scaled value plus output_zp")
+        if not self.scale32:  # with scale32, the requirement on the shift keeps both within 31 bits
+            t.require_within(scaled, INT32.min, INT32.max, "IntegerOverflow", "the scaled value")
+            t.require_within(result, INT32.min, INT32.max, "IntegerOverflow", "the scaled value plus output_zp")
         return result.cast(self.target, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE)).cast(self.output.dtype)
+
+    def shift_takes_any_value(self, shift: Value) -> bool:
+        """Most shifts are so large that the input need not be looked at."""
+        return shift.is_known and bool(shift.tape.evaluate(shift).min(initial=62) > self.source.bits + 1)
 
 
 def require_within_shift(value: Value, shift: Value) -> None:

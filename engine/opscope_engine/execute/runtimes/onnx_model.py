@@ -2,37 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import onnx
 
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.tape import Tape
 from opscope_engine.tape.primitives.wires import Carrier, Circuit, OnnxGraph, Wire
 
-# The first opset with signed BitShift, and the last that onnxruntime 1.32 loads.
-OPSET = 28
-IR_VERSION = 13
-
-
-def _protobuf_module() -> ModuleType:
-    """onnx's message classes alone: importing the rest of the package takes longer than importing onnxruntime."""
-    package = find_spec("onnx")
-    spec = package and PathFinder.find_spec("onnx.onnx_ml_pb2", package.submodule_search_locations)
-    if not (spec and spec.loader):
-        raise ModuleNotFoundError("No module named 'onnx'")
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-if TYPE_CHECKING:
-    import onnx
-else:
-    onnx = _protobuf_module()
+# Every primitive has a form in this opset, which onnxruntime has loaded since 2024.
+OPSET = 21
+IR_VERSION = 10
 
 _FLOAT_NAMES = {"float32": "FLOAT", "float64": "DOUBLE"}
 

@@ -42,10 +42,9 @@ def emit_in_bytes(g: Circuit, window: Window, groups: int, types: Types, *operan
 
 def _bytes(g: Circuit, x: Wire, dtype: DType) -> list[Wire]:
     """The bytes, low one first, of x moved up to be unsigned. Its zero point moves with it."""
-    if dtype.bits <= 8:
-        return [g("Add", g.cast(x, np.uint8), 128) if dtype.is_signed else g.cast(x, np.uint8)]
-    x = g("Sub", x, dtype.min)
-    return [g.cast(x, np.uint8), g.cast(g("BitShift", x, 8, direction="RIGHT"), np.uint8)]
+    x = g("Sub", x, -128 if dtype.bits <= 8 else dtype.min) if dtype.is_signed else x
+    planes = [x] if dtype.bits <= 8 else [g("BitwiseAnd", x, 255), g("Div", x, 256)]
+    return [g.cast(plane, np.uint8) for plane in planes]
 
 
 def _convolved(g: Circuit, window: Window, groups: int, types: Types, x: Wire, weight: Wire, *zeros: Wire) -> Wire:

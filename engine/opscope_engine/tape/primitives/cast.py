@@ -59,7 +59,7 @@ class Cast(Pointwise):
             return g.cast(x, target.carrier)
         elif saturates:
             x = g("Clip", x, max(source.min, target.min), min(source.max, target.max))
-        return emit_narrow(g, x, target)
+        return g.cast(x, target.carrier) if saturates else emit_narrow(g, x, target)
 
     def _saturates(self, source: DType, target: DType) -> bool:
         can_overflow = source.is_float or source.min < target.min or source.max > target.max
@@ -105,7 +105,7 @@ class Rescale(Pointwise):
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
         value, multiplier, shift = (g.cast(operand, np.int64) for operand in operands)
         product, shift = g("Mul", value, multiplier), g("Clip", shift, 1, 62)
-        half = g("BitShift", 1, g("Sub", shift, 1), direction="LEFT")
+        half = g.shift_left(g.constant(1, np.int64), g("Sub", shift, 1))
 
         def flag(comparison: str, x: Wire, bound: int) -> Wire:
             return g.cast(g(comparison, x, bound), np.int64)
@@ -114,15 +114,15 @@ class Rescale(Pointwise):
             case Rounding.NEAREST_UP:
                 nudge = half
             case Rounding.DOUBLE:
-                away = g("Sub", 1 << 30, g("Mul", flag("Less", value, 0), 1 << 31))
-                nudge = g("Add", half, g("Mul", flag("Greater", shift, 31), away))
+                away = g("Mul", flag("Greater", shift, 31), 1 << 30)
+                nudge = g("Add", g("Add", half, away), g("Mul", g("Clip", value, -1, 0), g("Add", away, away)))
             case Rounding.NEAREST_AWAY:
                 nudge = g("Sub", half, flag("Less", product, 0))
             case Rounding.NEAREST_EVEN:
-                is_odd = g("BitwiseAnd", g("BitShift", product, shift, direction="RIGHT"), 1)
+                is_odd = g("BitwiseAnd", g.shift_right(product, shift), 1)
                 nudge = g("Add", g("Sub", half, 1), is_odd)
             case Rounding.TOWARD_ZERO:
                 nudge = g("Mul", flag("Less", product, 0), g("Sub", g("Add", half, half), 1))
             case Rounding.DOWN:
                 nudge = g.constant(0, np.int64)
-        return g("BitShift", g("Add", product, nudge), shift, direction="RIGHT")
+        return g.shift_right(g("Add", product, nudge), shift)

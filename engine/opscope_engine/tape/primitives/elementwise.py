@@ -6,22 +6,28 @@ from functools import partial
 
 import numpy as np
 
-from opscope_engine.ir.dtypes import BOOL, Array, Mask, TensorType
+from opscope_engine.ir.dtypes import BOOL, FLOAT64, Array, Mask, TensorType
 from opscope_engine.tape.primitives.base import Pointwise, Types, broadcast_shapes, one_dtype, unbroadcast
 from opscope_engine.tape.primitives.error_function import emit_error_function, error_function
-from opscope_engine.tape.primitives.narrowing import FLOAT64_EXPONENT_BITS, emit_binade, emit_narrow, narrow
+from opscope_engine.tape.primitives.narrowing import emit_binade, emit_narrow, narrow
 from opscope_engine.tape.primitives.wires import Circuit, Wire
+
+_FLOAT64_EXPONENT_BITS = 0x7FF << 52
 
 
 @dataclass(frozen=True)
 class Elementwise(Pointwise):
-    """`formula` is how a trace writes it. A function that is not exact runs in float64 and is rounded once."""
+    """`formula` is how a trace writes it. A function that is not exact runs in float64 and is rounded once.
+
+    One that `keeps_range` gives only values of its operands' type, so its result needs no narrowing.
+    """
 
     formula: str
     numpy_form: Callable[..., Array]
     onnx_form: str | Callable[..., Wire]
     is_exact: bool = True
     compares: bool = False
+    keeps_range: bool = False
 
     def result(self, *operands: TensorType) -> TensorType:
         one_dtype(*operands)
@@ -29,12 +35,13 @@ class Elementwise(Pointwise):
 
     def numpy(self, types: Types, *operands: Array) -> Array:
         wide = operands if self.is_exact else [operand.astype(np.float64) for operand in operands]
-        return narrow(self.numpy_form(*wide), types.result.dtype)
+        result = self.numpy_form(*wide)
+        return result if self.keeps_range else narrow(result, types.result.dtype)
 
     def onnx(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
         wide = operands if self.is_exact else [g.cast(operand, np.float64) for operand in operands]
         result = g(self.onnx_form, *wide) if isinstance(self.onnx_form, str) else self.onnx_form(g, *wide)
-        return emit_narrow(g, result, types.result.dtype)
+        return result if self.keeps_range else emit_narrow(g, result, types.result.dtype)
 
 
 class Where(Pointwise):
@@ -77,12 +84,18 @@ def _shift(function: np.ufunc, a: Array, amount: Array) -> Array:
     return np.asarray(function(a, np.clip(amount, 0, 8 * a.itemsize - 1)))
 
 
-def _emit_shift(direction: str, g: Circuit, a: Wire, amount: Wire) -> Wire:
-    return g("BitShift", a, g("Clip", amount, 0, 8 * np.dtype(a.carrier).itemsize - 1), direction=direction)
+def _emit_shift(shift: Callable[[Circuit, Wire, Wire], Wire], g: Circuit, a: Wire, amount: Wire) -> Wire:
+    return shift(g, a, g("Clip", amount, 0, 8 * np.dtype(a.carrier).itemsize - 1))
 
 
 def _binade(x: Array) -> Array:
-    return np.asarray((np.asarray(x, np.float64).view(np.int64) & FLOAT64_EXPONENT_BITS).view(np.float64))
+    return np.asarray((np.asarray(x, np.float64).view(np.int64) & _FLOAT64_EXPONENT_BITS).view(np.float64))
+
+
+def _emit_binade(g: Circuit, x: Wire) -> Wire:
+    size = g("Abs", g.cast(x, np.float64))
+    finite = g.where(g("Less", size, FLOAT64.smallest_normal), 0, emit_binade(g, size))
+    return g.where(g("Not", g("Less", size, np.inf)), np.inf, finite)
 
 
 def _emit_bitwise(name: str, g: Circuit, *operands: Wire) -> Wire:
@@ -97,14 +110,14 @@ divide = Elementwise("{} / {}", _divide, _emit_divide)
 negate = Elementwise("-{}", np.negative, lambda g, x: g("Sub", 0, x) if x.carrier is np.uint64 else g("Neg", x))
 absolute = Elementwise("|{}|", np.abs, "Abs")
 # A NaN wins both.
-maximum = Elementwise("max({}, {})", np.maximum, "Max")
-minimum = Elementwise("min({}, {})", np.minimum, "Min")
+maximum = Elementwise("max({}, {})", np.maximum, "Max", keeps_range=True)
+minimum = Elementwise("min({}, {})", np.minimum, "Min", keeps_range=True)
 
 floor = Elementwise("floor({})", np.floor, "Floor")
 ceil = Elementwise("ceil({})", np.ceil, "Ceil")
 round_even = Elementwise("round({})", np.rint, "Round")
 # The largest power of two that a magnitude reaches. It is 0 below float64's normal range, and infinite for a NaN.
-binade = Elementwise("2^floor(log2({}))", _binade, emit_binade)
+binade = Elementwise("2^floor(log2({}))", _binade, _emit_binade)
 
 # np.power would take a square root for a single exponent of 0.5, which differs at -0 and -inf.
 power = Elementwise("{} ^ {}", np.float_power, "Pow", is_exact=False)
@@ -122,11 +135,13 @@ greater_equal = Elementwise("{} >= {}", np.greater_equal, "GreaterOrEqual", comp
 is_nan = Elementwise("isnan({})", np.isnan, "IsNaN", compares=True)
 
 # On bool these are the logical operators.
-bitwise_and = Elementwise("{} & {}", np.bitwise_and, partial(_emit_bitwise, "And"))
-bitwise_or = Elementwise("{} | {}", np.bitwise_or, partial(_emit_bitwise, "Or"))
-bitwise_xor = Elementwise("{} xor {}", np.bitwise_xor, partial(_emit_bitwise, "Xor"))
+bitwise_and = Elementwise("{} & {}", np.bitwise_and, partial(_emit_bitwise, "And"), keeps_range=True)
+bitwise_or = Elementwise("{} | {}", np.bitwise_or, partial(_emit_bitwise, "Or"), keeps_range=True)
+bitwise_xor = Elementwise("{} xor {}", np.bitwise_xor, partial(_emit_bitwise, "Xor"), keeps_range=True)
 bitwise_not = Elementwise("~{}", np.invert, partial(_emit_bitwise, "Not"))
-shift_left = Elementwise("{} << {}", partial(_shift, np.left_shift), partial(_emit_shift, "LEFT"))
-shift_right = Elementwise("{} >> {}", partial(_shift, np.right_shift), partial(_emit_shift, "RIGHT"))
+shift_left = Elementwise("{} << {}", partial(_shift, np.left_shift), partial(_emit_shift, Circuit.shift_left))
+shift_right = Elementwise(
+    "{} >> {}", partial(_shift, np.right_shift), partial(_emit_shift, Circuit.shift_right), keeps_range=True
+)
 
 where = Where()

@@ -1,5 +1,6 @@
 """Bringing a wide result into its type: wrapping, and the ONNX forms of wrapping and rounding."""
 
+import math
 from enum import StrEnum
 
 import numpy as np
@@ -7,8 +8,6 @@ import numpy as np
 from opscope_engine.ir.dtypes import FLOAT16, FLOAT64, Array, DType
 from opscope_engine.ir.rounding import Rounding, round_float
 from opscope_engine.tape.primitives.wires import Circuit, Wire
-
-FLOAT64_EXPONENT_BITS = 0x7FF << 52
 
 
 class Overflow(StrEnum):
@@ -34,8 +33,10 @@ def emit_round_whole(g: Circuit, x: Wire, rounding: Rounding) -> Wire:
 
 
 def emit_binade(g: Circuit, x: Wire) -> Wire:
-    bits = g.bitcast(g.cast(x, np.float64), np.int64)
-    return g.bitcast(g("BitwiseAnd", bits, FLOAT64_EXPONENT_BITS), np.float64)
+    """The largest power of two that a magnitude reaches, within float64's normal range."""
+    size = g("Clip", g("Abs", x), FLOAT64.smallest_normal, FLOAT64.max)
+    nearest = g("Pow", 2, g("Min", g("Round", g("Div", g("Log", size), math.log(2))), 1023))
+    return g("Div", nearest, g("Add", g.cast(g("Greater", nearest, size), np.float64), 1))
 
 
 def emit_round_float(g: Circuit, x: Wire, dtype: DType, rounding: Rounding = Rounding.NEAREST_EVEN) -> Wire:
@@ -45,7 +46,7 @@ def emit_round_float(g: Circuit, x: Wire, dtype: DType, rounding: Rounding = Rou
         return g.cast(g.cast(x, np.float16), np.float32)
     # onnxruntime's own casts round a float64 twice, and get fp8's overflow wrong.
     x = g.cast(x, np.float64)
-    spacing = g("Mul", g("Clip", emit_binade(g, x), dtype.smallest_normal, FLOAT64.max), 2.0**-dtype.fraction_bits)
+    spacing = g("Mul", g("Max", emit_binade(g, x), dtype.smallest_normal), 2.0**-dtype.fraction_bits)
     rounded = g("Mul", emit_round_whole(g, g("Div", x, spacing), rounding), spacing)
     if not dtype.has_nan:
         return g.cast(g("Clip", g.where(g("IsNaN", rounded), 0, rounded), dtype.min, dtype.max), dtype.carrier)
@@ -66,9 +67,4 @@ def narrow(x: Array, dtype: DType) -> Array:
 
 
 def emit_narrow(g: Circuit, x: Wire, dtype: DType) -> Wire:
-    if dtype.is_float:
-        return emit_round_float(g, x, dtype)
-    if dtype.fills_storage:
-        return g.cast(g.cast(x, dtype.storage), dtype.carrier)
-    low_bits = g("BitwiseAnd", g("Sub", g.cast(x, dtype.carrier), dtype.min), (1 << dtype.bits) - 1)
-    return g("Add", low_bits, dtype.min)
+    return emit_round_float(g, x, dtype) if dtype.is_float else g.wrap(x, dtype)

@@ -82,7 +82,7 @@ def _emit_selection(g: Circuit, x: Wire, combine: Combine) -> Wire:
     if not issubclass(x.carrier, np.floating):
         return best
     # Whether onnxruntime's reductions see a NaN depends on where it sits.
-    return g.where(g("ReduceMax", g("IsNaN", x), [-1], keepdims=0), np.nan, best)
+    return g.where(g("Greater", g("ReduceMax", g.cast(g("IsNaN", x), np.int32), [-1], keepdims=0), 0), np.nan, best)
 
 
 def _emit_halving(g: Circuit, x: Wire, combine: Combine, axis: int, count: int) -> Wire:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from opscope_engine.ir.dtypes import Array, Shape
+from opscope_engine.ir.dtypes import Array, DType, Shape
 
 _BOOL_RESULTS = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "IsNaN", "IsInf"}
 # Nodes that the optimiser may remove from between two casts.
@@ -80,17 +80,39 @@ class Circuit:
         return self("Loop", length, self.constant(True, np.bool_), start, body=body, gives=start.carrier)
 
     def cast(self, x: Wire, carrier: Carrier) -> Wire:
-        """onnxruntime merges a chain of casts even with its optimiser off, so a BitCast parts two that lose values."""
+        """onnxruntime merges a chain of casts even with its optimiser off, so a Max parts two that lose values."""
         if x.carrier is carrier:
             return x
         loses, has_lost = not _holds(carrier, x.carrier), x in self._lossy_casts
-        result = self("Cast", self("BitCast", x, to=x.carrier) if loses and has_lost else x, to=carrier, gives=carrier)
+        result = self("Cast", self("Max", x, x) if loses and has_lost else x, to=carrier, gives=carrier)
         if loses or has_lost:
             self._lossy_casts.add(result)
         return result
 
-    def bitcast(self, x: Wire, carrier: Carrier) -> Wire:
-        return x if x.carrier is carrier else self("BitCast", x, to=carrier, gives=carrier)
+    def wrap(self, x: Wire, dtype: DType) -> Wire:
+        """Keeps the low bits of an integer."""
+        if dtype.fills_storage:
+            return self.cast(self.cast(x, dtype.storage), dtype.carrier)
+        return self.mask(x, dtype)
+
+    def mask(self, x: Wire, dtype: DType) -> Wire:
+        """Wraps by arithmetic in which nothing overflows."""
+        low_bits = self("BitwiseAnd", self.cast(x, dtype.carrier), (1 << dtype.bits) - 1)
+        return self("Add", self("BitwiseXor", low_bits, -dtype.min), dtype.min) if dtype.is_signed else low_bits
+
+    def shift_left(self, x: Wire, amount: Wire | int) -> Wire:
+        """BitShift takes only unsigned types before opset 28."""
+        wide, amount = (self.cast(self._wire(each, np.uint64), np.uint64) for each in (x, amount))
+        return self.cast(self("BitShift", wide, amount, direction="LEFT"), x.carrier)
+
+    def shift_right(self, x: Wire, amount: Wire | int) -> Wire:
+        """A signed value is moved up by 2^63 to be shifted as an unsigned one, and then moved back."""
+        amount = self.cast(self._wire(amount, np.uint64), np.uint64)
+        if x.carrier is np.uint64:
+            return self("BitShift", x, amount, direction="RIGHT")
+        raised = self.cast(self("BitwiseXor", self.cast(x, np.int64), -1 << 63), np.uint64)
+        shifted, offset = (self("BitShift", each, amount, direction="RIGHT") for each in (raised, 1 << 63))
+        return self.cast(self("Sub", self.cast(shifted, np.int64), self.cast(offset, np.int64)), x.carrier)
 
     def reshape(self, x: Wire, shape: Iterable[int]) -> Wire:
         return self("Reshape", x, list(shape), allowzero=1)
@@ -111,12 +133,14 @@ class Circuit:
         return self("Slice", x, [s.start for s in parts], [s.stop for s in parts], axes, [s.step or 1 for s in parts])
 
     def where(self, condition: Wire, chosen: Wire | float, otherwise: Wire | float) -> Wire:
-        """Chooses between bit patterns: onnxruntime's Where loses the sign of zero, and lacks bool and uint64."""
+        """onnxruntime's Where lacks bool and uint64, and turns a -0 of its first branch into 0."""
         carrier = next(x.carrier for x in (chosen, otherwise) if isinstance(x, Wire))
-        bits = np.int64 if np.dtype(carrier).itemsize == 8 else np.int32
-        convert = self.cast if carrier is np.bool_ else self.bitcast
-        branches = [convert(self._wire(x, carrier), bits) for x in (chosen, otherwise)]
-        return convert(self("Where", condition, *branches, gives=bits), carrier)
+        a, b = (self._wire(x, carrier) for x in (chosen, otherwise))
+        if carrier in (np.bool_, np.uint64):
+            return self.cast(self.where(condition, self.cast(a, np.int64), self.cast(b, np.int64)), carrier)
+        if issubclass(carrier, np.integer) or not isinstance(chosen, Wire):
+            return self("Where", condition, a, b, gives=carrier)
+        return self("Mul", self.where(self("Not", condition), 1, a), self.where(condition, 1, b))
 
     def _wire(self, x: Any, carrier: Carrier) -> Wire:
         return x if isinstance(x, Wire) else self.constant(x, np.int64 if isinstance(x, list) else carrier)
