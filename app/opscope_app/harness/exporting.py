@@ -38,7 +38,7 @@ def save_test(
     """
     target = out / _default_name(case) if out.is_dir() or not out.suffix else out
     originals = files_of_test(Path(source)) if source else []
-    protected = [*originals, *inputs]
+    protected: list[str | Path] = [*originals, *inputs]
     refuse_overwrite(target, protected)
     if target.name == "desc.json":
         raise Unwritable("desc.json is no name for a graph, which has its own desc.json beside it")

@@ -109,8 +109,10 @@ def _npy(values: Array, tensor: Tensor, version: Version) -> bytes:
         values = values.astype(dtype.storage) if np.shape(values) != tensor.shape else fit_data(values, tensor)
         if version >= "1.0" and dtype.is_float:
             values = to_npy_elements(values, dtype)
-        elif version >= "1.0" and tensor.type_name in tosa.types:  # unsigned values are stored as signed ones
-            values = values.astype(tosa.types[tensor.type_name].storage)
+        elif version >= "1.0" and (
+            declared := tosa.dtype_named(str(tensor.type_name))
+        ):  # unsigned values are stored as signed ones
+            values = values.astype(declared.storage)
         elif version <= "0.60" and dtype.is_integer and dtype.bits < 32:
             values = values.astype(np.int32)
     stream = io.BytesIO()

@@ -107,7 +107,7 @@ class _Search:
 
     def neighbours(self, shapes: Shapes) -> Iterator[Shapes]:
         unranked = [name for name, shape in self.declared.items() if shape is None]
-        ranked = [tuple(_FIRST_SIZE for _ in range(rank)) for rank in _UNRANKED_RANKS]
+        ranked = [tuple(size for _ in range(rank)) for size in (_FIRST_SIZE, 9) for rank in _UNRANKED_RANKS]
         for shape in (*self.known_shapes[:8], *ranked) if unranked else ():
             for names in dict.fromkeys((tuple(unranked), *((name,) for name in unranked))):
                 yield {**shapes, **dict.fromkeys(names, shape)}
@@ -158,8 +158,9 @@ def _evidence(finding: Finding) -> object:
     picture = finding.picture
     if not isinstance(picture, LineupPicture):
         return picture
-    columns = [] if picture.align_right else sorted({at for row in picture.rows for at in row.wrong})
-    return [row.cells[at : at + 1] for row in picture.rows for at in columns]
+    rows = [dict(enumerate(row.cells, -len(row.cells) if picture.align_right else 0)) for row in picture.rows]
+    columns = {min(cells, default=0) + at for row, cells in zip(picture.rows, rows, strict=True) for at in row.wrong}
+    return [cells.get(column) for cells in rows for column in sorted(columns)]
 
 
 def _with_sizes(shapes: Shapes, sizes: Mapping[Axis, int]) -> Shapes:

@@ -232,6 +232,7 @@ def test_each_function_is_a_case_and_a_damaged_one_spoils_no_other(entries):
     "text",
     [
         f"func.func @f(%0: tensor<3xi32>) {{\n{ABS} return }}",
+        f"\nfunc.func @f(%0: tensor<2xi32>) -> tensor<3xi32> {{\n{ABS} return %1 }}",
         "\n%0 = tosa.const values(dense<[1, 2]> : tensor<2xi8>) : () -> tensor<3xi8>",
         "\n%0 = tosa.const values(dense<[1, 2]> : tensor<2xi8>) : () -> tensor<2xf32>",
     ],
@@ -298,6 +299,8 @@ def test_only_a_fault_that_no_size_mends_is_a_finding(run):
     assert np.shape(result(run(pool.format("2, 2", "?x?x?x3", "1x5x5x3")))) == (1, 5, 5, 3)
     assert len(np.shape(result(run(pool.format("1, 1", "*", "*"))))) == 4
     assert run(pool.format("0, 1", "?x?x?x3", "?x?x?x3")).findings[0].rule == "StrideSmallerOne"
+    assert run(pool.format("1, 1", "1x2x2x3", "*")).findings[0].rule == "PoolingOutputShapeMismatch"
+    assert run("%0 = tosa.add %a, %b : (tensor<?x4xi32>, tensor<?x5xi32>) -> tensor<?x4xi32>").outcome == "error"
     assert run(pool.format("9, 7", "?x?x?x3", "1x500x300x3")).outcome == "unsupported"
 
 

@@ -50,6 +50,10 @@ class Builder:
         source = partial(self.text.excerpt, self.function.start, self._signature_end(), "mlir")
         self.entry.inputs = [self.entry.define(argument, source) for argument in self.function.body.arguments]
         self.entry.outputs = self._body(self.entry, self.function.body)
+        for number, (name, type) in enumerate(zip(self.entry.outputs, self.function.result_types, strict=False)):
+            returned, declared = self.entry.tensors[name], declaration(name, type, source)
+            if returned.type_name and not may_be_same(returned, declared):
+                self.entry.outputs[number] = self._retyped(self.entry, returned, declared, self.function.start)
 
     def _signature_end(self) -> int:
         body = self.function.body.operations
@@ -90,7 +94,7 @@ class Builder:
         elif scope is self.entry:
             self.observations.append(Observation(operation, tuple(operands)))
         else:
-            self.notes.append(f"The {name} on line {self._line(operation)} lies in a region, and is passed over.")
+            self.notes.append(f"The {name} on line {self._line(operation.start)} lies in a region, and is passed over.")
         return True
 
     def _inline(self, scope: Scope, call: Operation, callee: Function, operands: list[str]) -> None:
@@ -118,7 +122,7 @@ class Builder:
             if op == "WHILE_LOOP":
                 called[-1].outputs.append(called[-1].capture(outer))
                 outputs.append(scope.declare(scope.tensors[outer]))
-        subgraphs, line = tuple(block.name for block in called), self._line(operation)
+        subgraphs, line = tuple(block.name for block in called), self._line(operation.start)
         scope.nodes.append(Node(op, tuple(inputs), tuple(outputs), attributes, {}, subgraphs, source, line))
 
     def _called_block(self, parent: Scope, operation: Operation, field: str, region: Region) -> Scope:
@@ -152,12 +156,12 @@ class Builder:
         elif operand.type and (operation.is_tosa or operation.name in idioms.TERMINATORS):
             used = declaration(name, operand.type, source)
             if not may_be_same(known, used):
-                return self._retyped(scope, known, used, operation)
+                return self._retyped(scope, known, used, operation.start)
         return name
 
-    def _retyped(self, scope: Scope, defined: Tensor, used: Tensor, operation: Operation) -> str:
+    def _retyped(self, scope: Scope, defined: Tensor, used: Tensor, offset: int) -> str:
         """MLIR refuses a value with two types. An IDENTITY between them lets the graph load, and breaks a rule."""
-        name, line = scope.declare(used), self._line(operation)
+        name, line = scope.declare(used), self._line(offset)
         scope.nodes.append(Node("IDENTITY", (defined.name,), (name,), source=used.source, line=line))
         self.notes.append(f"Line {line} gives {defined.name} a second type, which is shown as an IDENTITY.")
         return name
@@ -173,9 +177,9 @@ class Builder:
         # A quantised or unsigned constant may state its bits as signless integers.
         is_whole = declared.shape == stated.shape and _signless(type) == _signless(dense.type)
         name = scope.values[result.name] = scope.declare(self._with_data(declared if is_whole else stated, dense))
-        scope.add_constant(name, dense_scales(dense), self._line(operation))
+        scope.add_constant(name, dense_scales(dense), self._line(operation.start))
         if not is_whole:
-            scope.values[result.name] = self._retyped(scope, scope.tensors[name], declared, operation)
+            scope.values[result.name] = self._retyped(scope, scope.tensors[name], declared, operation.start)
         if not operation.is_tosa:
             scope.helpers.add(name)
         if scope.tensors[name].data is None and scope is self.entry:
@@ -219,13 +223,15 @@ class Builder:
         inputs = self._operands(scope, operation) or [name]
         outputs = [scope.define(result, source) for result in operation.results] or [name]
         # As in Arm's files, which its model can run: a copy from or to the variable's tensor.
-        scope.nodes.append(Node("IDENTITY", tuple(inputs), tuple(outputs), source=source, line=self._line(operation)))
+        scope.nodes.append(
+            Node("IDENTITY", tuple(inputs), tuple(outputs), source=source, line=self._line(operation.start))
+        )
 
     def _source(self, operation: Operation) -> Source:
         return partial(self.text.excerpt, operation.start, operation.end, "mlir")
 
-    def _line(self, operation: Operation) -> int:
-        return bisect_right(self.line_starts, operation.start)
+    def _line(self, offset: int) -> int:
+        return bisect_right(self.line_starts, offset)
 
 
 def _constant_value(operation: Operation) -> Dense | None:

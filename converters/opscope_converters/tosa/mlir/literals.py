@@ -97,8 +97,8 @@ def _values_text(values: Array, dtype: DType) -> str:
     if prod(values.shape) <= _MOST_DECIMALS or dtype is BOOL:
         return _nested_text(values, dtype)
     stored = np.ascontiguousarray(values, dtype.float_format or dtype.storage).reshape(-1, 1).view(np.uint8)
-    stored = stored & ((1 << dtype.bits) - 1) if dtype.bits < 8 else stored[:, : dtype.bits // 8]
-    return f'"0x{stored.tobytes().hex().upper()}"'
+    codes = stored & np.uint8((1 << dtype.bits) - 1) if dtype.bits < 8 else stored[:, : dtype.bits // 8]
+    return f'"0x{codes.tobytes().hex().upper()}"'
 
 
 def _nested_text(values: Array, dtype: DType, suffix: str = "") -> str:

@@ -51,7 +51,8 @@ class Parser(AttributeParser):
                 raise self.missing("'{'")
             return None
         body = self._region([value for value, _ in arguments])
-        return Function(name, start, body, [name for _, name in arguments], [name for _, name in results])
+        argument_names, result_names = [name for _, name in arguments], [name for _, name in results]
+        return Function(name, start, body, argument_names, result_names, [value.type for value, _ in results])
 
     def generic_function(self) -> Function | None:
         operation = self.operation()

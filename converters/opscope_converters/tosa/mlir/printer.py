@@ -40,7 +40,7 @@ _INTEGER_TYPES = {"perms": "i32", "multiplier": "i32", "shift": "i8", "min_int":
 def module_text(graph: Graph) -> str:
     major, minor, patch, is_draft = RELEASES[graph.version]
     release = f"{major}.{minor}.{patch}d" if is_draft else f"{major}.{minor}.{patch}"
-    tensors = [tensor for block in reversed(graph.blocks.values()) for tensor in block.tensors.values()]
+    tensors = [tensor for block in reversed(list(graph.blocks.values())) for tensor in block.tensors.values()]
     variables = {tensor.name: tensor for tensor in tensors if tensor.is_variable}
     lines = [*map(_variable, variables.values()), *_BlockPrinter(graph, graph.entry, Counter(), 0).function()]
     return "\n".join([f'module attributes {{tosa.fbs_version = "{release}"}} {{', *_indented(lines), "}", ""])
@@ -121,6 +121,8 @@ class _BlockPrinter:
         """Takes out of `values` what MLIR had as constant operands before 1.0."""
         if (field := FORMER_OPERANDS.get(node.op)) is None:
             return
+        if len(node.inputs) != 1:
+            raise Unsupported(f"{node.op} has {len(node.inputs)} inputs, which MLIR would take for its {field}")
         data, dtype = np.array(values.pop(field)), number_type(node, self.block, field)
         if node.op == "PAD":
             integer, real = values.pop("pad_const_int"), values.pop("pad_const_fp")

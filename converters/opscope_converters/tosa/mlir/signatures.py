@@ -94,24 +94,25 @@ def _operand_slots(op: str) -> list[InputSlot[Any]]:
 
 def _fold(node: Node, scope: Scope) -> Node:
     if node.op == "SLICE":
-        return _with_stated_size(node, scope)
+        return _with_stated_sizes(node, "size", scope)
     if node.op not in FORMER_OPERANDS or len(node.inputs) < 2:
         return node
     scope.helpers.update(node.inputs[1:])
     listed, *fill = (_constant_values(node, scope.tensors[name]) for name in node.inputs[1:])
     attributes = {**node.attributes, FORMER_OPERANDS[node.op]: listed}
     if fill and fill[0]:
-        attributes["pad_const_fp" if isinstance(fill[0][0], float) else "pad_const_int"] = fill[0][0]
+        value = fill[0][0]
+        attributes |= {"pad_const_fp": value} if isinstance(value, float) else {"pad_const_int": int(value)}
     return replace(node, inputs=node.inputs[:1], attributes=attributes)
 
 
-def _with_stated_size(node: Node, scope: Scope) -> Node:
-    """MLIR wrote -1 for a size that reaches the end of its axis."""
-    size, shape = node.attributes.get("size"), scope.tensors[node.outputs[0]].shape if node.outputs else None
+def _with_stated_sizes(node: Node, attribute: str, scope: Scope) -> Node:
+    """MLIR wrote -1 for a size that is left to the result's type."""
+    size, shape = node.attributes.get(attribute), scope.tensors[node.outputs[0]].shape if node.outputs else None
     if not (isinstance(size, list) and shape and len(size) == len(shape)):
         return node
     stated = [declared if given == -1 and declared else given for given, declared in zip(size, shape, strict=True)]
-    return replace(node, attributes={**node.attributes, "size": stated})
+    return replace(node, attributes={**node.attributes, attribute: stated})
 
 
 def _constant_values(node: Node, tensor: Tensor) -> list[Any]:
@@ -123,7 +124,7 @@ def _constant_values(node: Node, tensor: Tensor) -> list[Any]:
 
 
 def _upgrade(node: Node, scope: Scope) -> Node:
-    node = _fold(node, scope)
+    node = _with_stated_sizes(_fold(node, scope), "new_shape", scope)
     attributes, inputs = dict(node.attributes), list(node.inputs)
     if not (node.inputs and node.outputs):
         return node
@@ -160,6 +161,9 @@ def _parameter_constants(node: Node, scope: Scope, attributes: dict[str, Any]) -
         else:
             position = zero_points.index(slot) if slot in zero_points else 0
             like = scope.tensors[owners[position] if position < len(owners) else node.outputs[0]]
+            is_unsigned = attributes.get(slot.name.replace("_zp", "_unsigned")) and slot in zero_points
+            if is_unsigned and isinstance(given, int) and like.dtype and like.dtype.max < given < 1 << like.dtype.bits:
+                given -= 1 << like.dtype.bits  # its bits, in the signless type
         name = scope.declare(_constant(f"{node.outputs[0]}.{slot.name}", given, like, node))
         scope.add_constant(name, line=node.line)
         yield name

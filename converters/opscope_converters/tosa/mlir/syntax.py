@@ -86,4 +86,5 @@ class Function:
     body: Region
     argument_names: list[str] = field(default_factory=list)
     result_names: list[str] = field(default_factory=list)
+    result_types: list[Type | None] = field(default_factory=list)
     is_snippet: bool = False

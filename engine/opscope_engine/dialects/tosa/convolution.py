@@ -18,6 +18,7 @@ from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.rules.windows import (
     fills_output,
     fills_transposed,
+    fits_input,
     limits_picture,
     steps_evenly,
     window_picture,
@@ -82,6 +83,8 @@ class Convolution(WeightedSum):
     def size_findings(self, picture: WindowPicture) -> Iterator[Finding]:
         uneven = list(steps_evenly(picture, rule="ConvOutputShapeNonInteger"))
         yield from uneven or fills_output(picture, self.output, rule="ConvOutputShapeMismatch", noun="convolution")
+        if set(picture.declared) == {None}:
+            yield from fits_input(picture, rule="ConvOutputShapeMismatch")
 
     def filters(self) -> Value:
         """The weights as [output channel, *kernel, input channel in its group]."""

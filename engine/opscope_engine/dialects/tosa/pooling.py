@@ -17,7 +17,7 @@ from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.window import Window, window_of
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.rules.windows import fills_output, steps_evenly, window_picture
+from opscope_engine.opdef.rules.windows import fills_output, fits_input, steps_evenly, window_picture
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, Slot, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
@@ -70,6 +70,8 @@ class Pool(TosaOperator):
         uneven = list(steps_evenly(picture, rule="PoolingOutputShapeNonInteger", dilates=False))
         rule = "PoolingOutputShapeMismatch"
         yield from uneven or fills_output(picture, self.output, rule=rule, noun="pool", dilates=False)
+        if set(picture.declared) == {None}:
+            yield from fits_input(picture, rule=rule)
 
 
 @tosa.operator("MAX_POOL2D", "Takes the largest value in each window of an NHWC image.")
