@@ -88,6 +88,12 @@ def _emit_shift(shift: Callable[[Circuit, Wire, Wire], Wire], g: Circuit, a: Wir
     return shift(g, a, g("Clip", amount, 0, 8 * np.dtype(a.carrier).itemsize - 1))
 
 
+def _emit_cosine(g: Circuit, x: Wire) -> Wire:
+    """Most releases of onnxruntime have a float64 Sin, and no such Cos."""
+    half = g("Sin", g("Mul", x, 0.5))
+    return g("Sub", 1, g("Mul", g("Mul", half, half), 2))
+
+
 def _binade(x: Array) -> Array:
     return np.asarray((np.asarray(x, np.float64).view(np.int64) & _FLOAT64_EXPONENT_BITS).view(np.float64))
 
@@ -125,7 +131,7 @@ sqrt = Elementwise("sqrt({})", np.sqrt, "Sqrt", is_exact=False)
 exp = Elementwise("exp({})", np.exp, "Exp", is_exact=False)
 log = Elementwise("log({})", np.log, "Log", is_exact=False)
 sin = Elementwise("sin({})", np.sin, "Sin", is_exact=False)
-cos = Elementwise("cos({})", np.cos, "Cos", is_exact=False)
+cos = Elementwise("cos({})", np.cos, _emit_cosine, is_exact=False)
 tanh = Elementwise("tanh({})", np.tanh, "Tanh", is_exact=False)
 erf = Elementwise("erf({})", error_function, emit_error_function, is_exact=False)
 
