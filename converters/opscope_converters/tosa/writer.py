@@ -104,10 +104,12 @@ def _file_names(block: Block, names: Sequence[str], stem: str) -> dict[str, str]
 def _npy(values: Array, tensor: Tensor, version: Version) -> bytes:
     """Each version has its own ways with the types that NumPy lacks, and the early ones with narrow integers."""
     dtype = tensor.dtype
-    # Some of Arm's early results lie outside their declared type, and stay as they are.
-    if dtype and (dtype.is_float or np.all((values >= dtype.min) & (values <= dtype.max))):
+    # Some of Arm's early results are finer than their declared type, or lie outside it, and stay as they are.
+    if dtype and dtype.is_float and version < "1.0":
+        values = values.astype(dtype.storage)
+    elif dtype and (dtype.is_float or np.all((values >= dtype.min) & (values <= dtype.max))):
         values = values.astype(dtype.storage) if np.shape(values) != tensor.shape else fit_data(values, tensor)
-        if version >= "1.0" and dtype.is_float:
+        if dtype.is_float:
             values = to_npy_elements(values, dtype)
         elif version >= "1.0" and (
             declared := tosa.dtype_named(str(tensor.type_name))

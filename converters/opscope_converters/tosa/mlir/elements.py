@@ -125,9 +125,9 @@ def _from_decimals(text: str, dtype: DType) -> Array:
 
 def _floats(words: list[str], dtype: DType) -> Array:
     """A word in hex gives the bits, as for a NaN."""
-    values = np.array([0.0 if word.startswith("0x") else float(word) for word in words])
-    values = round_float(values, dtype).astype(dtype.storage)
-    in_hex = [position for position, word in enumerate(words) if word.startswith("0x")]
+    in_hex = [position for position, word in enumerate(words) if "x" in word]
+    decimals = ["0" if "x" in word else word for word in words] if in_hex else words
+    values = round_float(np.fromiter(map(float, decimals), np.float64, len(words)), dtype).astype(dtype.storage)
     codes = np.array([int(words[position], 16) for position in in_hex], f"u{-(-dtype.bits // 8)}")
     values[in_hex] = dtype.from_codes(codes)
     return values
