@@ -294,7 +294,7 @@ def test_a_slice_of_open_size_may_reach_the_end(run):
     assert result(run(text, [1, 2, 3])) == result(run(text.replace("-> tensor<?", "-> tensor<2"), [1, 2, 3])) == [2, 3]
 
 
-def test_only_a_fault_that_no_size_mends_is_a_finding(run):
+def test_only_a_fault_that_no_size_avoids_is_a_finding(run):
     pool = "%0 = tosa.max_pool2d %x kernel([3, 3]) stride([{}]) pad([0, 0, 0, 0]) : (tensor<{}xf32>) -> tensor<{}xf32>"
     assert np.shape(result(run(pool.format("2, 2", "?x?x?x3", "1x5x5x3")))) == (1, 5, 5, 3)
     assert len(np.shape(result(run(pool.format("1, 1", "*", "*"))))) == 4

@@ -61,6 +61,7 @@ def finding_card(inspection: Inspection, finding: Finding, fix_link: h.Node = No
             h.span(link, class_={"link": bool(link)})[finding.op or "The graph"],
             " breaks ",
             h.span(".rule")[finding.rule],
+            finding.line and h.span(".tag")[f"line {finding.line}"],
             finding.rule == named and h.span(".tag.good")["the rule that this test names"],
             named and finding.rule != named and h.span(".tag")["not the rule that this test names"],
         ],
