@@ -17,6 +17,8 @@ from typing import Any
 
 # Large enough for the thousand results that a test of dot products needs, and small enough to be quick.
 ELEMENTS = 20_000
+# Arm's model takes minutes for a large batch of block-scaled matrices.
+MOST_PRODUCTS = 1_000_000
 LONGEST_AXIS = 64
 # Some draws ask for tensors of gigabytes, which is to fail at once.
 MOST_MEMORY = 1 << 30
@@ -54,6 +56,8 @@ def list_some(generator: Any, entry: str, kind: str, choose: random.Random) -> l
 
 def is_wanted(test: Any, version: str) -> bool:
     if any(prod(map(int, shape)) > 100 * ELEMENTS for shape in test.shapeList):
+        return False
+    if int(test.argsDict.get("dot_products", 0)) * int(test.argsDict.get("ks", 0)) > MOST_PRODUCTS:
         return False
     needed = {str(name).removeprefix("tosa-ext-") for name in test.argsDict.get("extensions_required", ())}
     return version != "1.0" or needed <= set(EXTENSIONS_OF_1_0)
