@@ -24,7 +24,7 @@ def test_a_cell_is_clicked_and_its_trace_is_followed_back(visitor):
     visitor.visit(sample="double-rounding")
     visitor.click_cell([0, 5])
     expect(visitor.page.locator(".trace")).to_contain_text("twice[0, 5] - once[0, 5] = 2 - 1 = 1")
-    visitor.click_cell([0, 5], plot=0)
+    visitor.click_cell([0, 5], operand=0)
     expect(visitor.page.locator(".trace")).to_contain_text("How RESCALE computes twice[0, 5] = 2")
 
 

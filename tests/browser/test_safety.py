@@ -43,10 +43,10 @@ def test_names_stay_text_on_a_tour_of_every_page(visitor, tmp_path):
     visitor.page.locator(".cases tr[data-go]").first.click()
     expect(visitor.verdict).to_contain_text(f"values of {MARKUP} is out of tolerance")
     expect(visitor.page.locator(".graph")).to_contain_text(MARKUP)
-    expect(visitor.page.locator(".js-plotly-plot").first).to_be_visible()
+    expect(visitor.page.locator(".heatmap").first).to_be_visible()
     visitor.click_cell([0, 1])
     expect(visitor.page.locator(".trace")).to_contain_text(f"in {MARKUP}")
-    expect(visitor.page.locator(".js-plotly-plot").first).to_contain_text(f"in {MARKUP}")
+    expect(visitor.page.locator(".heatmap").first).to_contain_text(f"in {MARKUP}")
     look()
     for button in ("Why", "Compare", "What if", "Operator", "Engines", "Source", "Inputs", "Export"):
         visitor.press(button)

@@ -4,14 +4,16 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
-_CELL_CENTRE = """(plot, [panel, start]) => {
-    const trace = plot.data.filter((trace) => trace.hovertext)[panel];
-    const row = trace?.hovertext.findIndex((texts) => texts.some((text) => text.startsWith(start))) ?? -1;
-    if (row < 0) return null;
-    const column = trace.hovertext[row].findIndex((text) => text.startsWith(start));
-    const [x, y] = [trace.xaxis, trace.yaxis].map((name) => plot._fullLayout[`${name[0]}axis${name.slice(1)}`]);
-    const box = plot.getBoundingClientRect();
-    return [box.x + x._offset + x.l2p(column), box.y + y._offset + y.l2p(row)];
+# Null until the heatmap is drawn with that element.
+_CELL_CENTRE = """([selector, number, index]) => {
+    const heatmap = document.querySelectorAll(selector)[number]?.heatmap;
+    const offset = heatmap?.grid.shape.reduce((sum, size, axis) => sum * size + index[axis], 0);
+    const cell = heatmap?.grid.elements.indexOf(offset);
+    const tile = heatmap?.tiles.findLast(({ first }) => first <= cell);
+    if (!tile) return null;
+    tile.canvas.scrollIntoView({ block: "nearest" });
+    const [[x, y], { w, h }, box] = [tile.place(cell), heatmap.fitted, tile.canvas.getBoundingClientRect()];
+    return [box.x + x + w / 2, box.y + y + h / 2];
 }"""
 
 
@@ -58,22 +60,20 @@ class Visitor:
     def node(self, name):
         return self.page.locator(".graph g").filter(has=self.page.get_by_text(name, exact=True)).first
 
-    def point_at(self, index, panel=0, plot=0):
+    def cell_centre(self, index, panel=0, operand=None):
+        """In one of the result's panels, or in an operand."""
+        heatmap = [".heatmap.result", panel] if operand is None else [".heatmap.operand", operand]
+        return self.page.wait_for_function(_CELL_CENTRE, arg=[*heatmap, index]).json_value()
+
+    def point_at(self, index, panel=0, operand=None):
         """Moves the mouse to an element's cell, and gives the text that appears."""
-        heatmap = self.page.locator(".js-plotly-plot").nth(plot)
-        heatmap.scroll_into_view_if_needed()
-        self.page.wait_for_function(
-            f"([plot, cell]) => ({_CELL_CENTRE})(plot, cell)", arg=[heatmap.element_handle(), [panel, str(index)]]
-        )
-        x, y = heatmap.evaluate(_CELL_CENTRE, [panel, str(index)])
-        self.page.mouse.move(x - 1, y)
-        self.page.mouse.move(x, y)
-        label = heatmap.locator(".hovertext")
+        self.page.mouse.move(*self.cell_centre(index, panel, operand))
+        label = self.page.locator(".stage .tip:visible")
         expect(label).to_contain_text(str(index))
         return label.text_content()
 
-    def click_cell(self, index, panel=0, plot=0):
-        self.point_at(index, panel, plot)
+    def click_cell(self, index, panel=0, operand=None):
+        self.point_at(index, panel, operand)
         self.click_here()
         self.settle()
 

@@ -1,4 +1,4 @@
-// Reports clicks on [data-go] elements and on heatmap cells. Streamlit itself passes on neither.
+// Reports clicks on [data-go] elements, which Streamlit does not pass on, and the links that scripts follow.
 export default function ({ setTriggerValue }) {
   const go = (changes) => setTriggerValue("go", changes);
   const listening = new AbortController();
@@ -11,15 +11,6 @@ export default function ({ setTriggerValue }) {
   on("click", follow);
   on("keydown", (event) => event.key === "Enter" && follow(event));
 
-  on("pointerover", (event) => {
-    const plot = event.target.closest?.(".js-plotly-plot");
-    if (!plot?.on) return;
-    if (plot.reportCell) plot.removeListener("plotly_click", plot.reportCell);
-    plot.reportCell = ({ points: [point] }) => {
-      const index = /^\[([\d, ]*)\]/.exec(point.hovertext ?? "");
-      if (index) go({ tensor: point.data.meta.tensor, cell: index[1].replaceAll(" ", "") });
-    };
-    plot.on("plotly_click", plot.reportCell);
-  });
+  on("opscope-go", (event) => go(event.detail));
   return () => listening.abort();
 }

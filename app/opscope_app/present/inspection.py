@@ -45,6 +45,11 @@ class TensorView:
     is_quantized: bool = False
 
     @property
+    def name(self) -> str:
+        """What the graph calls it."""
+        return self.tensor.label or self.address
+
+    @property
     def title(self) -> str:
         return f"{self.tensor.label} ({self.address})" if self.tensor.label else self.address
 

@@ -4,21 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import htpy as h
-import plotly.graph_objects
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from opscope_app.installation import asset
-from opscope_app.present.figures.heatmap import Figure
 from opscope_app.present.figures.layers import Tone
 from opscope_app.web import url
 
-_PLOTLY = {"displayModeBar": False, "doubleClick": False}
-
 
 def prepare() -> None:
-    """Styles the page, and listens for clicks on links and on heatmap cells."""
-    st.html(f"<style>{asset('figures.css')}{asset('app.css')}{asset('lessons.css')}{asset('views.css')}</style>")
+    """Styles the page, and listens for clicks on links."""
+    st.html(
+        f"<style>{asset('figures.css')}{asset('app.css')}{asset('lessons.css')}{asset('views.css')}{asset('heatmap.css')}</style>"
+    )
     listener = st.components.v2.component("clicks", js=asset("clicks.js"))
     listener(key="clicks", on_go_change=lambda: url.go(**(st.session_state["clicks"]["go"] or {})))
 
@@ -36,13 +34,6 @@ def menu(label: str, **look: Any) -> DeltaGenerator | None:
     """None while it is closed, so that what it holds costs nothing."""
     popover = st.popover(label, on_change="rerun", **look)
     return popover if popover.open else None
-
-
-def plot(figure: Figure, key: str) -> None:
-    # Validating a figure takes longer than making it.
-    st.plotly_chart(
-        plotly.graph_objects.Figure(figure, _validate=False), key=key, config=_PLOTLY, height=figure["layout"]["height"]
-    )
 
 
 def graph(svg: str, identity: str, key: str = "graph") -> None:

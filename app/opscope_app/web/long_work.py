@@ -59,6 +59,10 @@ def result_of(study: Study, key: Hashable, title: str, compute: Callable[[Progre
     return None
 
 
+def is_unfinished() -> bool:
+    return _UNFINISHED in st.session_state
+
+
 def forget_unfinished() -> None:
     st.session_state.pop(_UNFINISHED, None)
 

@@ -10,7 +10,7 @@ from opscope_app.harness.filters import FACETS
 T = TypeVar("T")
 
 SOURCES = ("sample", "path", "upload")
-_SLICE = ("axes", "at", "cell")
+_SLICE = ("axes", "at", "cell", "slices", "terms")
 _SELECTION = ("block", "op", "tensor", *_SLICE)
 _CASE = (*_SELECTION, "edits", "actual", "dumps", "by_position")
 # What no longer makes sense once a parameter changes.

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from opscope_app.present.figures.heatmap import Figure, Panel, heatmap
+from opscope_app.present.figures.heatmap import Grid, Panel, Scene, exact_texts, grid_of
 from opscope_app.present.figures.slicing import Cells, Slicing, cells_of
 from opscope_app.present.inspection import TensorView
-from opscope_engine.ir.dtypes import Array, Mask
+from opscope_engine.ir.dtypes import Array
 from opscope_engine.opdef.tolerance import Comparison
 
 # Keeps what goes to the browser for one view well under 1 MB.
-_CELLS_IN_A_VIEW = 15_000
+_CELLS_IN_A_VIEW = 13_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,72 +25,89 @@ class TensorDisplay:
     titles: tuple[str, str] = ("Expected", "Computed")
     title: str = ""
     is_judged: bool = True
-    lit: Mask | None = None
     as_real: bool = False
     as_share: bool = False
-    budget_share: float = 1
 
     @property
     def budget(self) -> int:
-        return int(_CELLS_IN_A_VIEW * self.budget_share / (3 if self.comparison else 1))
+        return _CELLS_IN_A_VIEW // (3 if self.comparison else 1)
+
+    @property
+    def has_real_values(self) -> bool:
+        return self.view.is_quantized and self.view.tensor.quantization is not None
 
     def against(self, comparison: Comparison | None) -> "TensorDisplay":
         """Values of another shape cannot stand cell by cell beside these."""
         fits = comparison and comparison.actual.shape == comparison.reference.shape == self.values.shape
         return replace(self, comparison=comparison if fits else None)
 
-    def figure(self, slicing: Slicing, size: tuple[int, int]) -> tuple[Figure, Cells]:
-        aspect = size[0] / (3 if self.comparison else 1) / (size[1] - 100)
+    def cells(self, slicing: Slicing) -> Cells:
         with np.errstate(all="ignore"):
-            cells = cells_of(slicing, self._salience, self.budget, aspect)
-            panels = self._panels(np.maximum(cells.elements, 0))
-            return heatmap(panels, cells, slicing, self.view.axes, self.view.address, size), cells
+            return cells_of(slicing, self._salience, self.budget)
+
+    def grid(self, cells: Cells) -> Grid:
+        with np.errstate(all="ignore"):
+            panels = self._panels(np.maximum(cells.elements.ravel(), 0))
+        return grid_of(cells, self.view.address, self.view.axes, panels)
+
+    def scene(self, slicing: Slicing) -> Scene:
+        return Scene(self.grid(self.cells(slicing)))
+
+    def real_values(self, stored: Array, offsets: Array | None = None) -> Array:
+        """What the stored values of some elements stand for. Without `offsets` they are the whole tensor."""
+        given, shape = self.view.tensor.quantization, self.values.shape
+        if given is None or not self.has_real_values:
+            return stored
+        channels: Array | int = 0
+        if given.axis is not None:
+            index = np.indices(shape, sparse=True) if offsets is None else np.unravel_index(offsets, shape)
+            channels = index[given.axis % len(shape)]
+        return np.asarray((stored.astype(np.float64) - given.zero_point) * np.take(given.scales, channels, mode="clip"))
 
     def _panels(self, at: Array) -> list[Panel]:
-        if self.comparison is None:
-            return [self._plain(self.title or self.view.title, self.values, at)]
         c = self.comparison
+        if c is None:
+            return [self._plain(self.title or self.view.name, self.values, at)]
         first, second = self._plain(self.titles[0], c.reference, at), self._plain(self.titles[1], c.actual, at)
-        error, allowed, crossed = (self._values_at(array, at) for array in (c.error, c.allowed, c.mismatches))
-        difference = np.where(error == 0, 0, second.values - first.values)
-        if self._values_at(c.reference, at).dtype.kind != "f" and not self.as_real:
-            difference = np.copysign(error, difference)  # a float64 cannot tell neighbouring int64s apart
-        unit = f" {c.unit}" if c.unit else ""
+        error, allowed = self._values_at(c.error, at), self._values_at(c.allowed, at)
+        title, shown = "Difference", self._differences(c, at)
+        if self.as_share:
+            title, shown = "Share of the tolerance", np.where(error == 0, 0, error / allowed)
+        third = Panel(title, [f"{value:.6g}".replace("nan", "NaN") for value in shown.tolist()], is_difference=True)
+        if self.is_judged:
+            unit = f" {c.unit}" if c.unit else ""
+            pairs = zip(error.tolist(), allowed.tolist(), strict=True)
+            third.notes = [f"error {off:.4g}{unit} of {most:.4g} allowed" if off else "" for off, most in pairs]
+            second.wrong = third.wrong = np.flatnonzero(self._values_at(c.mismatches, at)).tolist()
+        return [first, second, third]
 
-        def describe(difference: float, error: float, allowed: float) -> str:
-            if not error:
-                return "is equal"
-            allowance = f"<br>error {error:.4g}{unit} of {allowed:.4g} allowed" if self.is_judged else ""
-            return f"differs by {difference:.6g}{allowance}"
-
-        texts = list(map(describe, *(array.ravel().tolist() for array in (difference, error, allowed))))
-        shown = np.where(error == 0, 0, error / allowed) if self.as_share else difference
-        title = "Share of the tolerance" if self.as_share else "Difference"
-        return [
-            first,
-            second,
-            Panel(title, shown, np.reshape(texts, at.shape), True, crossed if self.is_judged else None),
-        ]
+    def _differences(self, comparison: Comparison, at: Array) -> Array:
+        reference, actual = self._values_at(comparison.reference, at), self._values_at(comparison.actual, at)
+        if self.as_real:
+            reference, actual = self.real_values(reference, at), self.real_values(actual, at)
+        if reference.dtype.kind in "biu" and actual.dtype.kind in "biu":  # a float64 cannot tell large int64s apart
+            return np.asarray(actual.astype(object) - reference.astype(object), np.float64)
+        is_same = (actual == reference) | (np.isnan(actual) & np.isnan(reference))
+        return np.where(is_same, 0, actual.astype(np.float64) - reference.astype(np.float64))
 
     def _plain(self, title: str, values: Array, at: Array) -> Panel:
-        picked = self._values_at(values, at)
-        shown, text = picked.astype(np.float64), np.char.add("= ", picked.astype(str))
-        if (given := self.view.tensor.quantization) and self.view.is_quantized:
-            channels = 0 if given.axis is None else np.unravel_index(at, self.values.shape)[given.axis % values.ndim]
-            real = (shown - given.zero_point) * np.take(given.scales, channels, mode="clip")
-            shown, text = real if self.as_real else shown, np.char.add(text, np.char.mod(" (%.6g)", real))
-        return Panel(title, shown, text, lit=None if self.lit is None else self._values_at(self.lit, at))
+        stored = self._values_at(values, at)
+        texts = exact_texts(stored)
+        if not self.has_real_values:
+            return Panel(title, texts)
+        reals = [f"{value:.6g}".replace("nan", "NaN") for value in self.real_values(stored, at).tolist()]
+        return (
+            Panel(title, reals, [f"stored as {text}" for text in texts]) if self.as_real else Panel(title, texts, reals)
+        )
 
     def _values_at(self, array: Array, at: Array) -> Array:
         whole = np.broadcast_to(array, self.values.shape) if array.size != self.values.size else array
         return np.asarray(whole.ravel()[at] if whole.flags.c_contiguous else whole.flat[at])
 
     def _salience(self, at: Array) -> Array:
-        """A mismatch beats a lit cell, which beats a NaN, which beats the value that lies farthest from the middle."""
+        """A mismatch beats a NaN, which beats the value that lies farthest from the middle."""
         away = np.abs(self._flat[at] - self._middle, dtype=np.float64)
         score = np.where(np.isfinite(away), away, 1e100)
-        if self.lit is not None:
-            score[self.lit.ravel()[at]] = 1e200
         if self.comparison and self.comparison.mismatched:
             is_wrong = self.comparison.mismatches.ravel()[at]
             score[is_wrong] = 1e250 * np.clip(self._values_at(self.comparison.error, at[is_wrong]), 1e-45, 1e45)

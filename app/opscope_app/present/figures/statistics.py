@@ -3,6 +3,7 @@
 import htpy as h
 import numpy as np
 
+from opscope_app.present.figures.heatmap import exact_text
 from opscope_engine.ir.dtypes import Array
 
 _BINS = 32
@@ -20,9 +21,14 @@ def statistics(values: Array) -> h.Element:
     if finite.size:
         low, high = finite.min(), finite.max()
         mean, deviation, counts = _distribution(finite, float(low), float(high))
-        figures |= {"min": low, "max": high, "mean": f"{mean:.4g}", "deviation": f"{deviation:.4g}"}
+        figures |= {
+            "min": exact_text(low),
+            "max": exact_text(high),
+            "mean": f"{mean:.4g}",
+            "deviation": f"{deviation:.4g}",
+        }
         heights = np.ceil(100 * counts / counts.max()).astype(int).tolist()
-        bars = h.div(".histogram", title=f"Histogram from {low} to {high}")[
+        bars = h.div(".histogram", title=f"Histogram from {exact_text(low)} to {exact_text(high)}")[
             [h.span(style=f"height:{height}%") for height in heights]
         ]
     specials = {"NaN": nans, "infinite": flat.size - finite.size - nans}

@@ -5,14 +5,13 @@ from dataclasses import replace
 from itertools import islice
 
 import htpy as h
-import plotly.io
 from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
 from opscope_app.installation import asset
 from opscope_app.present.figures.diagnosis import assessment_banner, assessment_card
 from opscope_app.present.figures.errors import mismatch_sums, worst
 from opscope_app.present.figures.graph import graph_svg
+from opscope_app.present.figures.heatmap import still_stage, still_stage_assets
 from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.slicing import Slicing
 from opscope_app.present.figures.statistics import statistics
@@ -24,7 +23,6 @@ from opscope_engine.ir.wording import listed
 from opscope_engine.judge.sentence import verdict_sentence
 
 _MOST_TENSORS, _MOST_BLOCKS, _MOST_FINDINGS = 24, 8, 100
-_SIZE = (1000, 420)
 _NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 
 
@@ -34,13 +32,13 @@ def html_report(
     report = inspection.report
     scopes = [scope for name in report.case.graph.blocks if (scope := inspection.first_run(name))]
     shown = _displays(inspection, assessment)
-    tensors = [_tensor_card(each, number) for number, each in enumerate(islice(shown, _MOST_TENSORS))]
+    tensors = [_tensor_card(each) for each in islice(shown, _MOST_TENSORS)]
     head = h.head[
         h.meta(charset="utf-8"),
         h.meta(http_equiv="Content-Security-Policy", content=_NO_NETWORK),
         h.title[f"opscope: {report.case.name}"],
         h.style[Markup(asset("figures.css") + asset("report.css"))],
-        bool(tensors) and h.script[Markup(get_plotlyjs())],
+        bool(tensors) and still_stage_assets(),
     ]
     body = h.body(".opscope")[
         h.h1[report.case.name],
@@ -71,19 +69,15 @@ def _displays(inspection: Inspection, assessment: Assessment | None) -> Iterator
             yield replace(shown, titles=("Reference", "The backend")) if address in given else shown
 
 
-def _tensor_card(shown: TensorDisplay, number: int) -> h.Element:
+def _tensor_card(shown: TensorDisplay) -> h.Element:
     view, comparison = shown.view, shown.comparison
     slicing = Slicing.natural(shown.values.shape, view.axes)
     if comparison and comparison.mismatched:
         slicing = replace(slicing, at=worst(comparison))
-    figure, _ = shown.figure(slicing, _SIZE)
     place = listed(f"{view.axes[axis]} = {slicing.at[axis]}" for axis in slicing.sliced_axes(shown.budget))
-    plot = plotly.io.to_html(
-        figure, {"displayModeBar": False}, include_plotlyjs=False, full_html=False, validate=False, div_id=f"t{number}"
-    )
     return h.section(".card")[
         h.h4[view.title, h.span(".tag")[view.kind], h.span(".tag")[view.type_text]],
         h.p(".muted")[view.quantization_text, place and f" The slice at {place}."],
-        Markup(plot),
+        still_stage(shown.scene(slicing)),
         mismatch_sums(comparison, view.axes) if comparison and comparison.mismatched else statistics(shown.values),
     ]

@@ -13,7 +13,7 @@ from opscope_app.web import browser
 from opscope_app.web.judgement import Judgement, diagnosis_of, has_backend, judgement_of, layer_run
 from opscope_app.web.study import Study
 from opscope_app.web.views import intake
-from opscope_app.web.views.values import show_tensor
+from opscope_app.web.views.values import show_backend_tensor
 from opscope_converters.formats import write_test, writers_of
 from opscope_engine import Assessment, Case
 from opscope_engine.ir.errors import Unreadable, Unsupported
@@ -66,7 +66,7 @@ def _comparison(study: Study, judgement: Judgement, whole: Assessment) -> None:
     if view:
         if view.address not in whole.comparisons:
             browser.remark(f"Your backend gave no values for {view.title}. These are opscope's.")
-        show_tensor(study, view, whole.comparisons, ("Reference", "Your backend"))
+        show_backend_tensor(study, judgement, view, always_compare=True)
     is_whole = assessment.comparisons is whole.comparisons
     subject = judgement.subject if is_whole or not layer else judgement.matching.sources.get(layer.tensor, "")
     browser.show(assessment_card(assessment, f"Your backend: {subject}", named, judgement.matching.notes))

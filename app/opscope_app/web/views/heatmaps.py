@@ -1,10 +1,9 @@
-"""A heatmap with the controls that choose its axes and its slice."""
+"""The controls that choose a heatmap's axes and its slice."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -17,7 +16,6 @@ from opscope_app.web.study import Study
 from opscope_engine.ir.dtypes import Shape
 from opscope_engine.opdef.tolerance import Comparison
 
-_WIDTH = 800
 _NO_AXIS = -1  # a picker takes None for "nothing chosen yet"
 _PLACES = {"rows": "\u2195", "columns": "\u2194", "facets": "\u25a6"}
 
@@ -34,28 +32,31 @@ def chosen_cell(view: TensorView, shape: Shape) -> tuple[int, ...] | None:
     return _index("cell", shape) if url.get("tensor") == view.address else None
 
 
-def explorer(study: Study, shown: TensorDisplay, controls: DeltaGenerator, height: int) -> None:
+def parse_index(text: str, shape: Shape) -> tuple[int, ...] | None:
+    """None unless a list such as "0,3,1" names an element."""
+    index = tuple(int(part) for part in text.split(",") if part.isascii() and part.isdecimal() and len(part) < 18)
+    return index if len(index) == len(shape) and all(map(int.__lt__, index, shape)) else None
+
+
+def choose_cells(study: Study, shown: TensorDisplay, controls: DeltaGenerator, options: DeltaGenerator | None) -> Cells:
+    """The axes are picked in `controls`. `options` is the row below them, if there is one already."""
     slicing, view = _slicing(study, shown), shown.view
+    cells = study.memoize(("cells", view.address, shown.comparison, slicing), partial(shown.cells, slicing))
     with controls:
         _axis_pickers(slicing, view)
         if shown.comparison and shown.comparison.mismatched and shown.is_judged:
-            _mismatch_steppers(shown.comparison, slicing, view)
+            _mismatch_steppers(shown.comparison, view)
     sliced = slicing.sliced_axes(shown.budget)
-    is_quantised = view.is_quantized
-    has_tolerance = bool(shown.comparison and np.any(shown.comparison.allowed))
-    if sliced or is_quantised or has_tolerance:
-        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    if sliced or cells.is_zoomed or cells.block != (1, 1):
+        with options or options_row():
             for axis in sliced:
                 _slider(slicing, view, axis)
-            shown = replace(
-                shown,
-                as_real=is_quantised and url.toggle("Real values", "real"),
-                as_share=has_tolerance and url.toggle("Share of tolerance", "share"),
-            )
-    drawing = ("heatmap", shown.comparison, height, view.address, slicing, shown.as_real, shown.as_share)
-    figure, cells = study.memoize(drawing, partial(shown.figure, slicing, (_WIDTH, height)))
-    browser.plot(figure, "heatmap")
-    _zoom_remark(cells)
+            _zoom(cells)
+    return cells
+
+
+def options_row() -> DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="center", gap="medium", key="heatmap-options")
 
 
 def _slicing(study: Study, shown: TensorDisplay) -> Slicing:
@@ -74,9 +75,7 @@ def _slicing(study: Study, shown: TensorDisplay) -> Slicing:
 
 
 def _index(name: str, shape: Shape) -> tuple[int, ...] | None:
-    index = tuple(at for at in url.numbers(name) if at is not None)
-    fits = name in st.query_params and len(index) == len(shape) and all(map(int.__lt__, index, shape))
-    return index if fits else None
+    return parse_index(url.get(name), shape) if name in st.query_params else None
 
 
 def _axis_pickers(slicing: Slicing, view: TensorView) -> None:
@@ -95,29 +94,27 @@ def _axis_pickers(slicing: Slicing, view: TensorView) -> None:
 
     count = len(slicing.long_axes)
     for place in list(_PLACES)[: count if count > 1 else 0]:
-        options = [*([_NO_AXIS] if place == "facets" else []), *slicing.long_axes]
+        options = [_NO_AXIS, *slicing.long_axes] if place == "facets" else slicing.long_axes
         held = _NO_AXIS if placed[place] is None else placed[place]
-        url.select(place.title(), options, held, partial(move, place), partial(text, place), width=122)
+        width = 62 + 7 * len(text(place, held))
+        url.select(place.title(), options, held, partial(move, place), partial(text, place), width=width)
 
 
-def _mismatch_steppers(comparison: Comparison, slicing: Slicing, view: TensorView) -> None:
+def _mismatch_steppers(comparison: Comparison, view: TensorView) -> None:
     def move(step: int) -> None:
-        url.go(tensor=view.address, cell=next_mismatch(comparison, slicing.focus, step))
+        url.go(tensor=view.address, cell=next_mismatch(comparison, chosen_cell(view, comparison.actual.shape), step))
 
-    st.button(
-        "",
-        icon=":material/skip_previous:",
-        help="Previous mismatch",
-        key="previous-mismatch",
-        on_click=move,
-        args=(-1,),
-    )
+    icon = ":material/skip_previous:"
+    st.button("", icon=icon, help="Previous mismatch", key="previous-mismatch", on_click=move, args=(-1,))
     st.button("Next mismatch", on_click=move, args=(1,))
 
 
 def _slider(slicing: Slicing, view: TensorView, axis: int) -> None:
     def move(index: int) -> None:
-        url.go(tensor=view.address, at=(*slicing.at[:axis], index, *slicing.at[axis + 1 :]))
+        """The selection moves along."""
+        cell = chosen_cell(view, slicing.shape)
+        place = cell or slicing.at
+        url.go(tensor=view.address, **{"cell" if cell else "at": (*place[:axis], index, *place[axis + 1 :])})
 
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=f"slicer-{axis}"):
         st.text(view.axes[axis], width="content")
@@ -125,9 +122,10 @@ def _slider(slicing: Slicing, view: TensorView, axis: int) -> None:
         st.slider(f"Index on axis {axis}", 0, slicing.shape[axis] - 1, label_visibility="collapsed", **position)
 
 
-def _zoom_remark(cells: Cells) -> None:
+def _zoom(cells: Cells) -> None:
     if cells.block != (1, 1):
         size = " x ".join(map(str, cells.block))
         browser.remark(f"Each cell shows the mismatch or the most extreme value among {size}. Click one to zoom in.")
     elif cells.is_zoomed:
-        st.button("Zoom out to the whole slice", icon=":material/zoom_out:", on_click=url.go, kwargs={"cell": None})
+        whole = partial(url.go, at=cells.slicing.at, cell=None)
+        st.button("Zoom out to the whole slice", icon=":material/zoom_out:", type="tertiary", on_click=whole)

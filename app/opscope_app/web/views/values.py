@@ -1,7 +1,10 @@
-"""A tensor's values: as a heatmap, beside the expected ones where the file has them."""
+"""A tensor's values beside the operands that they come from, and beside the expected ones where they differ."""
 
-from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
+import htpy as h
+import numpy as np
 import streamlit as st
 
 from opscope_app.present.figures.errors import mismatch_sums
@@ -9,13 +12,12 @@ from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.inspection import TensorView
 from opscope_app.web import browser, url
+from opscope_app.web.judgement import Judgement, judgement_of, layer_run
 from opscope_app.web.study import Study
-from opscope_app.web.views import trace
-from opscope_app.web.views.heatmaps import explorer, tensor_picker
+from opscope_app.web.views import stage
+from opscope_app.web.views.heatmaps import choose_cells, options_row, tensor_picker
+from opscope_engine import Report
 from opscope_engine.opdef.tolerance import Comparison
-
-# A traced element's steps go below the heatmap, which makes room for them.
-_HEIGHT, _TRACED_HEIGHT = 400, 310
 
 
 def show(study: Study) -> None:
@@ -23,35 +25,68 @@ def show(study: Study) -> None:
     if view is None:
         browser.remark("This block has no tensors.")
         return
-    show_tensor(study, view, study.report.comparisons, ("Expected", "Computed"))
-    if (values := study.values(view)) is not None and values.size:
-        browser.show(study.memoize(("statistics", view.address), lambda: statistics(values)))
-        if view.kind in ("output", "intermediate") and not url.get("cell"):
-            browser.remark("Click a cell to see how it was computed.")
+    judgement = judgement_of(study) if study.is_about_backend("values") else None
+    if judgement and judgement.assessment and view.address in judgement.assessment.comparisons:
+        shown = show_backend_tensor(study, judgement, view)
+    else:
+        comparison = study.report.comparisons.get(view.address)
+        shown = show_tensor(study, view, study.report, comparison, ("Expected", "Computed"))
+    if shown:
+        values = shown.comparison.actual if shown.comparison else shown.values
+        summarize = partial(_statistics, replace(shown, values=values))
+        browser.show(study.memoize(("statistics", view.address, shown.comparison, shown.as_real), summarize))
 
 
-def show_tensor(study: Study, view: TensorView, comparisons: Mapping[str, Comparison], titles: tuple[str, str]) -> None:
-    controls = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+def show_backend_tensor(
+    study: Study, judgement: Judgement, view: TensorView, *, always_compare: bool = False
+) -> TensorDisplay | None:
+    """On the backend's own operands."""
+    layer, comparisons = judgement.layer(view.address), judgement.assessment.comparisons if judgement.assessment else {}
+    run = layer_run(study, judgement, layer) if layer else judgement.report
+    titles = ("Reference", "Your backend")
+    return show_tensor(study, view, run, comparisons.get(view.address), titles, always_compare=always_compare)
+
+
+def show_tensor(
+    study: Study,
+    view: TensorView,
+    run: Report,
+    comparison: Comparison | None,
+    titles: tuple[str, str],
+    *,
+    always_compare: bool = False,
+) -> TensorDisplay | None:
+    controls = st.container(horizontal=True, vertical_alignment="center", wrap=False, key="heatmap-controls")
     with controls:
         tensor_picker(view, study.inspection.tensors(view.scope))
-    values, comparison = study.values(view), comparisons.get(view.address)
+    values = study.memoize(("values", run, view.address), partial(run.values, view.address))
     if values is None or values.size == 0:
         cause = "is empty" if values is not None else "is omitted" if view.tensor.is_omitted else "was not computed"
         browser.remark(f"{view.title} has no values to show: it {cause}.")
-        return
-    with controls:
-        if (
-            comparison
-            and comparison.passed
-            and url.toggle("Alone", "alone", "Without the reference and the difference")
-        ):
-            comparison = None
+        return None
     if comparison and comparison.problem:
         browser.remark(f"In {view.title}, {comparison.problem}.", "problem")
-    shown = TensorDisplay(view, values, titles=titles).against(comparison)
-    traced = trace.TracedElement.of(study)
-    explorer(study, shown, controls, _TRACED_HEIGHT if traced and traced.trace.op else _HEIGHT)
+    shown, options = TensorDisplay(view, values, titles=titles).against(comparison), None
+    has_tolerance = shown.comparison is not None and study.memoize(
+        comparison, partial(_uses_tolerance, shown.comparison)
+    )
+    if shown.has_real_values or has_tolerance:
+        with (options := options_row()):
+            as_real = shown.has_real_values and url.toggle("Real values", "real")
+            shown = replace(
+                shown, as_real=as_real, as_share=has_tolerance and url.toggle("Share of tolerance", "share")
+            )
+    if comparison and comparison.passed and not always_compare and (url.get("alone") or not shown.as_share):
+        shown = shown.against(None)
+    stage.show(study, shown, choose_cells(study, shown, controls, options), run)
     if shown.comparison and comparison and comparison.mismatched:
         browser.show(study.memoize(("sums", comparison), lambda: mismatch_sums(comparison, view.axes)))
-    if traced:
-        trace.steps(study, traced)
+    return shown
+
+
+def _uses_tolerance(comparison: Comparison) -> bool:
+    return bool(np.any(comparison.allowed) and np.any(comparison.error))
+
+
+def _statistics(shown: TensorDisplay) -> h.Element:
+    return statistics(shown.real_values(shown.values).astype(np.float32) if shown.as_real else shown.values)

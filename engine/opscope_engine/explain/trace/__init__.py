@@ -22,6 +22,9 @@ from opscope_engine.tape.roles import Role
 
 __all__ = ["Trace", "trace"]
 
+# Enough for a 3 x 3 kernel over four channels, or a 6 x 6 one.
+MOST_TERMS = 36
+
 
 @dataclass(frozen=True, eq=False)
 class Trace:
@@ -35,12 +38,13 @@ class Trace:
     formula: str
     steps: tuple[tuple[str, str], ...]
     sources: Mapping[str, Mask]
+    hides_terms: bool = False
 
 
-def trace(report: Report, address: str, index: Sequence[int]) -> Trace:
-    """Raises Unreadable if the report has no such element, or no value for it."""
+def trace(report: Report, address: str, index: Sequence[int], *, most_terms: int = MOST_TERMS) -> Trace:
+    """Raises Unreadable if the report has no such element, or no value for it. A longer sum is abridged."""
     lowering, bound_value = _find_tensor(report, address)
-    traced, scale = _trace_of_stored(report, lowering, address, index), bound_value.tensor.scale
+    traced, scale = _trace_of_stored(report, lowering, address, index, most_terms), bound_value.tensor.scale
     scales = report.values(bound_value.scope + scale) if scale else None
     if scale is None or scales is None or scales.size * BLOCK_SIZE != bound_value.value.size:
         return traced
@@ -52,7 +56,7 @@ def trace(report: Report, address: str, index: Sequence[int]) -> Trace:
     return replace(traced, steps=(*traced.steps, (str(Role.BLOCK_SCALE), line)))
 
 
-def _trace_of_stored(report: Report, lowering: Lowering, address: str, index: Sequence[int]) -> Trace:
+def _trace_of_stored(report: Report, lowering: Lowering, address: str, index: Sequence[int], most_terms: int) -> Trace:
     """Of the value as it is stored, without the scale that it may have."""
     bound_value = lowering.tensors[address]
     result, operator = bound_value.value.index, bound_value.producer
@@ -70,11 +74,12 @@ def _trace_of_stored(report: Report, lowering: Lowering, address: str, index: Se
     }
     found = needed_offsets(operator_steps, {**read, result: offset}, addresses)
     sources = {step: found[step] for step in addresses if step in found}
-    derivation = Derivation(Cells(operator_steps, operator, addresses), Cell(result, int(offset[0])))
+    cells = Cells(operator_steps, operator, addresses, most_terms)
+    derivation = Derivation(cells, Cell(result, int(offset[0])))
     masks = {
         addresses[step]: mask_of(at, operator_steps.steps[step].types.result.shape) for step, at in sources.items()
     }
-    return Trace(value, operator.name, derivation.formula(), tuple(derivation.lines(sources)), masks)
+    return Trace(value, operator.name, derivation.formula(), tuple(derivation.lines(sources)), masks, cells.hides_terms)
 
 
 def _find_tensor(report: Report, address: str) -> tuple[Lowering, BoundValue]:

@@ -40,7 +40,7 @@ def needed_offsets(
         if not pending:
             break
         if index in pending:
-            found[index] = offsets = _distinct(pending.pop(index))
+            found[index] = offsets = distinct(pending.pop(index))
             for operand, needed in _needs(operator_steps, index, offsets) if index not in stops else ():
                 if needed.size:
                     pending.setdefault(operand, []).append(needed.ravel())
@@ -87,12 +87,14 @@ def _needs(operator_steps: OperatorSteps, index: int, offsets: Array) -> Iterato
         yield from zip(step.operands, map(np.flatnonzero, masks), strict=True)
 
 
-def _distinct(parts: list[Array]) -> Array:
+def distinct(parts: list[Array]) -> Array:
+    """The numbers of some arrays, each once and in rising order."""
     offsets = np.concatenate(parts) if len(parts) > 1 else parts[0]
     if (offsets[1:] > offsets[:-1]).all():
         return offsets
     if offsets.size * 16 < offsets.max():
-        return np.unique(offsets)
+        ordered = np.sort(offsets)  # several times as quick as np.unique
+        return np.asarray(ordered[np.append(True, ordered[1:] > ordered[:-1])])
     return np.flatnonzero(mask_of(offsets, (int(offsets.max()) + 1,)))
 
 

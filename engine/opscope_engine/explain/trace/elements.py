@@ -15,6 +15,8 @@ from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Overflow
 from opscope_engine.tape.roles import Role
 
+_FIRST_TERMS = 6
+
 
 class Cell(NamedTuple):
     """One element of one step."""
@@ -34,7 +36,10 @@ class Term(NamedTuple):
 class Cells:
     """The elements of one operator's steps, with their values and the names that a user knows them by."""
 
-    def __init__(self, operator_steps: OperatorSteps, operator: Operator, addresses: dict[int, str]) -> None:
+    def __init__(
+        self, operator_steps: OperatorSteps, operator: Operator, addresses: dict[int, str], most_terms: int
+    ) -> None:
+        self.most_terms, self.hides_terms = most_terms, False
         self.operator_steps, self.steps, self.roles = operator_steps, operator_steps.steps, operator.invocation.roles
         attributes = {x.index: x.slot for x in operator.bound.values() if isinstance(x, Argument)}
         self.names = attributes | addresses
@@ -58,6 +63,13 @@ class Cells:
 
     def region(self, index: int, offsets: Array) -> str:
         return region(self.names[index], offsets, self.steps[index].types.result.shape)
+
+    def shown_positions(self, positions: Array) -> list[int]:
+        """Those that a list of terms keeps: all, or of a long one the first few and the last."""
+        if len(positions) <= self.most_terms:
+            return list(positions)
+        self.hides_terms = True
+        return [*positions[:_FIRST_TERMS], positions[-1]]
 
     def is_computed(self, index: int) -> bool:
         return index not in self.names and self.operator_steps.is_own(index)

@@ -11,8 +11,6 @@ from opscope_engine.explain.trace.index_maps import coordinates
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.ir.wording import bracketed
 
-_SHOWN_TERMS = 6
-
 
 def number(value: Any) -> str:
     """A float has the digits that tell it from its neighbours in float32, or ten if it is no float32."""
@@ -38,14 +36,9 @@ def region(name: str, offsets: Array, shape: Shape) -> str:
     return f"{offsets.size:,} elements of {name}{bracketed(_span(np.arange(a[0], a[-1] + 1)) for a in axes)}"
 
 
-def shown_positions(positions: Array) -> list[int]:
-    """The positions that a long list keeps."""
-    return list(positions if len(positions) <= _SHOWN_TERMS else positions[[0, 1, 2, -1]])
-
-
 def join_terms(texts: Sequence[str], count: int, separator: str) -> str:
-    """`texts` are those at the `shown_positions` of `count` terms."""
-    return separator.join(texts if count <= _SHOWN_TERMS else [*texts[:-1], "...", texts[-1]])
+    """Where there are fewer `texts` than the `count` of terms, those before the last are left out."""
+    return separator.join(texts if count == len(texts) else [*texts[:-1], "...", texts[-1]])
 
 
 def fill_template(template: str, texts: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from opscope_engine.explain.trace.elements import Cell, Cells, Term
-from opscope_engine.explain.trace.formatting import as_later_term, fill_template, join_terms, number, shown_positions
+from opscope_engine.explain.trace.formatting import as_later_term, fill_template, join_terms, number
 from opscope_engine.explain.trace.index_maps import terms
 from opscope_engine.ir.dtypes import BOOL, Array
 from opscope_engine.ir.wording import counted
@@ -114,7 +114,7 @@ def _combination(cells: Cells, cell: Cell, combine: Combine, offsets: Array) -> 
     label, template, separator = _COMBINATIONS[combine]
     step = cells.steps[cell.step]
     kept, notes = _without_padding(cells, cell, offsets)
-    parts = [cells.term(step.operands[0], offsets[position]) for position in shown_positions(kept)]
+    parts = [cells.term(step.operands[0], offsets[position]) for position in cells.shown_positions(kept)]
     order = ", rounded after each addition" if step.primitive is p.sum_in_order else ""
     remark = f"{counted(len(kept), 'term')} in {cells.dtype(cell)}{order}"
     if len(parts) == 1:
@@ -151,7 +151,7 @@ def _products(cells: Cells, cell: Cell, rows: list[Array]) -> StepFormula:
 
     kept, notes = _without_padding(cells, cell, rows[0])
     products = [
-        fill_template("{} * {}", [factor(0, position), factor(1, position)]) for position in shown_positions(kept)
+        fill_template("{} * {}", [factor(0, position), factor(1, position)]) for position in cells.shown_positions(kept)
     ]
     listing = join_terms(products, len(kept), " + ") or "0"
     for zero_point, subject in zip(zero_points, ("input", "weight"), strict=True):
