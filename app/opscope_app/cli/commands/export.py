@@ -52,7 +52,7 @@ def export(
         refuse_overwrite(target, [*given, *files_of_test(Path(entry.file))])
     if test:
         _export_test(report, test, entry.file, given, has_other_inputs=bool(inputs))
-    # onnx and plotly are slow to import, and no other command needs them this early.
+    # onnx is slow to import, and no other command needs it this early.
     if html:
         from opscope_app.present.inspection import Inspection
         from opscope_app.present.reports.html import html_report

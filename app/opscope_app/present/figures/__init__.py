@@ -1,1 +1,1 @@
-"""Pure functions from data to markup and to plotly figures."""
+"""Pure functions from data to markup and to heatmaps."""
