@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
+from itertools import count, takewhile
 from pathlib import PurePosixPath
 
 from opscope_converters.entry import Entry
@@ -16,6 +17,8 @@ from opscope_engine.ir.case import Case, Graph
 
 # The name of an operator, and then an operand, a symbol, an attribute or the bracket of the generic form.
 _MLIR_OPERATOR = re.compile(r'tosa\.[a-z][\w.]{0,40}+(?:"\s*+\(|\s++(?:[%@{]|<\{|\(%|values\()|\(%)')
+
+_MLIR_FUNCTION = re.compile(r'func\.func(?:"\(| (?:private |public )?@)')
 
 
 class TosaFormat(Format):
@@ -111,6 +114,15 @@ class TosaMlir(TosaFormat):
         from opscope_converters.tosa.mlir.reader import entries  # no other format needs the parser
 
         return entries(file, content.text)
+
+    def companions(self, file: File) -> list[str]:
+        numbered = (f"input-{number}.npy" for number in count()) if file.name == self.file_name else ()
+        return [*super().companions(file), *takewhile(file.beside, numbered)]
+
+    def refusal(self, content: Content) -> str | None:
+        if _MLIR_FUNCTION.search(content.text.body):
+            return "this is MLIR text without a TOSA operator; lower it to the TOSA dialect, and open that"
+        return None
 
     def graph_file(self, graph: Graph) -> bytes:
         from opscope_converters.tosa.mlir.printer import module_text

@@ -211,6 +211,7 @@ def test_irees_checks_give_expected_values(run, check, verdict):
         'note: see current operation: %7 = "tosa.abs"(<<UNKNOWN SSA VALUE>>) : (tensor<2xi32>) -> tensor<2xi32>',
         f"WARNING: versions differ\nmodule @m {{\n func @f(%0: tensor<2xi32>) {{\n {ABS}\n return %1 : tensor<2xi32>",
         f"func.func @f() {{\n  ...\n  {ABS}\n  return %1 : tensor<2xi32>\n}}",
+        f'func.func @cut(%a: tensor<2xi32>) {{\n%0 = "tfl.abs"(%a) :\n```\nnote: see current operation: {ABS}',
         f"// CHECK: %[[A:.*]] = tosa.negate %x\n{ABS} // expected-error {{{{none}}}}",
     ],
 )
@@ -256,6 +257,10 @@ def test_damage_is_named_with_its_line(run, text, message):
     report = run(text)
     assert report.outcome == "unreadable"
     assert message in report.message
+
+
+def test_mlir_without_tosa_is_refused_as_that(run):
+    assert "MLIR text without a TOSA operator" in run("func.func @f() { return }").message
 
 
 FLATTEN = """

@@ -87,11 +87,11 @@ class _Finder:
                 self.operation(is_current=self.parser.offset == current_at)
             position = max(self.parser.last_end, start.end())
         current = [operation for operation in self.current.values() if operation.is_tosa]
-        if found.failures or any(_has_tosa(function.body) for function in found.functions):
+        if (found.failures and not current) or any(_has_tosa(function.body) for function in found.functions):
             if current or any(operation.is_tosa for operation in self.loose):
                 found.notes.append("The operations outside a function are not read; open them on their own.")
         elif current:
-            found.functions = [_snippet([operation]) for operation in current]
+            found.functions, found.failures = [_snippet([operation]) for operation in current], []
         elif self.loose_failures:
             found.functions, found.failures = [], self.loose_failures[:1]
         elif snippets := [x for x in map(_snippet, _runs(self.loose or self.quoted)) if _has_tosa(x.body)]:
