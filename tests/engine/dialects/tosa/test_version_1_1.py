@@ -94,3 +94,7 @@ def test_a_run_of_rows_must_end_within_the_tensor():
 def test_a_product_may_be_taken_in_any_order(version, factors, product, verdict):
     report = run(tosa("REDUCE_PRODUCT", {"input": np.array(factors, np.float16)}, {"axis": 0}, version))
     assert assess(report, np.array([product]), diagnose=False).verdict == verdict
+
+
+def test_a_scalar_has_no_axis_to_reduce():
+    assert rules(on_int64("REDUCE_MAX", 3, axis=0)) == ["WrongRank", "AxisRankEqualsLength"]
