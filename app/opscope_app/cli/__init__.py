@@ -1,5 +1,7 @@
 """The `opscope` command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -45,6 +47,9 @@ def opscope(context: click.Context) -> None:
 
 
 def main() -> None:
+    # Loading modules and lowering graphs make many objects and little garbage, and none need be collected at the end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, _exit_on)
     try:
         _run()

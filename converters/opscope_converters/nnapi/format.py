@@ -8,7 +8,7 @@ from opscope_converters.entry import Entry
 from opscope_converters.format import Format, Variant
 from opscope_converters.io.files import File
 from opscope_converters.io.text import Content
-from opscope_converters.nnapi import reader, writer
+from opscope_converters.nnapi import reader
 from opscope_converters.nnapi.model import FUNCTION_PREFIX
 from opscope_engine.ir.case import Case
 
@@ -31,6 +31,8 @@ class NnapiSource(Format):
         return reader.entries(file, content.text)
 
     def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
+        from opscope_converters.nnapi import writer  # a plain run need not load it
+
         return {name: writer.source_of(case, _stem(name)).encode()}
 
     def variant(self, case: str) -> Variant | None:

@@ -1,4 +1,4 @@
-"""The two forms of WebNN's test vectors."""
+"""The two forms of WebNN's test vectors. Their modules load on first use, which other formats' runs are spared."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,7 +7,6 @@ from opscope_converters.entry import Entry
 from opscope_converters.format import Format
 from opscope_converters.io.files import File
 from opscope_converters.io.text import Content, Text
-from opscope_converters.webnn import json_form, script_form, writer
 from opscope_engine.ir.case import Case
 
 
@@ -17,12 +16,18 @@ class WebnnScript(Format):
     file_name = "test.https.any.js"
 
     def recognises(self, content: Content) -> bool:
+        from opscope_converters.webnn import script_form
+
         return script_form.recognises(content.text)
 
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        from opscope_converters.webnn import script_form
+
         return script_form.entries(file, _with_plain_spaces(content.text))
 
     def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
+        from opscope_converters.webnn import writer
+
         return {name: writer.source_of(case).encode()}
 
 
@@ -31,9 +36,13 @@ class WebnnJson(Format):
     title = "WebNN JSON"
 
     def recognises(self, content: Content) -> bool:
+        from opscope_converters.webnn import json_form
+
         return json_form.recognises(content.text)
 
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        from opscope_converters.webnn import json_form
+
         return json_form.entries(file, _with_plain_spaces(content.text))
 
 
