@@ -15,7 +15,8 @@ from tests.shared import index
 @pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.name)
 def test_a_lesson_passes_and_its_links_lead_somewhere(lesson):
     reports = {Path(entry.file).relative_to(lesson.path).as_posix(): entry.run() for entry in load(lesson.path)}
-    assert {report.verdict for report in reports.values()} == {"pass"}
+    for report in reports.values():
+        assert report.verdict == ("unchecked" if report.case.expected.is_computed else "pass")
     assert set(re.findall(r"\[(.*?)\]", lesson.text + lesson.exercise)) == set(lesson.links)
     for view in (lesson.opens, *lesson.links.values()):
         if "tensor" in view:

@@ -116,6 +116,11 @@ class Inspection:
         bound_value = self._bound_values.get(address)
         return None if bound_value is None else Scope(bound_value.block, bound_value.scope)
 
+    def nearest_scope(self, name: str) -> Scope | None:
+        """The named run of a block, or else another run of that block."""
+        blocks = (part for part in reversed(name.split("/")) if part in self.graph.blocks)
+        return self.scopes.get(name) or next(map(self.first_run, blocks), None)
+
     def first_run(self, block: str, within: str = "") -> Scope | None:
         runs = [scope for scope in self.scopes.values() if scope.block == block]
         return next((scope for scope in runs if scope.prefix.startswith(within)), runs[0] if runs else None)

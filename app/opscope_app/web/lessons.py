@@ -11,8 +11,8 @@ from opscope_app.web import browser, url
 from opscope_app.web.opening import OpenTests
 
 _MARKED = re.compile(r"(`[^`]+`|\[[^\]]+\])")
-# A link within a lesson selects afresh, and keeps the edits.
-_SELECTION = ("view", "block", "op", "tensor", "cell", "axes", "at")
+# A link within a lesson selects afresh. It keeps the edits, unless it sets them to nothing.
+_FRESH_SELECTION = dict.fromkeys(("block", "op", "tensor", "cell", "axes", "at")) | {"view": "values"}
 
 
 def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
@@ -50,8 +50,7 @@ def lesson_strip() -> None:
 
 
 def _first_view(lesson: Sample) -> dict[str, str]:
-    """A lesson is about the values, so it leaves out the expected ones that they equal."""
-    return link_attributes(sample=lesson.name, alone=1, **lesson.opens)
+    return link_attributes(sample=lesson.name, **lesson.opens)
 
 
 def _words(lesson: Sample, text: str) -> list[h.Node]:
@@ -59,7 +58,8 @@ def _words(lesson: Sample, text: str) -> list[h.Node]:
         if part.startswith("`"):
             return h.code[part[1:-1]]
         if part.startswith("[") and (view := lesson.links.get(part[1:-1])):
-            return h.span(".link", link_attributes(**dict.fromkeys(_SELECTION) | view))[part[1:-1]]
+            changes = _FRESH_SELECTION | {name: value or None for name, value in view.items()}
+            return h.span(".link", link_attributes(**changes))[part[1:-1]]
         return part
 
     return [markup(part) for part in _MARKED.split(text)]

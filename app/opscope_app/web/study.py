@@ -92,7 +92,7 @@ class Study:
     @property
     def scope(self) -> Scope:
         inspection = self.inspection
-        chosen = inspection.scope_of(url.get("tensor")) or inspection.scopes.get(url.get("block"))
+        chosen = inspection.scope_of(url.get("tensor")) or inspection.nearest_scope(url.get("block"))
         if chosen is None and not (url.get("tensor") or url.get("op")) and self.report.findings:
             site = self.report.findings[0].site
             chosen = site and inspection.first_run(site.block)
@@ -100,7 +100,10 @@ class Study:
 
     @property
     def chosen_tensor(self) -> TensorView | None:
-        return self.inspection.tensors(self.scope).get(url.get("tensor"))
+        """It stays chosen where an edit keeps the run of its block from happening."""
+        scope, address, block = self.scope, url.get("tensor"), url.get("block")
+        views = self.inspection.tensors(scope)
+        return views.get(address) or (views.get(scope.prefix + address.removeprefix(f"{block}/")) if block else None)
 
     @property
     def tensor(self) -> TensorView | None:

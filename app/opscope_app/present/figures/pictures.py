@@ -8,8 +8,8 @@ from opscope_engine.ir.findings import LineupPicture, Picture, WindowPicture
 from opscope_engine.ir.window import WindowAxis
 from opscope_engine.ir.wording import listed
 
-# Of a longer row, only the two ends are drawn.
-_MOST_CELLS, _MOST_POSITIONS, _MOST_COLUMNS = 34, 4, 16
+# Of a longer row, only the ends and the places where something changes are drawn.
+_MOST_CELLS, _MOST_POSITIONS, _MOST_COLUMNS = 34, 5, 16
 
 
 def picture_of(picture: Picture) -> h.Element:
@@ -45,7 +45,11 @@ def _window(axes: Sequence[WindowAxis], declared: int | None) -> h.Element:
     positions = max(axis.positions, 0) if axis.can_step else 0
     drawn = max(positions, declared or 0, 1) if axis.can_step else 0
     reach = -axis.before + (drawn - 1) * axis.stride + axis.extent if drawn else 0
-    cells = _ends(range(min(-axis.before, 0), max(axis.size + max(axis.after, 0), reach)), _MOST_CELLS)
+    # The last position that fits and the first that does not are the point of the picture.
+    steps = _excerpt(range(drawn), [positions - 1, positions], _MOST_POSITIONS)
+    starts = [at * axis.stride - axis.before for at in steps if at is not None]
+    landmarks = [axis.size - 1, axis.size, *starts, *(start + axis.extent - 1 for start in starts)]
+    cells = _excerpt(range(min(-axis.before, 0), max(axis.size + max(axis.after, 0), reach)), landmarks, _MOST_CELLS)
 
     def input_cell(at: int) -> tuple[str, str]:
         is_padded = -axis.before <= at < axis.size + axis.after
@@ -62,13 +66,13 @@ def _window(axes: Sequence[WindowAxis], declared: int | None) -> h.Element:
 
         return _row(f"position {position}", cells, tap, "does not fit" if position >= positions else "")
 
-    outputs = _ends(range(max(positions, declared or 0)), _MOST_CELLS)
+    outputs = _excerpt(range(max(positions, declared or 0)), [positions - 1, (declared or 0) - 1], _MOST_CELLS)
     padding = f"padded {axis.before} and {axis.after}" if axis.before or axis.after else "no padding"
     heading = f"input {axis.size}, {padding}, kernel {axis.kernel}, stride {axis.stride}, dilation {axis.dilation}"
     return h.figure(".window")[
         h.figcaption[h.b["Along ", listed(alike.name for alike in axes), ": "], heading],
         _row("input", cells, input_cell, "cut off" if min(axis.before, axis.after) < 0 else ""),
-        [h.div(".steps")["\u22ee"] if at is None else kernel_row(at) for at in _ends(range(drawn), _MOST_POSITIONS)],
+        [h.div(".steps")["\u22ee"] if at is None else kernel_row(at) for at in steps],
         axis.can_step and _row("computed", outputs, lambda at: _output_cell(at, positions, None), str(positions)),
         declared is not None
         and _row(
@@ -88,6 +92,16 @@ def _row(label: str, cells: list[int | None], styled: Callable[[int], tuple[str,
     return h.div(".cells")[h.label[label], [h.span(class_=style)[text[-3:]] for style, text in drawn], h.b[remark]]
 
 
-def _ends(items: range, most: int) -> list[int | None]:
-    """A range may be too long for len()."""
-    return [*items] if not items[most + 1 :] else [*items[: most // 2], None, *items[-(most // 2) :]]
+def _excerpt(items: range, landmarks: Sequence[int], most: int) -> list[int | None]:
+    """The ends and the landmarks, with as many of their neighbours as fit. None stands for what is left out."""
+    marks = {at for at in (items.start, items.stop - 1, *landmarks) if at in items}
+    kept = marks
+    for reach in range(1, most):
+        wider = {at for mark in marks for at in range(mark - reach, mark + reach + 1) if at in items}
+        if len(wider) > most:
+            break
+        kept = wider
+    excerpt: list[int | None] = []
+    for at in sorted(kept):
+        excerpt += [at] if at == items.start or at - 1 in kept else [at - 1 if at - 2 in kept else None, at]
+    return excerpt

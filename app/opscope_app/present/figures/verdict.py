@@ -71,12 +71,12 @@ def finding_card(inspection: Inspection, finding: Finding, fix_link: h.Node = No
     ]
 
 
-def judgement_card(address: str, comparison: Comparison) -> h.Element:
+def judgement_card(address: str, comparison: Comparison, name: str | None = None) -> h.Element:
     outcome = (
         comparison.problem or f"{comparison.mismatched:,} of {counted(comparison.total, 'value')} out of tolerance"
     )
     return h.section(".card")[
-        h.h4[tensor_link(address), " ", chip("pass" if comparison.passed else "fail")],
+        h.h4[tensor_link(address, name), " ", chip("pass" if comparison.passed else "fail")],
         definitions({"rule": comparison.rule, "result": outcome}),
     ]
 

@@ -1,12 +1,14 @@
 """Change an attribute, a shape, a type or a value, and see the findings or the result that follow."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from opscope_app.present import adjustable
 from opscope_app.present.figures.panels import TensorDisplay
+from opscope_app.present.inspection import OperatorView
 from opscope_app.web import browser, url
 from opscope_app.web.study import Study
 from opscope_app.web.views import stage, why
@@ -24,7 +26,9 @@ def show(study: Study) -> None:
         element = chosen_cell(tensor, values.shape) or (0,) * values.ndim if values is not None and has_values else None
         name, fields = tensor.title, list(adjustable.of_tensor(study.report, tensor, element))
     else:
-        name, fields = (operator.node.op, list(adjustable.of_operator(operator))) if operator else ("This block", [])
+        name, fields = (
+            (operator.node.op, list(adjustable.of_operator(study.report, operator))) if operator else ("This block", [])
+        )
     lead = f"Change {name} and press Enter" if fields else f"{name} has no attributes"
     browser.remark(f"{lead}, or click another operator or tensor in the graph. The file stays as it is.")
     _fields(study, fields)
@@ -47,18 +51,35 @@ def _fields(study: Study, fields: Iterable[adjustable.Adjustable]) -> None:
 
 
 def _change(study: Study, field: adjustable.Adjustable, text: str) -> None:
+    """The selection is pinned, since the edit may change which operator is at fault and which blocks run."""
+    tensor, operator = study.chosen_tensor, study.operator
     try:
         edit = field.edit(text)
         apply_edits(study.report.case, [edit], seed=study.seed)
-        url.go(edits=encode_edits((*study.edits, edit)))
     except Unreadable as error:
-        st.session_state["refused-edit"] = str(error)
+        st.session_state["refused-edit"] = f"{error}. {field.hint}" if field.hint else str(error)
+        return
+    edited = replace(study, edits=(*study.edits, edit))
+    if operator and not tensor and operator.operator and _is_malformed(edited, operator):
+        st.session_state["refused-edit"] = f"{text.strip()[:40] or 'An empty field'} is not applied: {field.hint}"
+        return
+    selection = {"tensor": tensor.address, "cell": url.get("cell") or None} if tensor else {}
+    if operator and not tensor:
+        selection = {"op": str(operator.site.position)}
+    block = None if study.scope == study.inspection.entry else str(study.scope)
+    url.go(edits=encode_edits(edited.edits), block=block, **selection)
+
+
+def _is_malformed(edited: Study, operator: OperatorView) -> bool:
+    lowering = edited.report.lowering
+    is_at_fault = any(finding.site == operator.site for finding in edited.report.findings)
+    return lowering is None or (is_at_fault and operator.site not in lowering.operator_at)
 
 
 def _result(study: Study) -> None:
     """A result, beside what it was before the edits: the selected tensor if it is one, and else an output."""
     view = study.tensor
-    if view and view.kind not in ("output", "intermediate"):
+    if view and not view.is_computed:
         outputs = (other for other in study.inspection.tensors(view.scope).values() if other.kind == "output")
         view = next(outputs, view)
     values = study.values(view) if view else None

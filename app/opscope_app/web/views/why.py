@@ -22,13 +22,13 @@ _MOST_FINDINGS = 40
 
 
 def show(study: Study) -> None:
-    report = study.report
+    report, named = study.report, study.inspection.with_labels
     if report.outcome is Outcome.ERROR and can_repair(report.case):
         _repair(study)
     findings = report.findings[:_MOST_FINDINGS]
     browser.show(
         [finding_card(study.inspection, finding, fix_link(study, finding)) for finding in findings],
-        [judgement_card(name, comparison) for name, comparison in report.comparisons.items()],
+        [judgement_card(name, comparison, named(name)) for name, comparison in report.comparisons.items()],
     )
     if len(report.findings) > _MOST_FINDINGS:
         browser.remark(f"And {len(report.findings) - _MOST_FINDINGS:,} more, which `opscope run` lists.")
@@ -38,7 +38,7 @@ def show(study: Study) -> None:
         browser.remark("No rule is broken, and there are no expected values to judge the result by.")
     elif not all(comparison.passed for comparison in report.comparisons.values()) and not report.synthetic:
         assessment = study.memoize("expected", partial(assess_expected, report))
-        browser.show(assessment_card(assessment, "The file's expected values, taken for a backend's"))
+        browser.show(assessment_card(assessment, "The file's expected values, taken for a backend's", named))
 
 
 def _repair(study: Study) -> None:
