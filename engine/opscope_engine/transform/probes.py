@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from opscope_engine.explain.assess import assess
 from opscope_engine.explain.diagnosis import AMBIGUOUS
 from opscope_engine.explain.diagnosis.budget import Budget, Exhausted
 from opscope_engine.explain.diagnosis.evidence import Evidence, gather_evidence
@@ -21,7 +22,6 @@ from opscope_engine.explain.diagnosis.search import Search
 from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import counted, listed
-from opscope_engine.judge.assessing import judge_backend
 from opscope_engine.judge.assessment import Assessment, Diagnosis
 from opscope_engine.judge.report import Report
 from opscope_engine.transform.variations import Variation, variations
@@ -38,7 +38,7 @@ class Probe:
     """A variation of the case, with what each candidate cause predicts for one of its tensors."""
 
     def __init__(self, variation: Variation, address: str) -> None:
-        self.words, self.report, self.is_plain = variation
+        self.words, self.report = variation
         self.address, self.trials = address, Trials(self.report, [address], Budget())
         self.right = self.trials.right(self.trials.step_of(address))
         self.predictions = cache(self._predictions)
@@ -130,20 +130,23 @@ class _Inquiry:
         self.failure, self.ask, self.probes = failure, ask, list(failure.probes())
         self.answers: dict[Probe, dict[str, Evidence] | None] = {}
         self.confirmations: list[Probe] = []
+        self.surprises: list[Probe] = []  # runs that no candidate predicted
 
     def conclude(self) -> tuple[tuple[Diagnosis, ...] | None, list[str]]:
         """The diagnoses, or None to keep those that there are, and sentences on the runs."""
         matches = self.failure.matches()
         candidates = list({_key(match): match for match in (*best_of(matches), *matches)[::-1]}.values())[::-1]
         left = self._narrow(sorted(candidates, key=lambda match: match.prior)[:_MOST_CANDIDATES])
-        if not self.confirmations:
-            left = self._search_the_probes(matches)
+        if self.surprises or not self.confirmations:
+            left = self._search_the_probes(matches) or left
         if not self.confirmations:
             return None, list(self._leads(had_a_cause=bool(best_of(matches))))
         best, *others = left
         (diagnosis,) = diagnoses_from([best], self.failure.report.case.graph, self.failure.evidence)
         count, words = counted(len(self.confirmations), "new run"), self.confirmations[0].words
-        remarks = [f"Confirmed: the cause predicted {count} of the backend, the first with {words}."]
+        remarks = [f"Confirmed: the cause also gives the values of {count} of the backend, the first with {words}."]
+        if self.surprises:
+            remarks.append(f"It did not predict the run with {self.surprises[0].words}, so there may be another fault.")
         if alike := [match.cause for match in others if match.prior <= best.prior + 2 and match.cause != best.cause]:
             remarks.append(f"No run could tell it from this, which may be the same in other words: {alike[0]}.")
         return (replace(diagnosis, confirmed=True),), remarks
@@ -161,7 +164,9 @@ class _Inquiry:
             if evidence and (survivors := probe.survivors(candidates, evidence[probe.address])):
                 candidates = [match for match in candidates if match in survivors or not probe.predictions(match)]
                 self.confirmations.append(probe)
-        self.confirmations = [p for p in self.confirmations if p.shows(candidates[0]) and self._answer(p)]
+            elif evidence:
+                self.surprises.append(probe)
+        self.confirmations = [probe for probe in self.confirmations if probe.shows(candidates[0])]
         return candidates
 
     def _search_the_probes(self, matches: Sequence[Match]) -> list[Match]:
@@ -170,13 +175,17 @@ class _Inquiry:
         for probe, evidence in islice(self._failing_probes(), _MOST_SEARCHES):
             found = best_of(Search(probe.report, evidence).run())
             if again := [match for match in matches if _key(match) in map(_key, found)]:
-                self.confirmations.append(probe)
+                self._start_from(probe)
                 return again
             for match in own.survivors(found, self.failure.evidence[own.address]):
-                self.confirmations.append(probe)
+                self._start_from(probe)
                 fit = self.failure.evidence[own.address].fit(self.failure.evidence[own.address].actual)
                 return [replace(match, fit=fit, among=None, explained=(own.address,))]
         return []
+
+    def _start_from(self, probe: Probe) -> None:
+        """What the earlier candidates predicted says nothing for a cause that was found later."""
+        self.confirmations, self.surprises = [probe], []
 
     def _leads(self, had_a_cause: bool) -> Iterator[str]:
         """Which kinds of values the backend gets wrong, and the pattern where that is simplest to read."""
@@ -191,7 +200,7 @@ class _Inquiry:
             yield f"It is wrong with {words}: {' '.join(pattern_of(wrong[words]))}"
 
     def _failing_probes(self) -> Iterator[tuple[Probe, dict[str, Evidence]]]:
-        for probe in self.probes[: 2 * _MOST_RUNS]:
+        for probe in dict.fromkeys((*self.surprises, *self.probes[: 2 * _MOST_RUNS])):
             if (evidence := self._answer(probe)) and not evidence[probe.address].comparison.passed:
                 yield probe, evidence
 
@@ -199,7 +208,7 @@ class _Inquiry:
         if probe not in self.answers:
             tensors, self.answers[probe] = self.ask(probe.report), None
             if probe.address in tensors:
-                comparisons = judge_backend(probe.report, {probe.address: tensors[probe.address]}).comparisons
+                comparisons = assess(probe.report, {probe.address: tensors[probe.address]}, diagnose=False).comparisons
                 self.answers[probe] = gather_evidence(probe.report, comparisons)
         return self.answers[probe]
 

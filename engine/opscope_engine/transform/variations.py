@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,11 +29,10 @@ _FLOAT_REACH = 8.0
 
 
 class Variation(NamedTuple):
-    """`words` say what is new in it. A `plain` one has ordinary values and the case's own settings."""
+    """A variation that has been run. `words` say what is new in it."""
 
     words: str
     report: Report
-    is_plain: bool = False
 
 
 def _impulses(size: int, random: Random) -> Array:
@@ -66,9 +66,11 @@ def variations(report: Report) -> Iterator[Variation]:
     data = dict.fromkeys(x.name for suspect in suspects.values() for x in suspect.tensors if x.name in entry.tensors)
     given = {name: values for name in data if _is_given(entry, name) and (values := report.values(name)) is not None}
 
-    def refill(case: Case, pattern: Pattern) -> Report | None:
+    fed = [name for name in given if name in entry.inputs] or list(given)
+
+    def refill(case: Case, pattern: Pattern, wanted: list[str]) -> Report | None:
         """Operands such as indices and shifts may have no other values, so then only the first is new."""
-        for names in (list(given), list(given)[:1]):
+        for names in (wanted, wanted[:1]):
             dtypes = {name: trials.lowering.tensors[name].value.dtype for name in names}
             new = {name: _fill(pattern, given[name], dtypes[name], random) for name in names}
             varied = run(_with_values(case, new), engine="numpy", quirks=report.follows_quirks)
@@ -76,14 +78,17 @@ def variations(report: Report) -> Iterator[Variation]:
                 return varied
         return None
 
-    for number, (words, pattern) in enumerate(_PATTERNS.items()):
-        if varied := refill(base, pattern):
-            yield Variation(words, varied, is_plain=number == 0)
+    for words, pattern in _PATTERNS.items():
+        if varied := refill(base, pattern, fed):
+            yield Variation(words, varied)
+    for words, pattern in islice(_PATTERNS.items(), 2 if len(fed) < len(given) else 0):
+        if varied := refill(base, pattern, list(given)):
+            yield Variation(f"{words}, in the constants too", varied)
     for number in range(_SETTINGS_DRAWN):
         case, changes = _with_other_settings(base, suspects, random)
         if changes:
             words, pattern = list(_PATTERNS.items())[number % 2]
-            if varied := refill(case, pattern):
+            if varied := refill(case, pattern, list(given)):
                 yield Variation(f"{words} and {', '.join(changes)}", varied)
 
 

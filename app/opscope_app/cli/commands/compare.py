@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -39,6 +40,10 @@ _MOST_LISTED = 8
 @options.atol
 @options.rtol
 @options.ulp
+@click.option("--no-probes", is_flag=True, help="Run the backend only once, and not again to settle the cause.")
+@click.option(
+    "--separating-test", type=options.PATH, metavar="DIR", help="Write a test that tells several causes apart."
+)
 @options.timeout
 @options.json
 def compare(
@@ -54,16 +59,24 @@ def compare(
     atol: float | None,
     rtol: float | None,
     ulp: float | None,
+    no_probes: bool,
+    separating_test: Path | None,
     timeout: float | None,
     json: bool,
 ) -> None:
     """Judge a backend's tensors, and name the mistake that would produce them."""
     if bool(actual) == (backend is not None):
         raise click.UsageError("give either --actual [TENSOR=]PATH or --backend SPEC")
+    if backend is not None and separating_test:
+        raise click.UsageError("--separating-test goes with --actual; a --backend is asked directly")
     if backend is not None:
         with open_backend(backend, timeout=timeout, python=python) as live:
             entry, report = one_report(file, case, inputs, seed, json=json)
             ruling = live.judge(report, origin=entry.file, complete=True, atol=atol, rtol=rtol, ulp=ulp)
+            if not (ruling.passed or no_probes):
+                from opscope_app.harness.probing import with_probes  # which brings the whole diagnosis with it
+
+                ruling = with_probes(ruling, live)
         _finish_live(entry, report, ruling, json)
     files, deadline = actual_files(actual), Deadline(timeout or DEFAULT_TIMEOUT)
     try:
@@ -78,6 +91,12 @@ def compare(
     except TimeoutError:
         stop(f"this case took longer than {deadline.seconds:g} s (--timeout)", 1)
     assessment = replace(assessment, notes=(*matching.notes, *assessment.notes))
+    if separating_test:
+        from opscope_app.harness.probing import save_separating_test
+
+        assessment = replace(
+            assessment, notes=(save_separating_test(assessment, separating_test, file), *assessment.notes)
+        )
     if json:
         leftovers = {"unmatched": matching.unmatched, "proposed": matching.proposed}
         emit({"file": entry.file, "case": entry.name, **assessment.record(), **leftovers})

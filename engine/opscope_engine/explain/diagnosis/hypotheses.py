@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from opscope_engine.explain.diagnosis.catalogue import known_mistakes
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Hypothesis, Mistake
-from opscope_engine.explain.diagnosis.mutations import addressing, arithmetic, graph, precision, reductions
+from opscope_engine.explain.diagnosis.mutations import (
+    addressing,
+    arithmetic,
+    graph,
+    movement,
+    precision,
+    reductions,
+    windows,
+)
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import Trials
 from opscope_engine.opdef.operator import Operator
@@ -18,7 +26,7 @@ _MOST_OPERATORS_FOR_STAND_INS = 12
 def mistakes_at(operator: Operator, trials: Trials) -> list[Mistake]:
     suspect = Suspect(trials.recording(operator))
     found = [*known_mistakes(suspect), *graph.mistakes(suspect, operator, trials)]
-    for mutations in (precision, arithmetic, reductions, addressing):
+    for mutations in (precision, arithmetic, reductions, windows, addressing, movement):
         found += mutations.mistakes(suspect)
     if len(trials.operators) <= _MOST_OPERATORS_FOR_STAND_INS:
         found += graph.stand_ins(suspect)

@@ -8,7 +8,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.fits import constants, places, values
+from opscope_engine.explain.diagnosis.fits import constants, divisors, places, values
 from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, mistakes_at, prior_of
 from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, tied
 from opscope_engine.explain.diagnosis.mistake import COMMON, RARE, Hypothesis, Mistake
@@ -21,8 +21,10 @@ from opscope_engine.opdef.operator import Operator
 
 # How many mistakes that explain part of the error are searched on from, and how much of the error they must explain.
 _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.04
+# Two unusual mistakes can mimic almost anything, so the priors of a pair may add up to no more than this.
+_MOST_FOR_TWO = 7.0
 # A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
-_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 250, 0.4
+_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 160, 0.45
 
 
 class Search:
@@ -95,6 +97,7 @@ class Search:
             def predict(mistake: Mistake, site=site) -> Array | None:
                 return self._first_prediction((*lead, mistake.at(site)))
 
+            yield from ((mistake,) for mistake in divisors.mistakes(suspect, predict, self.first) if not lead)
             for unknown in constants.unknowns(suspect):
                 if (number := constants.solve(unknown, predict, self.first)) is not None:
                     for named in constants.names_for(number, constants.numbers_of(suspect)):
@@ -165,5 +168,7 @@ class Search:
 
 def _can_follow(lead: Hypothesis, second: Hypothesis) -> bool:
     first, other = lead[0], second[0]
-    is_apart = first.steps.keys().isdisjoint(other.steps) and first.slots.keys().isdisjoint(other.slots)
-    return is_apart and first.cause != other.cause and other.prior <= RARE and not (first.lower and other.lower)
+    parts = ((first.steps, other.steps), (first.values, other.values), (first.slots, other.slots))
+    is_apart = first.site != other.site or all(a.keys().isdisjoint(b) for a, b in parts)
+    is_likely = first.prior + other.prior <= _MOST_FOR_TWO
+    return is_apart and is_likely and first.cause != other.cause and not (first.lower and other.lower)

@@ -165,14 +165,19 @@ class Suspect:
     def _names(self) -> dict[int, str]:
         """An operand goes by its slot, and a constant by the attribute that it equals or else by its role."""
         names = {index: str(role) for index, role in self._roles.items() if self.steps[index].primitive is None}
+        is_only_a_clamp = self.players(Role.CLAMP) and len(self.operator.arguments) == 1
+        for bounds in self.players(Role.CLAMP):
+            for name, bound in zip(("lower bound", "upper bound"), bounds, strict=True):
+                users = [step for step in self.steps if step.primitive in (p.maximum, p.minimum) and bound is not None]
+                names |= {step.operands[1]: name for step in users if _holds(self.steps[step.operands[1]], bound)}
         for name, slot in self.operator.slots(self.operator.version).items():
             held = self.operator.bound.get(name, slot.default)
             if isinstance(held, Argument):
                 names[held.index] = name
             elif isinstance(held, tuple):
                 names |= {x.index: f"{name}[{number}]" for number, x in enumerate(held) if isinstance(x, Argument)}
-            elif type(held) is float or (type(held) is int and self.players(Role.CLAMP)):
-                names = {index: name for index, step in enumerate(self.steps) if _holds(step, held)} | names
+            elif (type(held) is float and held not in (0, 1)) or (type(held) in (int, float) and is_only_a_clamp):
+                names |= {index: name for index, step in enumerate(self.steps) if _holds(step, held)}
         return names
 
 

@@ -1,9 +1,9 @@
 """Settings that are ignored, misread or read in another order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +16,12 @@ from opscope_engine.explain.diagnosis.catalogue.changes import (
 from opscope_engine.explain.diagnosis.catalogue.padding import WRONG_SIDE
 from opscope_engine.explain.diagnosis.catalogue.settings import Setting, settings_of
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mutations.windows import keep_positions, keep_spread
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import broken_rules
 from opscope_engine.ir.findings import WindowPicture
-from opscope_engine.ir.window import Window, WindowAxis
+from opscope_engine.ir.window import WindowAxis
+from opscope_engine.ir.wording import listed
 from opscope_engine.opdef.signature import REQUIRED
 from opscope_engine.tape import Value
 from opscope_engine.tape import primitives as p
@@ -27,6 +29,12 @@ from opscope_engine.tape.roles import Role
 
 _USUAL = COMMON + 0.25
 _SWAPPED = "height and width are swapped"
+_LIST_SLIPS: dict[str, Callable[[tuple[Any, ...]], tuple[Any, ...]]] = {
+    "{} are read in reverse": lambda items: items[::-1],
+    "the first values of {} serve for all": lambda items: tuple(items[0] for _ in items),
+    "{} are read one place on": lambda items: (*items[1:], items[0]),
+    "{} are read one place back": lambda items: (items[-1], *items[:-1]),
+}
 
 
 class Misreading(NamedTuple):
@@ -41,7 +49,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for misreading in (*_misread(settings, suspect.tensors[0].rank), *_in_pairs(settings)):
         mistake = replace(misreading, is_legal=cache(partial(_is_legal, suspect, misreading)))
         yield mistake
-        for refit in (_keep_positions, _keep_spread) if windows and not _is_code(mistake, settings) else ():
+        for refit in (keep_positions, keep_spread) if windows and not _is_code(mistake, settings) else ():
             roles = {Role.WINDOW: partial(refit, windows[0])}
             yield replace(mistake, detail=f"{mistake.detail}, in the declared output size", roles=roles)
     for low, high in dict.fromkeys(suspect.players(Role.CLAMP)):
@@ -98,6 +106,9 @@ def _misreadings(setting: Setting, rank: int) -> Iterator[Misreading]:
         for choice, meaning in setting.choices.items():
             yield Misreading(ignored if meaning == "NONE" else f"{name} is taken for another", choice)
     elif isinstance(value, int | float):
+        if isinstance(value, int) and value > 1 and name != "axis":
+            yield Misreading(f"{name} is halved", value // 2, PLAUSIBLE + 0.25)
+            yield Misreading(f"{name} is doubled", 2 * value, PLAUSIBLE + 1)
         yield from (Misreading(ignored, type(value)(neutral), PLAUSIBLE) for neutral in (1, 0))
         yield Misreading(f"{name} has the wrong sign", -value, RARE)
     elif isinstance(value, tuple) and value:
@@ -113,11 +124,11 @@ def _small_values(setting: Setting) -> Iterator[Misreading]:
             if setting.accepts(guess):
                 yield Misreading(f"{name} has another default", guess, PLAUSIBLE + abs(number - 1) / 2)
     elif type(value) is int and not setting.choices:
-        yield from (Misreading(f"{name} is off by one", value + step, PLAUSIBLE + 1) for step in (-1, 1))
-        yield from (Misreading(f"{name} has another value", number, UNUSUAL) for number in (2, 3, 4, 2 * value))
+        yield from (Misreading(f"{name} is off by one", value + step, PLAUSIBLE + 1.25) for step in (-1, 1))
+        yield from (Misreading(f"{name} has another value", number, UNUSUAL) for number in (2, 3, 4))
     elif isinstance(value, tuple) and value and all(type(item) is int for item in value):
         for step in (-1, 1):
-            yield Misreading(f"{name} is off by one", tuple(item + step for item in value), PLAUSIBLE + 1)
+            yield Misreading(f"{name} is off by one", tuple(item + step for item in value), PLAUSIBLE + 1.25)
         for place, item in enumerate(value[:8]):
             for other in (0, 1, item - 1, item + 1, -item):
                 changed = (*value[:place], other, *value[place + 1 :])
@@ -181,6 +192,13 @@ def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
     if len(swapped) > 1:
         slots = {slot: change for s, other in swapped for slot, change in s.set_to(other).items()}
         yield Mistake(Kind.LAYOUT, _SWAPPED, "in every attribute", slots=slots)
+    lists = [s for s in settings if isinstance(s.value, tuple) and len(s.value) > 1]
+    for words, change in _LIST_SLIPS.items():
+        for group in (g for count in (2, 3) for g in combinations(lists[:4], count)):
+            if all(len(s.value) == len(group[0].value) and change(s.value) != s.value for s in group):
+                slots = {slot: new for s in group for slot, new in s.set_to(change(s.value)).items()}
+                cause = words.format(listed(s.name for s in group))
+                yield Mistake(Kind.ATTRIBUTE, cause, "", PLAUSIBLE + 0.5, slots=slots)
     for number, a in enumerate(settings):
         for b in settings[number + 1 :]:
             is_alike = type(a.value) is type(b.value) and np.shape(a.value) == np.shape(b.value)
@@ -191,32 +209,15 @@ def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
                 elif {a.name, b.name} in ({"height", "width"}, {"height_scale", "width_scale"}):
                     yield Mistake(Kind.LAYOUT, _SWAPPED, detail, slots=slots)
                 else:
-                    yield Mistake(Kind.ATTRIBUTE, "two attributes are swapped", detail, UNUSUAL, slots=slots)
+                    yield Mistake(Kind.ATTRIBUTE, "two attributes are swapped", detail, PLAUSIBLE + 0.5, slots=slots)
                 for used, lost in ((a, b), (b, a)):
                     cause = f"{used.name} also serves as {lost.name}"
-                    yield Mistake(Kind.ATTRIBUTE, cause, "", UNUSUAL + 0.5, slots=lost.set_to(used.value))
+                    yield Mistake(Kind.ATTRIBUTE, cause, "", PLAUSIBLE + 0.75, slots=lost.set_to(used.value))
 
 
 def _is_code(mistake: Mistake, settings: list[Setting]) -> bool:
     """Whether it changes only flags and enumerations, and so no size of a window."""
     return not any(isinstance(s.value, tuple) and s.slots[0] in mistake.slots for s in settings)
-
-
-def _keep_positions(right: Window, window: Window) -> Window:
-    """A backend that loops over the declared output pads or crops the input's end to suit."""
-    return tuple(
-        replace(axis, after=axis.after - axis.travel + (model.positions - 1) * axis.stride)
-        for axis, model in zip(window, right, strict=True)
-    )
-
-
-def _keep_spread(right: Window, window: Window) -> Window:
-    """The same, where the window steps through the output."""
-
-    def spread(axis: WindowAxis) -> int:
-        return (axis.size - 1) * axis.stride + axis.extent - axis.before - axis.after
-
-    return tuple(replace(a, after=a.after + spread(a) - spread(model)) for a, model in zip(window, right, strict=True))
 
 
 def _finds_index(suspect: Suspect) -> bool:

@@ -17,12 +17,20 @@ def _stretch(s: Sampling) -> Sampling:
     return replace(s, step=Fraction(s.size, s.count), offset=Fraction(0))
 
 
+def _with_whole_scale(s: Sampling) -> Sampling:
+    return replace(s, step=Fraction(s.size // s.count) or Fraction(1, s.count // s.size))
+
+
 _MAPPINGS: list[tuple[str, Move]] = [
     ("half-pixel centres are used", lambda s: s.with_half_pixel_centres()),
     ("half-pixel centres are used", lambda s: _stretch(s).with_half_pixel_centres()),
     ("corners are aligned", lambda s: s.with_aligned_corners()),
     ("the offset, or half-pixel centres, are missed", lambda s: replace(s, offset=Fraction(0))),
     ("the step is input size / output size, with no offset and no aligned corners", _stretch),
+    ("the step is (input size - 1) / output size", lambda s: replace(s, step=Fraction(s.size - 1, s.count))),
+    ("the step is input size / (output size - 1)", lambda s: replace(s, step=Fraction(s.size, max(s.count - 1, 1)))),
+    ("the step is inverted", lambda s: replace(s, step=1 / (s.step or Fraction(1)))),
+    ("the scale is rounded down to a whole number", _with_whole_scale),
     ("the offset has the wrong sign", lambda s: replace(s, offset=-s.offset)),
     ("half a pixel is added and never taken off", lambda s: replace(s, offset=s.step / 2)),
 ]

@@ -11,7 +11,7 @@ from opscope_engine.explain.diagnosis.catalogue.changes import (
 )
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
-from opscope_engine.ir.dtypes import FLOAT64, INT64, Array
+from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, INT64, Array
 from opscope_engine.tape import Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Rounding
@@ -38,6 +38,8 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for rounding, cause in causes.items():
         if asked and set(asked) != {rounding}:
             yield Mistake(Kind.ROUNDING, cause, roles={Role.ROUNDING: replace_with(rounding)})
+    if asked and shifts:
+        yield from _pipelines()
     for rounding, cause in _CAUSES.items():
         if shifts and suspect.players(Role.DIVISOR):
             yield Mistake(Kind.ROUNDING, cause, "after a true division", rewrite=partial(_divide_truly, rounding))
@@ -51,6 +53,36 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
                 yield Mistake(
                     Kind.ROUNDING, "the zero point is added before rounding", rounding, prior, rewrite=rewrite
                 )
+
+
+def _pipelines() -> Iterator[Mistake]:
+    """Other ways to scale an integer than by one exact product."""
+    for second in (Rounding.NEAREST_UP, Rounding.NEAREST_AWAY, Rounding.NEAREST_EVEN, Rounding.DOWN):
+        cause, rewrite = (
+            "the product is rounded twice: at bit 31, and again after the shift",
+            partial(_round_twice, second),
+        )
+        yield Mistake(Kind.ROUNDING, cause, f"the second time {second}", PLAUSIBLE, rewrite=rewrite)
+    for rounding in (Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY):
+        rewrite = partial(_scale_in_float32, rounding)
+        yield Mistake(
+            Kind.ROUNDING, "the scaling is done in float32", f"rounded {rounding}", PLAUSIBLE, rewrite=rewrite
+        )
+
+
+def _round_twice(second: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    if not isinstance(primitive, p.Rescale):
+        return None
+    value, multiplier, shift = (operand.cast(INT64) for operand in operands)
+    high = p.Rescale(Rounding.NEAREST_UP)(value, multiplier, p.minimum(shift, 31))
+    return p.where(shift > 31, p.Rescale(second)(high, 1, shift - 31), high)
+
+
+def _scale_in_float32(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    if not isinstance(primitive, p.Rescale):
+        return None
+    value, multiplier, shift = (operand.cast(FLOAT64) for operand in operands)
+    return (value.cast(FLOAT32) * (multiplier / p.power(2, shift)).cast(FLOAT32)).cast(INT64, rounding)
 
 
 def _round_floats(rounding: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:

@@ -13,6 +13,8 @@ from opscope_engine.explain.diagnosis.catalogue.changes import (
     with_data,
 )
 from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.ir.case import Tensor
+from opscope_engine.ir.dtypes import BOOL, FLOAT32, INT32
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import REQUIRED, Attribute, Meaning, Scalar
@@ -20,6 +22,7 @@ from opscope_engine.tape.deviation import Change
 
 # Scalars whose names end like this make up one list, in this order.
 _LISTS = (("top", "bottom", "left", "right"), ("h", "w"))
+_SCALAR_TYPES = {bool: BOOL, int: INT32, float: FLOAT32}
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Setting:
     choices: Mapping[Any, str] = field(default_factory=dict)
     is_padding: bool = False
     kind: Any = Any
+    is_operand: bool = False
 
     def accepts(self, value: Any) -> bool:
         try:
@@ -44,7 +48,9 @@ class Setting:
 
     def set_to(self, value: Any) -> dict[str, Change]:
         values = value if len(self.slots) > 1 else [value]
-        return {slot: partial(_rebind, slot, item) for slot, item in zip(self.slots, values, strict=True)}
+        return {
+            slot: partial(_rebind, slot, item, self.is_operand) for slot, item in zip(self.slots, values, strict=True)
+        }
 
     def in_words(self, value: Any) -> str:
         if isinstance(value, tuple):
@@ -58,7 +64,9 @@ def settings_of(suspect: Suspect) -> list[Setting]:
         for stem in [name.removesuffix(f"_{parts[0]}") for name in found if name.endswith(f"_{parts[0]}")]:
             names = tuple(f"{stem}_{part}" for part in parts)
             if all(name in found for name in names):
-                found[stem] = Setting(stem, names, tuple(found.pop(name).value for name in names), parts=parts)
+                items = [found.pop(name) for name in names]
+                values = tuple(item.value for item in items)
+                found[stem] = Setting(stem, names, values, parts=parts, is_operand=items[0].is_operand)
     slots = suspect.operator.slots(suspect.operator.version).values()
     paddings = {slot.name for slot in slots if slot.means is Meaning.PADDING}
     return [replace(setting, is_padding=setting.slots[0] in paddings) for setting in found.values()]
@@ -72,8 +80,9 @@ def _by_slot(suspect: Suspect) -> Iterator[Setting]:
             choices = {choice: choice for choice in slot.choices}
             value = slot.default if held is None else held
             yield Setting(name, (name,), value, slot.default, slot.parts, choices, kind=slot.kind)
-        elif isinstance(slot, Scalar) and held is not None:
-            yield Setting(name, (name,), slot.kind(data_of(held).item()), slot.default, choices=slot.meanings)
+        elif isinstance(slot, Scalar) and (held is not None or slot.default not in (REQUIRED, None)):
+            value = slot.default if held is None else slot.kind(data_of(held).item())
+            yield Setting(name, (name,), value, slot.default, choices=slot.meanings, is_operand=True)
         elif (
             isinstance(held, Argument)
             and held not in suspect.tensors
@@ -83,7 +92,10 @@ def _by_slot(suspect: Suspect) -> Iterator[Setting]:
             yield Setting(name, (name,), tuple(data_of(held).ravel().tolist()))
 
 
-def _rebind(slot: str, value: Any, bound: Mapping[str, Any]) -> Any:
+def _rebind(slot: str, value: Any, is_operand: bool, bound: Mapping[str, Any]) -> Any:
     if not isinstance(old := bound.get(slot), Argument):
-        return value
+        if not is_operand:
+            return value
+        tape, dtype = next(x.tape for x in bound.values() if isinstance(x, Argument)), _SCALAR_TYPES[type(value)]
+        return Argument(tape.constant(value, dtype), slot, Tensor(slot, dtype=dtype, shape=()))
     return with_data(old, np.reshape(value, old.shape if np.size(value) == old.size else -1))

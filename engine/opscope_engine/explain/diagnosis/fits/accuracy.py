@@ -27,6 +27,7 @@ def lost_accuracy(evidence: Evidence) -> Iterator[Diagnosis]:
     if not differs.any() or not is_finite[evidence.wrong].all():
         return
     own = np.abs(actual) * 2.0**-evidence.dtype.fraction_bits if evidence.dtype.is_float else np.ones(actual.shape)
+    own = np.maximum(own, _lowest_bits(right))
     informative = differs & (actual != 0)
 
     def is_telling(spacing: Array | float) -> bool:

@@ -17,7 +17,7 @@ from opscope_engine.ir.wording import listed
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.roles import Role
 
-_ITERATIONS = 6
+_ITERATIONS = 9
 _SHARE_EXPLAINED = 0.25
 _MOST_VALUES = 512
 CLASSES: dict[str, Callable[[Array], Array]] = {
@@ -48,6 +48,9 @@ def unknowns(suspect: Suspect) -> Iterator[Unknown]:
             yield Unknown(partial(_one_divisor, suspect, target), 2, dtype)
         if is_sum(target.step.primitive) or (target.place.line == "operand" and values.size > 1):
             yield Unknown(partial(_scaled, suspect, target), 1, dtype)
+        if target.step.primitive in (p.add, p.subtract) and dtype.is_float:
+            for side in (side for side, x in enumerate(target.step.types.operands) if x.size > 1):
+                yield Unknown(partial(_term_scaled, suspect, target, side), 1, dtype)
         if isinstance(target.step.primitive, p.Conv) and dtype.is_integer:
             source = target.step.types.operands[0].dtype
             for sides in (1, 2) if suspect.players(Role.WINDOW) else ():
@@ -111,6 +114,14 @@ def _scaled(suspect: Suspect, target: Target, number: float, words: str, bits: f
     return Mistake(Kind.FORMULA, cause, words, UNUSUAL + 1, bits, values={target.place: lambda x: x * number})
 
 
+def _term_scaled(suspect: Suspect, target: Target, side: int, number: float, words: str, bits: float) -> Mistake:
+    def edit(c: Computation) -> Array:
+        return c.on(*(x * x.dtype.type(number) if n == side else x for n, x in enumerate(c.operands)))
+
+    cause = f"{suspect.formula(target.step.operands[side])} is multiplied by a factor in {suspect.formula(target.at)}"
+    return Mistake(Kind.FORMULA, cause, words, UNUSUAL + 0.5, bits, steps={target.place: edit})
+
+
 def solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> float | None:
     """By the secant method, on the wrong values. It stops once a step would take away little of their error."""
     places = np.flatnonzero(evidence.wrong & np.isfinite(evidence.actual))[:_MOST_VALUES]
@@ -139,6 +150,8 @@ def solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence
         better = held(number + (other - number) * float(change @ error / (change @ change)))
         if not isfinite(better) or isclose(better, number, rel_tol=1e-6):
             break
+        if better * number <= 0 < number and unknown.start == 1:  # a factor seldom changes its sign
+            better = number / 4
         other, other_values, number, values = number, values, better, values_at(better)
     return number
 
@@ -146,13 +159,16 @@ def solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence
 def names_for(number: float, known: Mapping[str, float], within: float = 0.02) -> list[tuple[float, str, float]]:
     """The nearest simple numbers, and those of the case itself: each with its words, and the bits to name it."""
     found = [(value, f"{number_in_words(value)}, which is {name}", 3.0) for name, value in known.items()]
+    found += [(0.0, "0", 0.0), (1.0, "1", 1.0)]
     for digits in (1, 2, 3):
         rounded = float(f"{number:.{digits}g}")
         found.append((rounded, number_in_words(rounded), 1 + 3.3 * digits))
     fraction = Fraction(number).limit_denominator(16) if abs(number) < 1e6 else Fraction(round(number))
     found.append((float(fraction), str(fraction), 1 + log2(fraction.denominator * (1 + abs(fraction.numerator)))))
     found.append((number, number_in_words(number), 32.0))
-    near = sorted((each for each in found if isclose(each[0], number, rel_tol=within)), key=lambda each: each[2])
+    near = sorted(
+        (each for each in found if isclose(each[0], number, rel_tol=within, abs_tol=1e-12)), key=lambda each: each[2]
+    )
     distinct = {value: (value, words, bits) for value, words, bits in reversed(near)}
     return sorted(distinct.values(), key=lambda each: abs(each[0] - number))[:5]
 
@@ -166,9 +182,13 @@ def numbers_of(suspect: Suspect) -> dict[str, float]:
         known |= {f"{name} squared": value * value, f"sqrt({name})": abs(value) ** 0.5}
     for dtype in (suspect.tensors[0].dtype, suspect.result.dtype):
         known |= {f"the highest {dtype}": float(dtype.max), f"the lowest {dtype}": float(dtype.min)}
+    for port in suspect.operator.ports[:4]:
+        if (quantization := port.tensor.quantization) and quantization.zero_point:
+            known[f"the zero point of {port.slot}"] = float(quantization.zero_point)
     for step in suspect.steps:
         if isinstance(step.primitive, p.Pool):
-            known["the window's size"] = float(np.prod([axis.kernel for axis in step.primitive.window]))
+            cells = known["the window's size"] = float(np.prod([axis.kernel for axis in step.primitive.window]))
+            known["1 / the window's size"] = 1 / cells
         elif isinstance(step.primitive, p.Reduce):
             count = known["N, the number of terms"] = float(step.types.operands[0].shape[-1])
             known |= (

@@ -12,11 +12,13 @@ from opscope_engine.explain.diagnosis.mistake import COMMON, FAR_FETCHED, PLAUSI
 from opscope_engine.explain.diagnosis.mutations.addressing import rearrangements
 from opscope_engine.explain.diagnosis.regions import indices_in_words
 from opscope_engine.explain.diagnosis.sums import axis_labels
+from opscope_engine.explain.diagnosis.suspect import the
 from opscope_engine.ir.dtypes import Array, Mask
 from opscope_engine.ir.wording import bracketed
 
 _MOST_SLICES = 256
 _MOST_STARTS = 4
+_MOST_PAIRS = 1 << 22
 
 
 def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mistake]:
@@ -26,6 +28,9 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mist
         return
     for name, source in {"right output": right, **operands}.items():
         yield from _strided(evidence, name, source)
+    for name, source in list(operands.items())[:1]:
+        if source.ndim == actual.ndim and not evidence.is_misshapen and source.size * actual.size <= _MOST_PAIRS:
+            yield from _picked(evidence, name, source)
     if evidence.is_misshapen:
         yield from _reshaped(evidence)
         return
@@ -187,6 +192,28 @@ def _strided(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
         stored = partial(_gather, flat, places, name == "right output")
         cause = f"the values are those of the {name}, at other strides or from another start"
         yield Mistake(Kind.INDEX, cause, detail, RARE, bits, stored=stored, among=None if among.all() else among)
+
+
+def _picked(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
+    """For an operator that only picks values: along each axis, the indices that the backend read."""
+    read, right = (_indices_read(values, source, evidence) for values in (evidence.actual, evidence.right))
+    if not _are_equal(source[np.ix_(*right)], evidence.right, evidence).mean() > 0.5:
+        return
+    labels = axis_labels(evidence.axes, source.ndim)
+    axes = [axis for axis in range(source.ndim) if (read[axis] != right[axis]).any()]
+    detail = "; ".join(f"along {labels[a]}, {bracketed(read[a][:16])} for {bracketed(right[a][:16])}" for a in axes)
+    bits = sum(len(read[axis]) * log2(source.shape[axis]) for axis in axes)
+    if axes:
+        cause = f"{the(name)} is read at other indices"
+        yield Mistake(Kind.INDEX, cause, detail, UNUSUAL, bits, stored=lambda _: source[np.ix_(*read)])
+
+
+def _indices_read(values: Array, source: Array, evidence: Evidence) -> list[Array]:
+    """Each place at which a value occurs in the source has a vote."""
+    rank, shape = values.ndim, (*values.shape, *source.shape)
+    equal = _are_equal(values.reshape(-1, 1), source.ravel(), evidence).reshape(shape)
+    others = (tuple(other for other in range(2 * rank) if other % rank != axis) for axis in range(rank))
+    return [equal.sum(axes).argmax(axis=1) for axes in others]
 
 
 def _stride_along(evidence: Evidence, axis: int, source: Array, start: int) -> int | None:

@@ -72,6 +72,7 @@ def _by_input(evidence: Evidence, name: str, x: Array) -> Iterator[Mistake]:
     """A class of inputs, all of which give something simple."""
     actual, wrong = evidence.actual, evidence.wrong
     outcomes = {"itself": x, "the right result with the other sign": 0 - evidence.right.astype(np.float64)}
+    outcomes |= {"one too much": evidence.right + 1.0, "one too little": evidence.right - 1.0}
     if len(np.unique(actual[wrong])) == 1:
         outcomes = {number_in_words(actual[wrong][0].item()): actual[wrong][0]}
     elif not np.isfinite(actual[wrong]).any():
@@ -91,6 +92,10 @@ def _classes_holding(x: Array, wrong: Mask) -> Iterator[tuple[str, str, float, M
     """Simple classes of inputs that hold every wrong element, but not every element."""
     classes = [(f"{name} {{}}", "", 0.0, is_member(x)) for name, is_member in CLASSES.items()]
     classes.append(("{} that is a NaN", "", 0.0, np.isnan(x)))
+    if x.dtype.kind == "f":
+        fraction = np.abs(x.astype(np.float64)) % 2
+        classes += [("whole {}", "", 1.0, fraction % 1 == 0), ("{} that is a tie", "", 1.0, fraction % 1 == 0.5)]
+        classes += [("odd whole {}", "", 2.0, fraction == 1), ("even whole {}", "", 2.0, fraction == 0)]
     hit, size, bits = x[wrong].astype(np.float64), np.abs(x.astype(np.float64)), log2(x.size)
     if np.isfinite(hit).all():
         is_finite, least, most = np.isfinite(x), np.abs(hit).min(), np.abs(hit).max()

@@ -1,20 +1,24 @@
-"""Mutations of an index: a tensor that is read or written in the wrong places, and a step that moves values wrongly."""
+"""Mutations of an index: a tensor that is read or written in the wrong places."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations
 from math import log2
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
+from opscope_engine.explain.diagnosis.catalogue.changes import with_slots
 from opscope_engine.explain.diagnosis.mistake import FAR_FETCHED, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, ValueEdit
+from opscope_engine.explain.diagnosis.recording import RESULTS, ValueEdit
 from opscope_engine.explain.diagnosis.sums import axis_labels
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
+from opscope_engine.explain.diagnosis.suspect import Suspect, the
+from opscope_engine.explain.diagnosis.trial import broken_rules
 from opscope_engine.ir.dtypes import Array, DType, Shape
-from opscope_engine.tape import primitives as p
+from opscope_engine.ir.wording import listed
+from opscope_engine.opdef.ports import Argument
+from opscope_engine.tape import Value
 
 _REGROUPED = "with channels and groups in the other order"
 _MOST_OPERANDS = 4
@@ -50,13 +54,18 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     axes = {x.index: suspect.operator.axes(x) for x in suspect.tensors}
     for number, target in enumerate(t for t in tables if t.at in axes or suspect.name_of(t.at)):
         (dtype, shape), name = target.step.types.result, suspect.name_of(target.at)
-        later = 0.5 if number < _MOST_OPERANDS else 2
+        twins = [other for other in tables if other.at in axes and other.step.types.result.shape == shape]
+        twins = twins if len(twins) < len(axes) else []  # if all are read so, the output comes out so
+        later = 0.5 if number < _MOST_OPERANDS or len(shape) < 3 else 1
         for kind, manner, detail, prior, change in (
             *rearrangements(shape, dtype, axes.get(target.at, ())),
             *(_row_strides(shape) if number < 2 else ()),
         ):
             cause = f"{the(name)} is read {manner}"
             yield suspect.mistake_at(target, kind, cause, prior + later, detail, values={target.place: change})
+            if len(twins) > 1 and target is twins[0] and prior <= UNUSUAL:
+                cause = f"{listed(the(suspect.name_of(twin.at)) for twin in twins)} are read {manner}"
+                yield Mistake(kind, cause, detail, prior + 1, values={twin.place: change for twin in twins})
     for target in suspect.targets:
         if target.step.primitive is None and (name := suspect.name_of(target.at)):
             for words, change in value_changes(target.step.types.result.dtype).items():
@@ -69,8 +78,8 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
                     yield suspect.mistake_at(
                         target, Kind.OPERAND, f"{the(name)} is read as all {number}", UNUSUAL, values=values
                     )
-        yield from _moved_otherwise(suspect, target)
     yield from _in_and_out(suspect)
+    yield from _on_other_axes(suspect)
 
 
 def value_changes(dtype: DType) -> dict[str, ValueEdit]:
@@ -124,7 +133,7 @@ def _index_maps(size: int) -> Iterator[tuple[str, str, float, Array]]:
         if n in (3, 4):
             for a, b in combinations(range(n), 2):
                 order = [{a: b, b: a}.get(block, block) for block in range(n)]
-                yield "with two blocks exchanged", f"{a} and {b}, of {n}", prior + 1, grid[order].ravel()
+                yield "with two blocks exchanged", f"{a} and {b}, of {n}", prior - 0.5, grid[order].ravel()
 
 
 def _take(indices: Array, axis: int | None, values: Array) -> Array:
@@ -155,78 +164,27 @@ def _in_and_out(suspect: Suspect) -> Iterator[Mistake]:
             yield Mistake(Kind.LAYOUT, cause, detail, PLAUSIBLE, values=values)
 
 
-def _moved_otherwise(suspect: Suspect, target: Target) -> Iterator[Mistake]:
-    primitive, operands = target.step.primitive, target.step.types.operands
-    mistake = partial(suspect.mistake_at, target, Kind.INDEX)
-    if isinstance(primitive, p.Transpose) and len(primitive.order) > 4:  # it splits axes, which no operand shows
-        for order in orders.distinct_orders(operands[0].shape):
-            edit = partial(lambda order, c: c.operands[0].transpose(order).reshape(c.shape), order)
-            detail = (
-                f"the split axes {list(operands[0].shape)} go in the order {list(order)}, not {list(primitive.order)}"
-            )
-            yield mistake(
-                "blocks and channels are interleaved in another order", UNUSUAL, detail, steps={target.place: edit}
-            )
-        for axis in range(len(primitive.order) - 2):
-            for order in ((1, 2, 0), (2, 0, 1), (1, 0, 2), (0, 2, 1)):
-                edit = partial(_split_otherwise, axis, order)
-                detail = (
-                    f"axes {axis} to {axis + 2} of the split {list(operands[0].shape)} lie in the order {list(order)}"
-                )
-                yield mistake(
-                    "blocks and channels are interleaved in another order",
-                    PLAUSIBLE + 1,
-                    detail,
-                    steps={target.place: edit},
-                )
-    if isinstance(primitive, p.Take):
-        for words, change in _INDEX_CHANGES.items():
-            yield mistake(words, UNUSUAL - 0.5, steps={target.place: partial(_take_otherwise, primitive.axis, change)})
-    if isinstance(primitive, p.Concat) and len(operands) > 1:
-        name = suspect.formula(target.step.operands[0])
-        steps = {target.place: lambda c: c.on(*c.operands[::-1])}
-        yield mistake(
-            "parts are joined in the reverse order", UNUSUAL, "" if name == "..." else f"{name} last", steps=steps
+def _on_other_axes(suspect: Suspect) -> Iterator[Mistake]:
+    """The operator does its work, but takes some axes for others."""
+    first = suspect.tensors[0]
+    if (
+        first.shape != suspect.result.shape
+        or suspect.operator.bound[first.slot] is not first
+        or len(suspect.tensors) > 1
+    ):
+        return
+    for order in orders.distinct_orders(first.shape)[:24]:
+        slots = {first.slot: partial(_transpose_operand, first.slot, order)}
+        yield Mistake(
+            Kind.INDEX,
+            f"{suspect.operator.name} works on other axes",
+            f"it takes them in the order {list(order)}",
+            UNUSUAL - 0.5,
+            slots=slots,
+            result=partial(Value.transpose, order=np.argsort(order).tolist()),
+            is_legal=partial(lambda slots: not broken_rules(with_slots(suspect.operator, slots)), slots),
         )
-        steps = {target.place: lambda c: np.concatenate(c.operands, None).reshape(c.shape)}
-        yield mistake("parts are joined as flat buffers, one after the other", UNUSUAL - 0.5, steps=steps)
-    if isinstance(primitive, p.Slice):
-        for axis, picked in enumerate(primitive.ranges):
-            size = operands[0].shape[axis]
-            for words, start, step in (
-                ("a slice's start is ignored", 0, picked.step),
-                ("a slice's step is ignored", picked.start, 1),
-                ("a slice starts one place late", picked.start + 1, picked.step),
-                ("a slice starts one place early", picked.start - 1, picked.step),
-            ):
-                if len(picked) < size and (start, step) != (picked.start, picked.step):
-                    edit = partial(_slice_otherwise, axis, start - picked.start, step)
-                    yield mistake(words, UNUSUAL + 0.5, f"on axis {axis}", steps={target.place: edit})
 
 
-_INDEX_CHANGES = {
-    "an index is one too high": lambda index, size: index + 1,
-    "an index is one too low": lambda index, size: index - 1,
-    "an index out of range wraps round, and is not clamped": lambda index, size: index % size,
-    "an index out of range reads 0": lambda index, size: np.where((index < 0) | (index >= size), -(1 << 62), index),
-    "an index counts from the other end": lambda index, size: size - 1 - index,
-}
-
-
-def _take_otherwise(axis: int, change, c: Computation) -> Array:  # type: ignore[no-untyped-def]
-    x, index = c.operands
-    index = change(index.astype(np.int64), x.shape[axis])
-    is_zero = (index == -(1 << 62)).reshape((*index.shape, *(1 for _ in x.shape[axis + 1 :])))
-    return np.where(is_zero, x.dtype.type(0), c.on(x, index))
-
-
-def _slice_otherwise(axis: int, offset: int, step: int, c: Computation) -> Array:
-    assert isinstance(c.step.primitive, p.Slice)
-    x, picks = c.operands[0], [np.array(picked) for picked in c.step.primitive.ranges]
-    picks[axis] = (picks[axis][0] + offset + step * np.arange(len(picks[axis]))).clip(0, x.shape[axis] - 1)
-    return np.asarray(x[np.ix_(*picks)])
-
-
-def _split_otherwise(axis: int, order: tuple[int, ...], c: Computation) -> Array:
-    x = c.operands[0]
-    return c.on(orders.read_as(x, (*range(axis), *(axis + n for n in order), *range(axis + 3, x.ndim))))
+def _transpose_operand(slot: str, order: orders.Order, bound: Mapping[str, Any]) -> Argument:
+    return Argument(bound[slot].transpose(order), slot, bound[slot].tensor)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from math import prod
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise
 from opscope_engine.tape.primitives.narrowing import narrow
 
+T = TypeVar("T")
 _MOST_OTHER_OPERANDS = 6
 _COMMUTATIVE = (p.add, p.multiply, p.maximum, p.minimum, p.equal, p.bitwise_and, p.bitwise_or, p.bitwise_xor)
 
@@ -28,7 +30,8 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         if isinstance(target.step.primitive, Elementwise) or target.step.primitive is p.where:
             yield from _broadcasts(suspect, target)
     for one, other in OPPOSITES:
-        steps = {t.place: _computing(other if t.step.primitive is one else one) for t in _uses(suspect, one, other)}
+        opposite = {one: partial(_apply, other.numpy_form), other: partial(_apply, one.numpy_form)}
+        steps = {t.place: edit for t in suspect.targets for old, edit in opposite.items() if t.step.primitive is old}
         if suspect.uses(one) and suspect.uses(other):
             cause = f"{one.formula} and {other.formula} are exchanged throughout".format(*"abab")
             yield Mistake(Kind.FORMULA, cause, "", PLAUSIBLE + 0.5, steps=steps)
@@ -99,6 +102,11 @@ def _choices(suspect: Suspect, target: Target) -> Iterator[Mistake]:
         f"the test {condition} is left out, and always holds": partial(_skip, 1),
         f"the test {condition} is left out, and never holds": partial(_skip, 2),
     }
+    if target.step.types.result.dtype.is_float:
+        cause = (
+            "the choice is made by c * a + (1 - c) * b, so that an infinity or a NaN in the other branch gets through"
+        )
+        yield suspect.mistake_at(target, Kind.NAN, cause, PLAUSIBLE + 0.5, steps={target.place: _blend})
     for cause, edit in edits.items():
         mistake = partial(suspect.mistake_at, target, Kind.FORMULA, cause, UNUSUAL, steps={target.place: edit})
         yield mistake(detail=f"between {chosen} and {otherwise}" if "..." not in chosen + otherwise else "")
@@ -120,20 +128,17 @@ def _broadcasts(suspect: Suspect, target: Target) -> Iterator[Mistake]:
             yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE + 1, detail, steps={target.place: edit})
 
 
-def _uses(suspect: Suspect, *primitives: p.Primitive) -> list[Target]:
-    return [target for target in suspect.targets if target.step.primitive in primitives]
-
-
-def _replaced(items: list, place: int, item: object) -> list:  # type: ignore[type-arg]
+def _replaced(items: list[T], place: int, item: T) -> list[T]:
     return [*items[:place], item, *items[place + 1 :]]
-
-
-def _computing(primitive: Elementwise) -> StepEdit:
-    return partial(_apply, primitive.numpy_form)
 
 
 def _apply(function: Callable[..., Array], c: Computation) -> Array:
     return narrow(np.asarray(function(*c.operands)), c.dtype)
+
+
+def _blend(c: Computation) -> Array:
+    condition, chosen, otherwise = c.operands
+    return np.asarray(condition * chosen + ~condition * otherwise)
 
 
 def _skip(side: int, c: Computation) -> Array:

@@ -115,7 +115,7 @@ def _with_its_producer(suspect: Suspect, producer: Suspect, scope: str) -> Itera
     if source.type == first.type == suspect.result:
         values = {RESULTS: lambda result: producer.recording.replay({0: result}, [])[0]}
         yield Mistake(
-            Kind.GRAPH, f"{names} are done in the other order", "", UNUSUAL - 1, reads={0: address}, values=values
+            Kind.GRAPH, f"{names} are done in the other order", "", PLAUSIBLE + 0.25, reads={0: address}, values=values
         )
     if source.type == suspect.result and first.type != suspect.result:
         data = producer.recording.values[source.index]

@@ -133,12 +133,14 @@ def _one_step(suspect: Suspect, target: Target, subject: str) -> Iterator[Mistak
         change: ValueEdit = partial(hold_in, narrow, overflow, dtype)
         kind, cause, detail, own_prior = Kind.PRECISION, f"{subject} is held in {narrow}", "", prior
         if narrow.is_integer:
-            detail, own_prior = f"where it {overflow}s", prior + (overflow is Overflow.SATURATE) / 4
+            detail, own_prior = f"where it {overflow}s", prior + (0.25 if overflow is Overflow.SATURATE else 0)
             if dtype.is_float:
                 detail, own_prior = "and loses its fraction", prior + 1
             elif narrow.bits == dtype.bits and overflow is Overflow.WRAP:
                 change, own_prior = partial(_reinterpret, narrow), prior - 0.25
                 kind, cause, detail = Kind.OPERAND, f"{subject} is read as {narrow}", f"where it is {dtype}"
+            elif is_named and narrow.is_signed != dtype.is_signed:
+                own_prior = UNUSUAL + 0.5  # two slips in one
             elif not is_sum(primitive) and not is_named:
                 kind = Kind.OVERFLOW
         elif dtype.is_integer and is_named and values.size == 1 and narrow is dt.FLOAT32:
@@ -185,7 +187,8 @@ def _conversions(suspect: Suspect, target: Target, cast: p.Cast) -> Iterator[Mis
         changes += [(Kind.OPERAND, cause, partial(_reinterpret, other))]
     for kind, cause, change in changes:
         edit = partial(lambda change, c: change(c.operands[0]), change)
-        yield suspect.mistake_at(target, kind, cause, PLAUSIBLE, steps={target.place: edit})
+        prior = UNUSUAL if kind is Kind.OPERAND and source.bits >= 32 else PLAUSIBLE  # which is seldom widened
+        yield suspect.mistake_at(target, kind, cause, prior, steps={target.place: edit})
 
 
 def _folded(suspect: Suspect, target: Target) -> Iterator[Mistake]:

@@ -1,6 +1,7 @@
 """Mutations of a step that combines many terms: some are left out, or the total starts wrong or is too narrow."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from math import prod
 
@@ -32,6 +33,43 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             for side, operand in enumerate(("input", "weights")):
                 steps = {target.place: partial(_first_group_for_all, side, primitive.groups)}
                 yield suspect.mistake_at(target, Kind.INDEX, f"{cause} {operand}", PLAUSIBLE + 1, steps=steps)
+            cause = "output channel k reads the input's group k mod the number of groups"
+            steps = {target.place: partial(_groups_in_turn, primitive.groups)}
+            yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE + 1, steps=steps)
+    yield from _over_more_axes(suspect)
+    yield from _alike_in_every_reduction(suspect)
+
+
+def _over_more_axes(suspect: Suspect) -> Iterator[Mistake]:
+    """Every reduction of the operator also takes in some of the axes that it should keep."""
+    targets = [t for t in suspect.targets if isinstance(t.step.primitive, p.Reduce) and t.place.turn is None]
+    rank = min((target.step.types.result.rank for target in targets), default=0)
+    groups = {f"the kept axes from number {start} on": tuple(range(start, rank)) for start in range(1, rank)}
+    groups |= {f"kept axis {axis}": (axis,) for axis in range(rank - 1)} | {"the whole tensor": tuple(range(rank))}
+    for detail, axes in groups.items() if rank else ():
+        steps = {target.place: partial(_reduce_further, axes) for target in targets}
+        cause = f"the {_noun(targets[-1])} runs over more axes than it should"
+        yield Mistake(Kind.INDEX, cause, f"also over {detail}", PLAUSIBLE + 1, steps=steps)
+
+
+def _alike_in_every_reduction(suspect: Suspect) -> Iterator[Mistake]:
+    """One loop serves for them all, such as for a mean and a variance."""
+    targets = [t for t in suspect.targets if isinstance(t.step.primitive, p.Reduce) and t.place.turn is None]
+    if len(targets) > 1 and len({target.step.types.operands[0].shape[-1] for target in targets}) == 1:
+        for mistake in _with_fewer_terms(suspect, targets[-1]):
+            steps = {target.place: mistake.steps[targets[-1].place] for target in targets}
+            yield replace(mistake, detail=f"{mistake.detail}, in each reduction", steps=steps)
+
+
+def _reduce_further(axes: tuple[int, ...], c: Computation) -> Array:
+    assert isinstance(c.step.primitive, p.Reduce)
+    return np.asarray(c.step.primitive.combine.ufunc.reduce(c.on(*c.operands), axes, keepdims=True))
+
+
+def _groups_in_turn(groups: int, c: Computation) -> Array:
+    x, weight, *zero_points = c.operands
+    order = np.arange(len(weight)).reshape(-1, groups).T.ravel()
+    return c.on(x, weight[order], *zero_points)[..., np.argsort(order)]
 
 
 def _noun(target: Target) -> str:
@@ -85,10 +123,6 @@ def _combined_otherwise(suspect: Suspect, target: Target, primitive: p.Reduce | 
         values = {target.place: partial(combine.ufunc, start)}
         prior = RARE if start else PLAUSIBLE
         yield suspect.mistake_at(target, Kind.FORMULA, f"the {noun} starts from {start}", prior, values=values)
-    edit = partial(_over_all, combine)
-    cause = f"the {noun} is taken over the whole tensor"
-    if isinstance(primitive, p.Reduce):
-        yield suspect.mistake_at(target, Kind.INDEX, cause, UNUSUAL, steps={target.place: edit})
 
 
 def _never_reset(suspect: Suspect, target: Target) -> Iterator[Mistake]:
@@ -98,10 +132,6 @@ def _never_reset(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     for detail, change in changes.items():
         cause = f"the {_noun(target)} is not reset, and runs on"
         yield suspect.mistake_at(target, Kind.FORMULA, cause, UNUSUAL, detail, values={target.place: change})
-
-
-def _over_all(combine: Combine, c: Computation) -> Array:
-    return np.asarray(combine.ufunc.reduce(c.on(*c.operands), None))
 
 
 def _keep_terms(kept: Array, c: Computation) -> Array:

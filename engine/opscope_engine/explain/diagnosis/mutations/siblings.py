@@ -1,13 +1,14 @@
 """For each elementwise primitive, the functions that get written in its place."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind
-from opscope_engine.ir.dtypes import Array, DType
-from opscope_engine.ir.rounding import Rounding, round_whole
+from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array, DType
+from opscope_engine.ir.rounding import Rounding, round_float, round_whole
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise
 
@@ -47,6 +48,11 @@ def _sigmoid(x: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-x)))
 
 
+def _divide_by_reciprocal(narrow: DType, a: Array, b: Array) -> Array:
+    quotient = round_float(round_float(a, narrow) * round_float(1 / round_float(b, narrow), narrow), narrow)
+    return quotient if a.dtype.kind == "f" else np.trunc(quotient).astype(np.int64)
+
+
 _OF_FLOATS: dict[p.Primitive, tuple[Sibling, ...]] = {
     p.floor: _ROUNDINGS,
     p.ceil: _ROUNDINGS,
@@ -76,6 +82,10 @@ def siblings_of(primitive: Elementwise, dtype: DType) -> Iterator[Sibling]:
                 yield Sibling(other.formula, other.numpy_form, UNUSUAL - 0.5 if is_near else RARE)
     if primitive in (p.equal, p.greater, p.greater_equal):
         yield from _COMPARISONS
+    if primitive is p.divide:
+        for narrow in (FLOAT32, FLOAT16):
+            formula = f"{{}} * (1 / {{}}) in {narrow}"
+            yield Sibling(formula, partial(_divide_by_reciprocal, narrow), PLAUSIBLE + 0.5, Kind.PRECISION)
     if dtype.is_float:
         yield from _OF_FLOATS.get(primitive, ())
     elif primitive in (p.shift_left, p.shift_right):

@@ -1,0 +1,123 @@
+"""Mutations of a step that moves values: a gather, a slice, a join, a repetition or a split of axes."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis import orders
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.recording import Computation, StepEdit
+from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.ir.dtypes import Array, Shape
+from opscope_engine.tape import Step
+from opscope_engine.tape import primitives as p
+
+# A cause, its detail, its prior and its edit.
+Mutation = tuple[str, str, float, StepEdit]
+
+_TILED = "values are repeated as a whole, and not each in turn"
+_INTERLEAVED = "blocks and channels are interleaved in another order"
+_INDEX_CHANGES: dict[str, Callable[[Array, int], Array]] = {
+    "an index is one too high": lambda index, size: index + 1,
+    "an index is one too low": lambda index, size: index - 1,
+    "an index out of range wraps round, and is not clamped": lambda index, size: index % size,
+    "an index counts from the other end": lambda index, size: size - 1 - index,
+}
+
+
+def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    for target in suspect.targets:
+        for cause, detail, prior, edit in _mutations(target.step):
+            yield suspect.mistake_at(target, Kind.INDEX, cause, prior, detail, steps={target.place: edit})
+    broadcasts = [t.place for t in suspect.targets if isinstance(t.step.primitive, p.Broadcast)]
+    if len(broadcasts) > 1:
+        yield Mistake(Kind.INDEX, _TILED, "in every operand", PLAUSIBLE + 1, steps=dict.fromkeys(broadcasts, _tile))
+
+
+def _mutations(step: Step) -> Iterator[Mutation]:
+    match step.primitive:
+        case p.Take(axis):
+            for cause, change in _INDEX_CHANGES.items():
+                yield cause, "", UNUSUAL - 0.5, partial(_take_other, axis, change)
+            yield "an index out of range reads 0", "", UNUSUAL - 0.5, partial(_take_zero_beyond, axis)
+            if step.types.result.dtype.is_float:
+                cause = "a value is picked by a product with a one-hot mask, so that an infinity or a NaN spreads"
+                yield cause, "", PLAUSIBLE + 0.5, partial(_take_by_mask, axis)
+        case p.Concat() if len(step.operands) > 1:
+            yield "parts are joined in the reverse order", "", UNUSUAL, lambda c: c.on(*c.operands[::-1])
+            yield "parts are joined as flat buffers, one after the other", "", UNUSUAL - 0.5, _join_flat
+        case p.Broadcast():
+            yield _TILED, "", PLAUSIBLE + 1, _tile
+        case p.Slice(ranges):
+            yield from _other_slices(ranges, step.types.operands[0].shape)
+        case p.Transpose(order) if len(order) > 4:  # it splits axes, which no operand shows
+            yield from _other_splits(order, step.types.operands[0].shape)
+
+
+def _other_slices(ranges: tuple[range, ...], shape: Shape) -> Iterator[Mutation]:
+    for axis, picked in enumerate(ranges):
+        for cause, start, step in (
+            ("a slice's start is ignored", 0, picked.step),
+            ("a slice's step is ignored", picked.start, 1),
+            ("a slice starts one place late", picked.start + 1, picked.step),
+            ("a slice starts one place early", picked.start - 1, picked.step),
+        ):
+            if 0 < len(picked) < shape[axis] and (start, step) != (picked.start, picked.step):
+                yield cause, f"on axis {axis}", UNUSUAL + 0.5, partial(_slice_other, axis, start - picked.start, step)
+
+
+def _other_splits(right: orders.Order, shape: Shape) -> Iterator[Mutation]:
+    for order in orders.distinct_orders(shape):
+        detail = f"the split axes {list(shape)} go in the order {list(order)}, not {list(right)}"
+        yield _INTERLEAVED, detail, UNUSUAL, partial(_transpose_other, order)
+    for axis in range(len(shape) - 2):
+        for order in ((1, 2, 0), (2, 0, 1), (1, 0, 2), (0, 2, 1)):
+            detail = f"axes {axis} to {axis + 2} of the split {list(shape)} lie in the order {list(order)}"
+            whole = (*range(axis), *(axis + n for n in order), *range(axis + 3, len(shape)))
+            yield _INTERLEAVED, detail, PLAUSIBLE + 1, partial(_split_other, whole)
+
+
+def _take_other(axis: int, change: Callable[[Array, int], Array], c: Computation) -> Array:
+    x, index = c.operands
+    return c.on(x, change(index.astype(np.int64), x.shape[axis]))
+
+
+def _take_zero_beyond(axis: int, c: Computation) -> Array:
+    x, index = c.operands
+    is_beyond = ((index < 0) | (index >= x.shape[axis])).reshape((*index.shape, *(1 for _ in x.shape[axis + 1 :])))
+    return np.where(is_beyond, x.dtype.type(0), c.on(x, index))
+
+
+def _take_by_mask(axis: int, c: Computation) -> Array:
+    x, index = c.operands
+    is_special = ~np.isfinite(x)
+    return c.on(np.where(is_special.sum(axis, keepdims=True) > is_special, np.nan, x), index)
+
+
+def _join_flat(c: Computation) -> Array:
+    return np.concatenate(c.operands, None).reshape(c.shape)
+
+
+def _tile(c: Computation) -> Array:
+    """Each new axis changes places with the one before it."""
+    (x,), values = c.operands, c.on(*c.operands)
+    for axis in range(1, x.ndim) if x.ndim == values.ndim else ():
+        if x.shape[axis] < values.shape[axis]:
+            values = values.swapaxes(axis - 1, axis).reshape(c.shape)
+    return values
+
+
+def _slice_other(axis: int, offset: int, step: int, c: Computation) -> Array:
+    assert isinstance(c.step.primitive, p.Slice)
+    x, picks = c.operands[0], [np.array(picked, int) for picked in c.step.primitive.ranges]
+    picks[axis] = (picks[axis][0] + offset + step * np.arange(len(picks[axis]))).clip(0, x.shape[axis] - 1)
+    return np.asarray(x[np.ix_(*picks)])
+
+
+def _transpose_other(order: orders.Order, c: Computation) -> Array:
+    return c.operands[0].transpose(order).reshape(c.shape)
+
+
+def _split_other(order: orders.Order, c: Computation) -> Array:
+    return c.on(orders.read_as(c.operands[0], order))

@@ -1,0 +1,88 @@
+"""Mutations of a sliding window's geometry, however the dialect spells it. The output keeps its declared size."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.ir.window import Window, WindowAxis
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.roles import Role
+
+Move = Callable[[Window], Window]
+_FIELDS = {"padding": ("before", "after"), "stride": ("stride",), "dilation": ("dilation",)}
+
+
+def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    for right in suspect.players(Role.WINDOW)[:1]:
+        for kind, cause, detail, prior, move in _moves(right):
+            if move(right) != right:
+                for refit in (keep_positions, keep_spread) if suspect.uses(p.Conv) else (keep_positions,):
+                    roles = {Role.WINDOW: partial(_move_and_refit, move, refit)}
+                    yield Mistake(kind, cause, detail, prior, roles=roles)
+
+
+def keep_positions(right: Window, window: Window) -> Window:
+    """A backend that loops over the declared output pads or crops the input's end to suit."""
+    return tuple(
+        replace(axis, after=axis.after - axis.travel + (model.positions - 1) * axis.stride)
+        for axis, model in zip(window, right, strict=True)
+    )
+
+
+def keep_spread(right: Window, window: Window) -> Window:
+    """The same, where the window steps through the output."""
+
+    def spread(axis: WindowAxis) -> int:
+        return (axis.size - 1) * axis.stride + axis.extent - axis.before - axis.after
+
+    return tuple(replace(a, after=a.after + spread(a) - spread(model)) for a, model in zip(window, right, strict=True))
+
+
+def _moves(right: Window) -> Iterator[tuple[Kind, str, str, float, Move]]:
+    for name, fields in _FIELDS.items() if len(right) > 1 else ():
+        yield Kind.LAYOUT, "height and width are swapped", f"in the {name}", PLAUSIBLE + 0.25, partial(_swap, fields)
+        for used, lost in ((-2, -1), (-1, -2)):
+            cause = f"the {name} along {right[used].name} also serves along {right[lost].name}"
+            yield Kind.ATTRIBUTE, cause, "", PLAUSIBLE + 0.5, partial(_borrow, fields, used, lost)
+    for cause, change in _PADDINGS.items():
+        yield Kind.PADDING, cause, "", PLAUSIBLE + 0.5, partial(_pad_before, change)
+    for shifts in product((0, 1, -1, 2, -2), repeat=min(len(right), 2)):
+        moves = zip(right[-2:], shifts, strict=True)
+        detail = " and ".join(f"{abs(n)} {'early' if n > 0 else 'late'} along {axis.name}" for axis, n in moves if n)
+        prior = UNUSUAL - 1 + sum(map(abs, shifts)) / 4
+        yield Kind.PADDING, "the windows start in the wrong place", detail, prior, partial(_shift, shifts)
+
+
+_PADDINGS: dict[str, Callable[[WindowAxis], int]] = {
+    "padding is ignored": lambda axis: 0,
+    "the padding is taken as half the kernel": lambda axis: axis.extent // 2,
+    "the padding is worked out without the dilation": lambda axis: replace(axis, dilation=1).padded_to_same().before,
+    "the padding is applied twice": lambda axis: 2 * axis.before,
+    "the padding has the wrong sign": lambda axis: -axis.before,
+}
+
+
+def _move_and_refit(move: Move, refit: Callable[[Window, Window], Window], window: Window) -> Window:
+    return refit(window, move(window))
+
+
+def _borrow(fields: tuple[str, ...], used: int, lost: int, window: Window) -> Window:
+    axes = list(window)
+    axes[lost] = replace(window[lost], **{field: getattr(window[used], field) for field in fields})
+    return tuple(axes)
+
+
+def _swap(fields: tuple[str, ...], window: Window) -> Window:
+    return (*_borrow(fields, -1, -2, window)[:-1], _borrow(fields, -2, -1, window)[-1])
+
+
+def _pad_before(change: Callable[[WindowAxis], int], window: Window) -> Window:
+    return tuple(replace(axis, before=change(axis)) for axis in window)
+
+
+def _shift(shifts: tuple[int, ...], window: Window) -> Window:
+    moved = (replace(axis, before=axis.before + n) for axis, n in zip(window[-2:], shifts, strict=True))
+    return (*window[:-2], *moved)
