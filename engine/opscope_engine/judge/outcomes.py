@@ -19,7 +19,7 @@ NO_OUTPUT = "The backend left no output"
 
 _LONGEST_GIST = 160
 # What differs between two reports of one fault: addresses, the sizes in a type such as 2x3xi8, and other numbers.
-_PARTICULARS = re.compile(r"\b0x[0-9a-fA-F]{4,}\b|\b(?:\d+x)+|-?\b\d+(?:(?:\.|, ?|:)-?\d+)*\b")
+_PARTICULARS = re.compile(r"\b0x[0-9a-fA-F]{4,}\b|(?<![^\W_])(?:\d+x)+|-?\b\d+(?:(?:\.|, ?|:)-?\d+)*\b")
 
 
 class BackendOutcome(StrEnum):
