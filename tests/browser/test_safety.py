@@ -66,4 +66,4 @@ def test_one_visitor_cannot_open_anothers_upload(visitor, browser):
     with browser.new_context() as context:
         other = Visitor(context.new_page(), visitor.address)
         other.page.goto(visitor.page.url)
-        expect(other.verdict).to_contain_text("an upload lasts for one visit only")
+        expect(other.verdict).to_contain_text("this upload has expired, or was made in another browser")

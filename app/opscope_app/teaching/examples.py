@@ -8,7 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from opscope_app.installation import SAMPLES
+from opscope_app.teaching import rulebook
+from opscope_converters.formats import write_test
 from opscope_engine import Case, make_case
+from opscope_engine.dialects import dialect_names
 
 
 class _Example(Struct, forbid_unknown_fields=True):
@@ -37,6 +40,17 @@ def operators_with_examples(dialect: str) -> list[str]:
 
 def operator_example(dialect: str, operator: str) -> Case:
     return _case(dialect, operator, _collection(dialect).operators[operator])
+
+
+def example_files(name: str) -> dict[str, bytes]:
+    """The test called DIALECT/OPERATOR, broken/RULE or repaired/RULE. It has no files if there is no such thing."""
+    group, _, member = name.partition("/")
+    if group in dialect_names() and member in operators_with_examples(group):
+        return write_test(operator_example(group, member))
+    if group in ("broken", "repaired") and member in rulebook.rules():
+        example = rulebook.example(member)
+        return example.broken_files() if group == "broken" else example.fixed_files()
+    return {}
 
 
 def _case(dialect: str, operator: str, example: _Example) -> Case:

@@ -1,36 +1,26 @@
-"""A backend's outputs that the URL points to: those for a whole suite, or a file that comes with a sample."""
-
-from pathlib import PurePosixPath
-
-import streamlit as st
+"""A backend's results that the URL points to: those for a whole suite, or a file that comes with a sample."""
 
 from opscope_app.harness.actuals import Actual
-from opscope_app.harness.outputs import Outputs
-from opscope_app.harness.walk import Place
-from opscope_app.web import memory, url
-from opscope_app.web.opening import OpenTests, local_collection
+from opscope_app.harness.backends.job import read_outcome
+from opscope_app.web import url
 from opscope_app.web.study import Study
-from opscope_converters.discovery import Collection
-
-FROM_THE_SUITE = "suite"
-
-
-def suite_outputs(open_tests: OpenTests) -> Collection | None:
-    if path := url.get("outputs"):
-        return memory.memoize(("outputs", path), lambda: local_collection(path), lambda c: len(c.files) << 9)
-    uploaded: Collection | None = st.session_state.get("uploaded-outputs", {}).get(open_tests.key)
-    return uploaded
+from opscope_engine import Answer
+from opscope_engine.ir.case import Outcome
+from opscope_engine.judge.outcomes import BackendOutcome
 
 
 def given_files(study: Study) -> tuple[Actual, ...]:
-    name, open_tests = url.get("actual"), study.open_tests
-    if name == FROM_THE_SUITE and (outputs := suite_outputs(open_tests)):
-        return memory.memoize(("given", study.case_key, outputs), lambda: _in_suite(study, outputs))
-    file = open_tests.files[study.inner_path].beside(name) if name and url.get("sample") else None
+    if found := study.found_in_suite:
+        return () if given_answer(study) else tuple(found.tensors)
+    name = url.get("actual") if url.get("sample") and study.inner_path in study.open_tests.files else ""
+    file = study.open_tests.files[study.inner_path].beside(name) if name else None
     return ((None, file),) if file else ()
 
 
-def _in_suite(study: Study, outputs: Collection) -> tuple[Actual, ...]:
-    place = Place(PurePosixPath(study.inner_path), len(study.open_tests.entries(study.inner_path)) > 1)
-    found = Outputs(outputs, study.open_tests.collection).of(study.entry, place, study.report.case)
-    return tuple(found.tensors) if found else ()
+def given_answer(study: Study) -> Answer | None:
+    """The backend's word on the graph, where that decides and values do not: the backend or opscope refuses it."""
+    if (found := study.found_in_suite) is None or study.edits:
+        return None
+    answer = read_outcome(found.outcome) if found.outcome else Answer()
+    is_about_values = found.tensors and answer.outcome == BackendOutcome.VALID and study.report.outcome is Outcome.VALID
+    return None if is_about_values or not found.results else answer

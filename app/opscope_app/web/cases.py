@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 
+import htpy as h
 import streamlit as st
 
 from opscope_app.harness.lines import RunJob, status_of
 from opscope_app.harness.walk import Walk
-from opscope_app.present.variants import grouped_variants
-from opscope_app.web import runs, url
+from opscope_app.present.variants import case_title, grouped_variants
+from opscope_app.web import browser, runs, url
 from opscope_app.web.study import Study
 from opscope_converters.discovery import Collection
 
@@ -26,10 +27,13 @@ _MARKS = {
 def case_picker(study: Study, backend_verdict: str | None = None) -> None:
     """The verdicts are those of opscope's own runs, but for a backend's on the chosen case."""
     entries, chosen = study.open_tests.entries(study.inner_path), study.entry.name
+    if len(entries) == 1:
+        if url.get("page") != "playground":
+            browser.show(h.p(".muted.clipped", title=chosen)[case_title(study.entry.file, chosen)])
+        return
     statuses = dict.fromkeys((entry.name for entry in entries), _PENDING)
     statuses[chosen] = status_of(study.report.outcome, study.report.verdict)
-    if len(entries) > 1:
-        statuses |= _verdicts(study)
+    statuses |= _verdicts(study)
     groups = grouped_variants(entries)
     group = next(name for name, members in groups.items() if chosen in members)
     if len(groups) > 1:
@@ -37,7 +41,7 @@ def case_picker(study: Study, backend_verdict: str | None = None) -> None:
         def summary(name: str) -> str:
             counts = Counter(statuses[member] for member in groups[name])
             worst = next(status for status in _MARKS if status in counts)
-            return f"{_MARKS[worst]} {name} ({counts[worst]} of {counts.total()} {worst})"
+            return f"{_MARKS[worst]} {name} (opscope: {counts[worst]} of {counts.total()} {worst})"
 
         url.select("Example", list(groups), group, lambda name: url.go(case=next(iter(groups[name]))), summary)
 
@@ -57,5 +61,5 @@ def _verdicts(study: Study) -> Mapping[str, str]:
     alone = Collection(open_tests.collection.path, (open_tests.files[study.inner_path],), is_lone=True)
     run = runs.current_run("file", open_tests.file_key(study.inner_path), lambda: Walk(alone, RunJob()))
     with st.container(key="watcher"):
-        runs.watch(run)
+        runs.refresh_at_end(run)
     return {line.case: line.status for line in list(run.results)}

@@ -3,13 +3,15 @@
 import htpy as h
 import streamlit as st
 
-from opscope_app.web import browser, inspector, lessons, rules, suite, url
+from opscope_app.installation import asset
+from opscope_app.web import browser, inspector, lessons, playground, rules, shelf, suite, url
 from opscope_app.web.opening import open_menu, open_tests
 from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 
 _PAGES = {
     "inspect": ("Inspect", inspector.show),
     "suite": ("Suite", suite.show),
+    "playground": ("Playground", playground.show),
     "lessons": ("Lessons", lessons.show),
     "rules": ("Rules", rules.show),
 }
@@ -18,7 +20,9 @@ _PAGES = {
 def show() -> None:
     st.set_page_config(page_title="opscope", page_icon="\N{MICROSCOPE}", layout="wide")
     browser.prepare()
-    toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center", wrap=False)
+    cookie = st.components.v2.component("cookie", js=asset("cookie.js"))
+    cookie(key="cookie", data={"name": shelf.COOKIE, "token": shelf.browser_token()})
+    toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center")
     try:
         source = open_tests()
         first_page = "suite" if source.is_suite and not url.get("file") else "inspect"

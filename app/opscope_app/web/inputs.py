@@ -6,7 +6,8 @@ import htpy as h
 import streamlit as st
 
 from opscope_app.harness.writing import npy_archive
-from opscope_app.web import browser, url
+from opscope_app.web import browser, shelf, url
+from opscope_app.web.downloads import download_name
 from opscope_app.web.study import Study
 from opscope_converters.io.files import holding
 
@@ -31,13 +32,12 @@ def inputs_menu(study: Study) -> None:
         label = "With .npy, .npz, the suite's JSON, raw .bin or numbers as text"
         st.file_uploader(label, key=key, on_change=partial(_take, study, name, key))
         with st.container(horizontal=True):
-            st.download_button(
-                "Download the inputs", partial(npy_archive, report.inputs), "inputs.zip", on_click="ignore"
-            )
-            if own:
-                st.button("Back to the file's", on_click=own.clear)
+            archive = f"{download_name(study)}-inputs.zip"
+            st.download_button("Download the inputs", partial(npy_archive, report.inputs), archive, on_click="ignore")
+            if study.brought_inputs:
+                st.button("Back to the file's", on_click=partial(study.keep_inputs, {}))
 
 
 def _take(study: Study, name: str, key: str) -> None:
-    if upload := st.session_state[key]:
-        study.own_inputs[name] = holding(upload.name, upload.getvalue())
+    if files := shelf.take_uploads(key):
+        study.keep_inputs({**study.brought_inputs, name: holding(*files.popitem())})

@@ -6,7 +6,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from opscope_app.present.figures.diagnosis import YOUR_BACKEND, assessment_banner
 from opscope_app.present.figures.verdict import banner, headline
-from opscope_app.web import browser, graph_panel, long_work, url
+from opscope_app.web import browser, graph_panel, long_work, notices, url
 from opscope_app.web.cases import case_picker
 from opscope_app.web.changes import changes_bar
 from opscope_app.web.downloads import export_menu
@@ -42,6 +42,7 @@ def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     with st.container(key="verdict"):
         lesson_strip()
         browser.show(_backend_banner(study, judgement, view) if is_about_backend else banner(report, study.file_title))
+        notices.show(study)
         changes_bar(study)
         progress = st.empty()
     if not report.case.graph.entry.tensors:

@@ -9,14 +9,14 @@ from functools import partial
 
 from opscope_app.harness.actuals import Actual, Matching, match_actuals
 from opscope_app.harness.backends.backend import Backend, with_known_inputs
-from opscope_app.harness.backends.offered import offered_backend
 from opscope_app.web import long_work, url
-from opscope_app.web.backend import FROM_THE_SUITE, given_files
-from opscope_app.web.opening import allows_local_paths
+from opscope_app.web.backend import given_answer, given_files
+from opscope_app.web.opening import allows_local_paths, live_backend
 from opscope_app.web.study import Study
+from opscope_app.web.suite_outputs import FROM_THE_SUITE
 from opscope_converters import Entry
 from opscope_converters.io.files import on_disk
-from opscope_engine import Assessment, Report, Ruling, run
+from opscope_engine import Assessment, Report, Ruling, assess_answer, run
 from opscope_engine.execute.cut import cut
 from opscope_engine.explain.assess import explain
 from opscope_engine.ir.case import Outcome
@@ -72,16 +72,19 @@ class Judgement:
 
 
 def has_backend(study: Study) -> bool:
-    return bool(_files(study)) or _live_backend() is not None
+    return bool(_files(study) or given_answer(study)) or live_backend() is not None
 
 
 def judgement_of(study: Study) -> Judgement | None:
     """None where there is nothing to judge, and until the judging has ended."""
-    files, backend = _files(study), _live_backend()
+    files, backend = _files(study), live_backend()
     if files:
         settings = (bool(url.get("by_position")), url.get("actual") == FROM_THE_SUITE, user_rule())
         judge = partial(_judge_files, study.report, study.entry, files, *settings)
         return long_work.result_of(study, ("judgement", files, settings), "Judging", judge, 4 * study.size_in_bytes)
+    if answer := given_answer(study):
+        sources = {"": "what your backend left for the suite"}
+        return Judgement(study.report, Matching(sources=sources), ruling=assess_answer(study.report, answer))
     if backend:
         judge = partial(_judge_live, study.report, study.entry, backend)
         return long_work.result_of(study, "live", "Running your backend", judge, study.size_in_bytes)
@@ -128,10 +131,6 @@ def user_rule() -> UserRule:
         return None
 
     return UserRule(limit("atol"), limit("rtol"), limit("ulp"))
-
-
-def _live_backend() -> Backend | None:
-    return offered_backend() if allows_local_paths() else None
 
 
 def _files(study: Study) -> tuple[Actual, ...]:

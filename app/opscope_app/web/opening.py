@@ -1,4 +1,4 @@
-"""Where tests come from: the samples, an upload, pasted text or a local path."""
+"""Where tests come from: the samples, an upload, pasted text, a local path, or an example."""
 
 import hashlib
 import ipaddress
@@ -15,15 +15,21 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
+from opscope_app.harness.backends.backend import Backend
+from opscope_app.harness.backends.offered import offered_backend
 from opscope_app.present.figures.links import link_attributes
+from opscope_app.teaching.examples import example_files
 from opscope_app.teaching.gallery import samples
-from opscope_app.web import browser, memory, runs, url
+from opscope_app.web import browser, memory, runs, shelf, url
 from opscope_converters import Entry
 from opscope_converters.discovery import Collection
 from opscope_converters.io.files import DiskFile, File, holding, in_memory
 from opscope_engine.ir.errors import Unreadable
 
-_UPLOADS_KEPT = 8
+_EXPIRED = (
+    f"this upload has expired, or was made in another browser: {shelf.EXPIRY}. "
+    "Open the same file again, and your edits and selection come back"
+)
 
 
 @dataclass(frozen=True)
@@ -71,13 +77,21 @@ def open_tests() -> OpenTests:
     """What the URL names. What cannot be opened is a collection that says why."""
     kind = next((kind for kind in url.SOURCES if kind in st.query_params), "")
     name = url.get(kind)
-    return memory.memoize(("opened", kind, name), partial(_open, kind, name), lambda found: len(found.files) << 9)
+    upload: Mapping[str, bytes] = shelf.get((kind, name)) or {}
+    size = sum(map(len, upload.values()))
+    key = ("opened", kind, name, bool(upload))
+    return memory.memoize(key, partial(_open, kind, name, upload), lambda found: size + (len(found.files) << 9))
 
 
 def allows_local_paths() -> bool:
     """Only where the server listens on loopback alone, and the page was asked for under such a name."""
     host = st.context.headers.get("Host", "localhost")
     return _is_loopback(st.get_option("server.address")) and _is_loopback(urlsplit(f"//{host}").hostname)
+
+
+def live_backend() -> Backend | None:
+    """The one on the command line, which is for the person at this machine alone."""
+    return offered_backend() if allows_local_paths() else None
 
 
 def local_collection(path: str) -> Collection:
@@ -89,7 +103,7 @@ def local_collection(path: str) -> Collection:
 def uploaded_collection(files: Mapping[str, bytes]) -> Collection:
     if len(files) == 1:
         return Collection.of(holding(*next(iter(files.items()))))
-    return Collection("", tuple(in_memory({name: partial(bytes, data) for name, data in files.items()})))
+    return _in_memory(files)
 
 
 def open_menu() -> None:
@@ -121,22 +135,29 @@ def open_menu() -> None:
                 tab.button(f"Path {number + 1} of the command line", on_click=partial(_switch, path=path))
 
 
-def _open(kind: str, name: str) -> OpenTests:
+def _open(kind: str, name: str, upload: Mapping[str, bytes]) -> OpenTests:
     if kind == "path":
         collection = local_collection(name)
     elif kind == "upload":
-        files = st.session_state.get("uploads", {}).get(name)
-        collection = uploaded_collection(files) if files else _refusal("upload", "an upload lasts for one visit only")
+        collection = uploaded_collection(upload) if upload else _refusal("upload", _EXPIRED)
         name = collection.path or "the uploaded files"
+    elif kind == "example" and name:
+        files = {f"{name.rpartition('/')[2]}/{file}": data for file, data in example_files(name).items()}
+        collection = _in_memory(files) if files else _refusal(name, "there is no such example")
+        name = f"example {name}"
     elif not kind and sys.argv[1:] and Path(sys.argv[1]).exists() and st.context.headers.get("Host"):
         collection = Collection.at(name := sys.argv[1])
     elif sample := samples().get(name := name or next(iter(samples()))):
         collection, name = Collection.at(str(sample.path)), f"sample {name}"
     else:
         collection = _refusal(name, "there is no such sample")
-    files = {collection.inner_path(file): file for file in collection.files}
-    with_cases = (path for path, file in files.items() if collection.is_lone or collection.entries(file))
-    return OpenTests((kind, url.get(kind)), name, collection, files, tuple(islice(with_cases, 2)))
+    by_path = {collection.inner_path(file): file for file in collection.files}
+    with_cases = (path for path, file in by_path.items() if collection.is_lone or collection.entries(file))
+    return OpenTests((kind, url.get(kind)), name, collection, by_path, tuple(islice(with_cases, 2)))
+
+
+def _in_memory(files: Mapping[str, bytes]) -> Collection:
+    return Collection("", tuple(in_memory({name: partial(bytes, data) for name, data in files.items()})))
 
 
 def _refusal(name: str, reason: str) -> Collection:
@@ -150,12 +171,12 @@ def _is_loopback(address: str | None) -> bool:
 
 
 def _take_upload(key: str) -> None:
-    if uploads := st.session_state[key]:
-        open_files({upload.name: upload.getvalue() for upload in uploads})
+    if files := shelf.take_uploads(key):
+        _open_files(files)
 
 
 def _take_text(key: str) -> None:
-    open_files({"pasted text": st.session_state[key].encode(errors="replace")})
+    _open_files({"pasted text": st.session_state[key].encode(errors="replace")})
 
 
 def _take_path(key: str) -> None:
@@ -163,14 +184,16 @@ def _take_path(key: str) -> None:
         _switch(path=path)
 
 
-def open_files(files: dict[str, bytes]) -> None:
-    uploads, digest = st.session_state.get("uploads", {}), hashlib.sha256()
-    for name, data in files.items():
-        digest.update(name.encode(errors="replace"))
+def _open_files(files: dict[str, bytes]) -> None:
+    """The same files get the same name, so a link to them works again once they are back."""
+    digest = hashlib.sha256()
+    for path, data in sorted(files.items()):
+        digest.update(path.encode(errors="replace"))
         digest.update(data)
     name = digest.hexdigest()[:12]
-    st.session_state["uploads"] = dict([*uploads.items(), (name, files)][-_UPLOADS_KEPT:])
-    _switch(upload=name)
+    has_expired = name == url.get("upload") and shelf.get(("upload", name)) is None
+    shelf.keep(("upload", name), files, sum(map(len, files.values())))
+    _switch(**st.query_params.to_dict() if has_expired else {"upload": name})
 
 
 def _switch(**source: str) -> None:

@@ -1,6 +1,5 @@
 """The rule browser: every TOSA rule, and for one of them a graph that breaks it beside its repair."""
 
-from collections.abc import Callable
 from functools import partial
 
 import htpy as h
@@ -8,12 +7,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from opscope_app.present.figures.graph import graph_svg
+from opscope_app.present.figures.index import IndexEntry, index, matching_entries
 from opscope_app.present.figures.links import link_attributes
 from opscope_app.present.figures.verdict import chip, finding_card
 from opscope_app.present.inspection import Inspection
 from opscope_app.teaching import rulebook
 from opscope_app.web import browser, memory, url
-from opscope_app.web.opening import OpenTests, open_files
+from opscope_app.web.opening import OpenTests
 from opscope_engine.ir.wording import listed
 
 _PANEL = (610, 280)
@@ -23,7 +23,9 @@ def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     name, names = url.get("rule"), list(rulebook.rules())
     if name not in names:
         browser.show(h.p(".lessons-lead")["Choose a TOSA rule to see a tiny graph that breaks it, and its repair."])
-        browser.show(h.div(".rule-index")[map(_family, rulebook.families())])
+        words = url.search_field("find", "Search the rules")
+        sections = {family.title: matching_entries(_entries(family), words) for family in rulebook.families()}
+        browser.show(index(sections, "No rule matches."))
         return
     with toolbar:
         url.select("Rule", names, name, lambda chosen: url.go(rule=chosen))
@@ -32,26 +34,22 @@ def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     _example(memory.memoize(("rule", name), partial(rulebook.example, name)))
 
 
-def _family(family: rulebook.Family) -> h.Element:
-    links = (h.div(".link", link_attributes(rule=name), title=rule.why)[name] for name, rule in family.rules.items())
-    return h.section[h.h4[family.title], links]
+def _entries(family: rulebook.Family) -> list[IndexEntry]:
+    return [IndexEntry(name, rule.why, link_attributes(rule=name)) for name, rule in family.rules.items()]
 
 
 def _example(example: rulebook.Example) -> None:
     kind = "ERROR_IF: a backend must reject the graph" if example.is_errorif else "REQUIRE: the result is unpredictable"
     browser.show(h.p[h.b(".rule-title")[example.name], h.span(".tag")[kind]], h.p[example.why])
-    specimens = {"Broken": (example.broken, example.broken_files), "Repaired": (example.fixed, example.fixed_files)}
-    for column, (title, (report, files)) in zip(st.columns(2), specimens.items(), strict=True):
+    specimens = {"Broken": example.broken, "Repaired": example.fixed}
+    for column, (title, report) in zip(st.columns(2), specimens.items(), strict=True):
         with column, st.container(key=f"specimen-{title}"):
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 steps = title == "Repaired" and h.span(".steps")[f"{listed(example.steps)}."]
                 browser.show(h.p(".specimen")[h.b[title], " ", chip(str(report.outcome)), " ", steps])
-                st.button("Inspect", key=f"inspect-{title}", type="tertiary", on_click=partial(_inspect, files))
+                inspect = partial(url.go, example=f"{title.lower()}/{example.name}")
+                st.button("Inspect", key=f"inspect-{title}", type="tertiary", on_click=inspect)
             inspection = Inspection(report)
             browser.graph(str(graph_svg(inspection, inspection.entry, _PANEL)), example.name, key=title)
     finding = next(finding for finding in example.broken.findings if finding.rule == example.name)
     browser.show(h.div(".unlinked")[finding_card(Inspection(example.broken), finding)])
-
-
-def _inspect(files: Callable[[], dict[str, bytes]]) -> None:
-    open_files(files())

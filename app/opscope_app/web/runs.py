@@ -1,6 +1,6 @@
 """A visitor's runs in the background. Starting one of a kind stops the last of that kind."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ import streamlit as st
 
 from opscope_app.harness.background import Background
 from opscope_app.harness.walk import Walk
+from opscope_app.installation import asset
 from opscope_app.web import browser, memory
 
 T = TypeVar("T")
@@ -31,34 +32,37 @@ def discard(kind: str) -> None:
         run[1].stop()
 
 
-def watch(run: Background[Any], show: Callable[[], None] = lambda: None) -> None:
-    """Shows something again and again while a run goes on, and draws the whole page again when it ends."""
+def refresh_soon(name: str) -> None:
+    """Draws the page again, or the fragment that it is in, at the next moment when the visitor is doing nothing."""
+    ticker = st.components.v2.component("ticker", js=asset("ticker.js"))
+    ticker(key=f"ticker-{name}", on_tick_change=lambda: None)
 
-    @st.fragment(run_every=0.7)
+
+def refresh_at_end(run: Background[Any]) -> None:
+    @st.fragment
     def poll() -> None:
         if not run.is_running:
             st.rerun()
-        show()
+        refresh_soon("end")
 
     if run.is_running:
         poll()
-    else:
-        show()
 
 
-def progress(kind: str, run: Background[T], summary: Callable[[Sequence[T]], h.Node]) -> None:
-    """A row with a summary of the results so far, and the way to stop the run or to start it again."""
+def progress(kind: str, run: Background[T], summary: Callable[[list[T]], h.Node]) -> None:
+    """A row with a summary of the results so far, and the way to stop the run or to start it again.
 
-    def row() -> None:
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="progress"):
-            browser.show(summary(list(run.results)), run.is_stopped and h.span(".muted")["Stopped before the end."])
-            if run.is_running:
-                st.progress(run.share_done, width=240)
-                st.button("Stop", on_click=run.stop)
-            else:
-                st.button("Run again", on_click=partial(_start_afresh, kind))
-
-    watch(run, row)
+    It keeps the page up to date, and so comes before anything else that reads the results.
+    """
+    is_running = run.is_running
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="progress"):
+        browser.show(summary(list(run.results)), run.is_stopped and h.span(".muted")["Stopped before the end."])
+        if is_running:
+            st.progress(run.share_done, width=160)
+            st.button("Stop", on_click=run.stop)
+            refresh_soon(kind)
+        else:
+            st.button("Run again", on_click=partial(_start_afresh, kind))
 
 
 def _start_afresh(kind: str) -> None:

@@ -1,17 +1,17 @@
 """The case that the URL names, run as the visitor has set it up, and what is selected in it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TypeVar, cast
-
-import streamlit as st
+from typing import TypeVar
 
 from opscope_app.harness.actuals import Actual
+from opscope_app.harness.outputs import Found
 from opscope_app.harness.tensors import run_with_files
 from opscope_app.present.inspection import Inspection, OperatorView, Scope, TensorView
-from opscope_app.web import memory, url
-from opscope_app.web.opening import OpenTests
+from opscope_app.web import memory, shelf, url
+from opscope_app.web.opening import OpenTests, live_backend
+from opscope_app.web.suite_outputs import found_for
 from opscope_converters import Entry
 from opscope_converters.io.files import File
 from opscope_engine import Report
@@ -62,15 +62,37 @@ class Study:
     def file_title(self) -> str:
         return f"{self.open_tests.title}: {self.inner_path}" if self.open_tests.is_suite else self.open_tests.title
 
-    @property
-    def own_inputs(self) -> dict[str, File]:
-        """The visitor's own input files, by name. Callers change the mapping."""
-        return cast(dict[str, File], st.session_state.setdefault("own-inputs", {}).setdefault(self.case_key, {}))
+    @cached_property
+    def found_in_suite(self) -> Found | None:
+        return found_for(self.open_tests, self.inner_path, self.entry)
+
+    @cached_property
+    def own_inputs(self) -> Mapping[str, File]:
+        """Files that replace the test's inputs, by name: those beside a backend's outputs, and the visitor's."""
+        return {**(self.found_in_suite.inputs if self.found_in_suite else {}), **self.brought_inputs}
 
     @property
-    def actuals(self) -> list[Actual]:
-        """The visitor's files of a backend's tensors. Callers change the list."""
-        return cast(list[Actual], st.session_state.setdefault("actuals", {}).setdefault(self.case_key, []))
+    def brought_inputs(self) -> Mapping[str, File]:
+        return shelf.get(self.shelf_key("own_inputs")) or {}
+
+    @property
+    def actuals(self) -> Sequence[Actual]:
+        """The visitor's files of a backend's tensors."""
+        return shelf.get(self.shelf_key("own_actuals")) or ()
+
+    def keep_inputs(self, files: Mapping[str, File]) -> None:
+        self._keep("own_inputs", files, list(files.values()))
+
+    def keep_actuals(self, actuals: Sequence[Actual]) -> None:
+        self._keep("own_actuals", actuals, [file for _, file in actuals])
+
+    def shelf_key(self, parameter: str) -> Hashable:
+        return parameter, self.open_tests.key, self.inner_path, self.entry.name
+
+    def _keep(self, parameter: str, value: object, files: Sequence[File]) -> None:
+        """The URL notes that there are some, so that the page can say when they have expired."""
+        shelf.keep(self.shelf_key(parameter), value, sum(len(file.read()) for file in files))
+        url.go(**{parameter: 1 if files else None})
 
     @property
     def size_in_bytes(self) -> int:
@@ -78,6 +100,8 @@ class Study:
 
     def is_about_backend(self, view: str) -> bool:
         """Whether a view gives a backend's verdict, where there is one, in place of that on opscope's own run."""
+        if live_backend() and not (self.actuals or url.get("actual") or url.get("dumps")):  # it runs the edits too
+            return view != "engines"
         return view in ("compare", "layers") or not (self.edits or view in ("why", "what-if", "engines"))
 
     def original_report(self) -> Report:

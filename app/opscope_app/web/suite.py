@@ -12,8 +12,8 @@ from opscope_app.harness.filters import FACETS, choices, matching
 from opscope_app.harness.lines import Line, RunJob
 from opscope_app.harness.walk import Walk
 from opscope_app.present.figures.links import link_attributes
-from opscope_app.present.figures.suite import case_table, pass_map, tally
-from opscope_app.web import browser, memory, runs, triage, url
+from opscope_app.present.figures.suite import case_table, in_map_cell, pass_map, tally
+from opscope_app.web import browser, runs, triage, url
 from opscope_app.web.opening import OpenTests
 from opscope_engine.ir.wording import counted
 
@@ -35,12 +35,17 @@ def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     with heading:
         runs.progress("suite", run, lambda lines: tally((line.status for line in lines), is_filter=True))
     chosen = {facet: url.get(facet) for facet in FACETS if url.get(facet)}
-    _filters(run, chosen)
-    runs.watch(run, partial(_results, open_tests, run, part, chosen))
+    _filters(run)
+    _results(open_tests, run, part, chosen)
 
 
 def _results(open_tests: OpenTests, run: Background[Line], part: str, chosen: Mapping[str, str]) -> None:
     lines = matching(list(run.results), url.get("search"), chosen)
+    if (cell := url.get("tested")) and part != "map":
+        lines = in_map_cell(lines, cell)
+        operator, _, type_name = cell.rpartition(":")
+        everything = h.span(".link", link_attributes(tested=None))["Show all"]
+        browser.show(h.p(".muted")[f"The map's cell for {operator} on {type_name or 'no type'}. ", everything])
     if not lines:
         browser.remark("No case matches so far." if run.is_running else "No case matches.")
     elif part == "map":
@@ -50,18 +55,17 @@ def _results(open_tests: OpenTests, run: Background[Line], part: str, chosen: Ma
         _table(open_tests, lines, is_whole=not run.is_running)
 
 
-def _filters(run: Background[Line], chosen: Mapping[str, str]) -> None:
+def _filters(run: Background[Line]) -> None:
     lines = list(run.results)
-    options = memory.memoize(("choices", run, len(lines)), lambda: {facet: choices(lines, facet) for facet in FACETS})
-    with st.container(horizontal=True, wrap=False):
-        search = url.widget_arguments("search", url.get("search"), lambda text: url.go(search=text or None))
-        st.text_input("Search", placeholder="Search", icon=":material/search:", label_visibility="collapsed", **search)
+    options = {facet: choices(lines, facet) for facet in FACETS}
+    with st.container(horizontal=True, key="filters"):
+        url.search_field("search", "Search")
         for facet, values in options.items():
             title, listed = "rule" if facet == "broken" else facet, [*dict.fromkeys(["", *values, url.get(facet)])]
             text = partial(lambda title, value: value or f"Any {title}", title)
             url.select(f"Filter by {title}", listed, url.get(facet), partial(_choose, facet), text)
-        cleared = dict.fromkeys((*FACETS, "search"))
-        st.button("Clear", disabled=not (chosen or url.get("search")), on_click=url.go, kwargs=cleared)
+        cleared = dict.fromkeys((*FACETS, "search", "tested"))
+        st.button("Clear", disabled=not any(map(url.get, cleared)), on_click=url.go, kwargs=cleared)
 
 
 def _choose(facet: str, value: str) -> None:

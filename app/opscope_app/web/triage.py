@@ -1,6 +1,7 @@
 """A backend's failures on a whole suite, grouped by their causes."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from typing import Literal
 
@@ -8,15 +9,18 @@ import htpy as h
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from opscope_app.harness.backends.backend import Backend
 from opscope_app.harness.causes import Group, grouped, headline
 from opscope_app.harness.outputs import Outputs
-from opscope_app.harness.triage import TriageJob, TriageLine
+from opscope_app.harness.triage import LiveTriageJob, TriageJob, TriageLine
 from opscope_app.harness.walk import Walk
 from opscope_app.present.figures.suite import tally
+from opscope_app.present.reports.triage_page import triage_page
+from opscope_app.present.reports.triage_text import search_rows
 from opscope_app.present.variants import case_title
-from opscope_app.web import browser, memory, runs, url
-from opscope_app.web.backend import FROM_THE_SUITE, suite_outputs
-from opscope_app.web.opening import OpenTests, allows_local_paths, uploaded_collection
+from opscope_app.web import browser, memory, runs, shelf, url
+from opscope_app.web.opening import OpenTests, allows_local_paths, live_backend
+from opscope_app.web.suite_outputs import FROM_THE_SUITE, keep_outputs, suite_outputs
 from opscope_engine.ir.wording import counted
 
 _INVITATION = (
@@ -28,28 +32,46 @@ _MOST_LISTED = 100
 
 
 def show(open_tests: OpenTests, heading: DeltaGenerator) -> None:
-    outputs = suite_outputs(open_tests)
-    if outputs is None or outputs.problem or outputs.is_lone:
+    backend = live_backend() if url.get("live") else None
+    outputs = None if backend else suite_outputs(open_tests)
+    if backend:
+        run = runs.current_run("triage", (open_tests.key, backend), partial(_live_walk, open_tests, backend))
+    elif outputs and not (outputs.problem or outputs.is_lone):
+        job = TriageJob(Outputs(outputs, open_tests.collection))
+        run = runs.current_run("triage", (open_tests.key, outputs), lambda: Walk(open_tests.collection, job))
+    else:
         if outputs:
             browser.remark(f"That cannot be triaged: {outputs.problem or 'it is no folder or archive'}.", "problem")
-        browser.remark(_INVITATION, "")
+        elif url.get("own_outputs") and shelf.get(("own_outputs", open_tests.key)) is None:
+            browser.remark(f"Your backend's outputs have expired: {shelf.EXPIRY}. Add them again.", "warning")
         _intake(open_tests)
         return
-    job = TriageJob(Outputs(outputs, open_tests.collection))
-    run = runs.current_run("triage", (open_tests.key, outputs), lambda: Walk(open_tests.collection, job))
     with heading:
-        runs.progress("triage", run, lambda so_far: tally(line.status for line in so_far))
+        runs.progress("triage", run, lambda so_far: ["Your backend: ", tally(line.status for line in so_far)])
         st.button("Other outputs", on_click=partial(_forget, open_tests))
-    lines = list(run.results)
     if run.is_running:
         browser.remark("The causes appear when every case has been judged, or when you stop.")
-    else:
-        browser.show(h.h3[headline(lines)], [_group_card(open_tests, group) for group in grouped(lines)])
+        return
+    lines = list(run.results)
+    remarks = list(search_rows(lines, outputs, is_whole=not run.is_stopped)) if outputs else []
+    page = partial(triage_page, lines, open_tests.title, remarks)
+    heading.download_button("Report", page, "triage.html", on_click="ignore", help="One HTML page, to share")
+    browser.show(
+        h.h3[headline(lines)],
+        [_group_card(open_tests, group, is_live=backend is not None) for group in grouped(lines)],
+        bool(remarks) and h.pre(".muted")["\n".join(remarks).replace(" as --actual", "")],
+    )
 
 
-def _group_card(open_tests: OpenTests, group: Group) -> h.Element:
+def _live_walk(open_tests: OpenTests, backend: Backend) -> Walk[TriageLine]:
+    """A copy has processes of its own, so the inspector need not wait for the suite."""
+    own = copy(backend)
+    return Walk(open_tests.collection, LiveTriageJob(own), backend=own)
+
+
+def _group_card(open_tests: OpenTests, group: Group, *, is_live: bool) -> h.Element:
     def link(line: TriageLine) -> h.Element:
-        view = {"view": "compare", "actual": FROM_THE_SUITE} if line.assessed else {}
+        view = {"view": "compare"} if is_live else {"view": "compare", "actual": FROM_THE_SUITE}
         return h.span(".link", open_tests.link_to(line.file, line.case, **view), title=line.file)[
             case_title(line.file, line.case)
         ]
@@ -67,6 +89,11 @@ def _group_card(open_tests: OpenTests, group: Group) -> h.Element:
 
 
 def _intake(open_tests: OpenTests) -> None:
+    if backend := live_backend():
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.button("Run the suite on your backend", type="primary", on_click=partial(url.go, live=1))
+            browser.show(h.code[backend.name])
+    browser.remark(_INVITATION, "")
     uploads: dict[str, Literal[False, "directory"]] = {"A folder of outputs": "directory", "Or an archive of it": False}
     for column, (label, mode) in zip(st.columns(2), uploads.items(), strict=True):
         key = f"outputs-{mode}"
@@ -79,14 +106,12 @@ def _intake(open_tests: OpenTests) -> None:
 
 
 def _take(open_tests: OpenTests, key: str) -> None:
-    if brought := st.session_state[key]:
-        files = {upload.name: upload.getvalue() for upload in (brought if isinstance(brought, list) else [brought])}
-        st.session_state["uploaded-outputs"] = {open_tests.key: uploaded_collection(files)}
-        url.go(outputs=None)
+    if files := shelf.take_uploads(key):
+        keep_outputs(open_tests, files)
 
 
 def _forget(open_tests: OpenTests) -> None:
-    st.session_state.pop("uploaded-outputs", None)
+    keep_outputs(open_tests, {})
     runs.discard("triage")
     memory.forget()
-    url.go(outputs=None)
+    url.go(live=None)

@@ -9,10 +9,10 @@ from opscope_app.harness.filters import FACETS
 
 T = TypeVar("T")
 
-SOURCES = ("sample", "path", "upload")
+SOURCES = ("sample", "path", "upload", "example")
 _SLICE = ("axes", "at", "cell", "slices", "terms")
 _SELECTION = ("block", "op", "tensor", *_SLICE)
-_CASE = (*_SELECTION, "edits", "actual", "dumps", "by_position")
+_CASE = (*_SELECTION, "edits", "actual", "dumps", "by_position", "own_inputs", "own_actuals")
 # What no longer makes sense once a parameter changes.
 _OUTDATES: Mapping[str, tuple[str, ...]] = {
     "file": ("case", *_CASE),
@@ -22,7 +22,8 @@ _OUTDATES: Mapping[str, tuple[str, ...]] = {
     "tensor": ("op", *_SLICE),
     "at": ("cell",),
     "cell": ("at",),
-    **dict.fromkeys((*FACETS, "search"), ("start",)),
+    "rule": ("block",),
+    **dict.fromkeys((*FACETS, "search", "tested"), ("start",)),
 }
 # Selecting something leads to the view that shows it, unless the present view does.
 _VIEWS = {"op": ("operator", "source", "what-if"), "tensor": ("values", "source", "what-if", "compare")}
@@ -65,6 +66,21 @@ def select(
 ) -> None:
     arguments = widget_arguments(label.lower().replace(" ", "-"), value, change)
     st.selectbox(label, options, format_func=text, label_visibility="collapsed", **arguments, **look)
+
+
+def search_field(name: str, placeholder: str) -> str:
+    """It is set only when the URL differs, so that a page which is drawn again does not undo what is being typed."""
+    if st.session_state.get(name) != get(name):
+        st.session_state[name] = get(name)
+    st.text_input(
+        placeholder,
+        placeholder=placeholder,
+        icon=":material/search:",
+        label_visibility="collapsed",
+        key=name,
+        on_change=lambda: go(**{name: st.session_state[name] or None}),
+    )
+    return get(name)
 
 
 def steppers(name: str, values: Sequence[str], value: str) -> None:

@@ -58,7 +58,7 @@ def export(
         from opscope_app.present.reports.html import html_report
 
         assessment = assess(report, read_actuals(report, actuals)) if actuals else None
-        write_whole(html, html_report(Inspection(report), Path(entry.file).name, assessment))
+        write_whole(html, html_report(Inspection(report), Path(entry.file).name, assessment, seed=seed))
         say(f"Wrote {html}.")
     if onnx:
         _export_onnx(report, onnx, opset)

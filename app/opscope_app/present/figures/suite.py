@@ -23,7 +23,7 @@ def tally(statuses: Iterable[str], is_filter: bool = False) -> h.Node:
 
 def case_table(lines: Sequence[Line], link: Callable[[Line], dict[str, str]]) -> h.Element:
     return h.table(".rows.cases")[
-        h.tr[[h.th[title] for title in ("Verdict", "Case", "Format", "Operator", "Type", "What happened")]],
+        h.tr[[h.th[title] for title in ("opscope's run", "Case", "Format", "Operator", "Type", "What happened")]],
         [
             h.tr(link(line))[
                 h.td[chip(line.status)],
@@ -53,6 +53,11 @@ def pass_map(lines: Iterable[Line]) -> h.Element:
     return h.table(".map")[h.thead[h.tr[h.th, [h.th[name or "none"] for name in types]]], h.tbody[rows]]
 
 
+def in_map_cell(lines: Iterable[Line], cell: str) -> list[Line]:
+    """`cell` is OPERATOR:TYPE."""
+    return [line for line in lines if line.operators and f"{line.operators[0]}:{line.data_type}" == cell]
+
+
 def _failures(counts: Counter[str]) -> int:
     return counts.total() - counts["pass"] - counts["unchecked"]
 
@@ -64,5 +69,5 @@ def _cell(op: str, type_name: str, counts: Counter[str]) -> h.Element:
     if _failures(counts):
         tone = f"color-mix(in srgb, #e66101 {35 + 55 * _failures(counts) // judged}%, transparent)"
     title = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
-    link = link_attributes(operator=op, type=type_name or None, part=None)
+    link = link_attributes(tested=f"{op}:{type_name}", part=None)
     return h.td(link, style=f"background:{tone}", title=title)[f"{counts['pass']:,}/{counts.total():,}"]

@@ -17,17 +17,20 @@ from opscope_app.present.figures.slicing import Slicing
 from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.figures.verdict import banner, finding_card, judgement_card
 from opscope_app.present.inspection import Inspection
-from opscope_engine import Assessment
+from opscope_engine import Assessment, Report
+from opscope_engine.explain.assess import assess_expected
+from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.wording import listed
 from opscope_engine.judge.sentence import verdict_sentence
+from opscope_engine.transform.repair import can_repair, repair
 
 _MOST_TENSORS, _MOST_BLOCKS, _MOST_FINDINGS = 24, 8, 100
 _NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 
 
 def html_report(
-    inspection: Inspection, file: str, assessment: Assessment | None = None, edits: Sequence[Edit] = ()
+    inspection: Inspection, file: str, assessment: Assessment | None = None, edits: Sequence[Edit] = (), seed: int = 0
 ) -> bytes:
     report = inspection.report
     scopes = [scope for name in report.case.graph.blocks if (scope := inspection.first_run(name))]
@@ -45,7 +48,9 @@ def html_report(
         assessment_banner(assessment) if assessment else banner(report, file),
         h.p(".muted")[f"opscope's own run of {file}. {verdict_sentence(report)}."] if assessment else None,
         h.p(".muted")[" ".join(report.notes), bool(edits) and f" The file's graph is edited: {listed(edits)}."],
-        assessment_card(assessment, "The backend") if assessment else None,
+        bool(report.synthetic) and h.p(".muted")[f"The values of {listed(report.synthetic)} come from seed {seed}."],
+        assessment_card(assessment, "The backend") if assessment else _expected_values_card(report),
+        _repair_card(report),
         [finding_card(inspection, finding) for finding in report.findings[:_MOST_FINDINGS]],
         [judgement_card(name, comparison) for name, comparison in report.comparisons.items() if not assessment],
         [
@@ -56,6 +61,20 @@ def html_report(
         next(shown, None) is not None and h.p(".muted")[f"Only the first {_MOST_TENSORS} tensors are shown."],
     ]
     return str(h.html(lang="en")[head, body]).encode(errors="replace")
+
+
+def _expected_values_card(report: Report) -> h.Node:
+    if report.findings or report.synthetic or all(comparison.passed for comparison in report.comparisons.values()):
+        return None
+    return assessment_card(assess_expected(report), "The file's expected values, taken for a backend's")
+
+
+def _repair_card(report: Report) -> h.Node:
+    if report.outcome is not Outcome.ERROR or not can_repair(report.case):
+        return None
+    if (found := repair(report.case)) is None:
+        return h.p(".muted")["opscope finds no small change that makes this graph valid."]
+    return h.section(".card")[h.b["Repair: "], f"{listed(found.edits)}. Checked: the graph then runs."]
 
 
 def _displays(inspection: Inspection, assessment: Assessment | None) -> Iterator[TensorDisplay]:

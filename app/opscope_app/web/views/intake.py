@@ -7,7 +7,7 @@ import streamlit as st
 
 from opscope_app.harness.actuals import Matching
 from opscope_app.harness.writing import zipped
-from opscope_app.web import browser, url
+from opscope_app.web import browser, shelf, url
 from opscope_app.web.judgement import Judgement, user_rule
 from opscope_app.web.opening import allows_local_paths
 from opscope_app.web.study import Study
@@ -81,14 +81,14 @@ def _take(study: Study, judgement: Judgement | None, address: str | None, key: s
     brought = st.session_state[key]
     if not brought:
         return
-    if isinstance(brought, str):
-        file = holding("the pasted text", brought.encode(errors="replace"))
-    elif len(brought) == 1:
-        file = holding(brought[0].name, brought[0].getvalue())
-    else:
-        file, address = holding("the upload", zipped({upload.name: upload.getvalue() for upload in brought})), None
+    files = (
+        {"the pasted text": brought.encode(errors="replace")} if isinstance(brought, str) else shelf.take_uploads(key)
+    )
+    if len(files) > 1:
+        files, address = {"the upload": zipped(files)}, None
+    file = holding(*files.popitem())
     refused = judgement.refusals if judgement else {}
-    study.actuals[:] = [*(actual for actual in study.actuals if actual not in refused), (address, file)]
+    study.keep_actuals([*(actual for actual in study.actuals if actual not in refused), (address, file)])
     st.session_state["intakes"] += 1
     url.go(tensor=None, by_position=None)
 
@@ -102,5 +102,5 @@ def _set_limit(name: str, value: float | None) -> None:
 
 
 def _forget(study: Study) -> None:
-    study.actuals.clear()
+    study.keep_actuals(())
     url.go(actual=None, dumps=None, by_position=None, view="compare")

@@ -1,19 +1,25 @@
 """Why the verdict is what it is: the broken rules and their repair, or how the outputs were judged."""
 
+from collections.abc import Sequence
 from functools import partial
+from pathlib import PurePath
 
 import htpy as h
 import streamlit as st
 
+from opscope_app.harness.exporting import case_as_run
+from opscope_app.harness.tensors import run_with_files
 from opscope_app.harness.writing import zipped
 from opscope_app.present.figures.diagnosis import assessment_card
 from opscope_app.present.figures.verdict import finding_card, judgement_card
 from opscope_app.web import browser, url
 from opscope_app.web.changes import fix_link
+from opscope_app.web.downloads import download_name
 from opscope_app.web.study import Study
 from opscope_converters.formats import write_test, writers_of
 from opscope_engine.explain.assess import assess_expected
-from opscope_engine.ir.case import Case, Outcome
+from opscope_engine.ir.case import Outcome
+from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.wording import listed
 from opscope_engine.transform.editing import encode_edits
 from opscope_engine.transform.repair import can_repair, repair
@@ -53,11 +59,19 @@ def _repair(study: Study) -> None:
         st.button("Apply the repair", type="primary", on_click=partial(url.go, edits=edits, view=view))
         with st.popover("Download", key="repaired"):
             for format in writers_of(found.case):
-                _offer_test(found.case, format.file_name)
+                _offer_test(study, found.edits, format.file_name)
 
 
-def _offer_test(case: Case, name: str) -> None:
+def _offer_test(study: Study, fixes: Sequence[Edit], name: str) -> None:
+    """With the seed and the inputs that the page has."""
+    edits, inputs = (*study.edits, *fixes), study.own_inputs
+    stem, ending = f"{download_name(study)}-repaired", "".join(PurePath(name).suffixes)
+
+    def files() -> dict[str, bytes]:
+        report = run_with_files(study.entry, inputs, seed=study.seed, edits=edits)
+        return write_test(case_as_run(report, has_other_inputs=bool(inputs)), name)
+
     download = partial(st.download_button, on_click="ignore")
     with st.container(horizontal=True, wrap=False):
-        download(name, lambda: write_test(case, name)[name], name)
-        download("With desc.json and inputs", lambda: zipped(write_test(case, name)), "repaired.zip", key=f"zip {name}")
+        download(name, lambda: files()[name], stem + ending)
+        download("With desc.json and inputs", lambda: zipped(files()), f"{stem}{ending}.zip", key=f"zip {name}")
