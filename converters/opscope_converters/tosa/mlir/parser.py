@@ -160,7 +160,7 @@ class Parser(AttributeParser):
         self._attributes(operation)
         if operands := self._values():
             self._attributes(operation)
-            types = []
+            types: list[Type] = []
             while self.accept("," if types else ":"):
                 types += self.types()
             operation.operands = _with_types(operands, types)
