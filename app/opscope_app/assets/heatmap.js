@@ -111,6 +111,9 @@ class Heatmap {
     const place = (cell) => [((cell - first) % columns.count) * w, Math.floor((cell - first) / columns.count) * h];
     const canvas = make("canvas", { width: columns.count, height: rows.count, style: `width: ${width}px; height: ${height}px` });
     const lines = Math.min(w, h) < 7 ? [] : [...sequence(columns.count + 1).map((n) => `M${n * w} 0v${height}`), ...sequence(rows.count + 1).map((n) => `M0 ${n * h}h${width}`)];
+    const blockOf = (axis, n) => Math.floor((axis.start + n * axis.step) / axis.blockSize);
+    const blockStarts = (axis) => (axis.step < axis.blockSize ? sequence(axis.count - 1, 1).filter((n) => blockOf(axis, n) > blockOf(axis, n - 1)) : []);
+    const blocks = [...blockStarts(columns).map((n) => `M${n * w} -3v${height + 6}`), ...blockStarts(rows).map((n) => `M-3 ${n * h}h${width + 6}`)];
     const font = w >= Math.min(this.longest, 5) * CHARACTER + 3 ? 10.5 : 8.8;
     const labels = sequence(isLabelled ? this.tileSize : 0, first).filter((cell) => elements[cell] >= 0).map((cell) => {
       const [x, y] = place(cell), text = shorten(this.panel.texts[cell], Math.floor((w - 1) / (font * 0.58)));
@@ -120,6 +123,7 @@ class Heatmap {
     const [lit, chosen] = [make("path", { class: "lit" }), make("path", { class: "chosen" })];
     const overlay = make("svg", { width, height },
       make("path", { class: "lines", d: lines.join("") }),
+      make("path", { class: "blocks", d: blocks.join("") }),
       make("path", { class: "wrong", d: wrong.map((cell) => `M${place(cell)}h${corner}l${-corner} ${corner}z`).join("") }),
       make("g", { class: "labels", "font-size": font }, ...labels.map(([, label]) => label)),
       this.fitted.shown === 1 && this.ticks(), lit, chosen);

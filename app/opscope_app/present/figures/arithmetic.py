@@ -19,7 +19,7 @@ def arithmetic_card(inspection: Inspection, shown: TensorDisplay, cell: tuple[in
     named = inspection.with_labels
     result = f"{named(shown.view.address)}{bracketed(cell)} = {number(found.value)}"
     rows = [definitions({label: h.pre[named(text)]}) for label, text in found.steps]
-    if shown.has_real_values:
+    if shown.has_real_values and shown.scales is None:  # the trace itself shows a block's scale
         offset = np.array([np.ravel_multi_index(cell, shown.values.shape) if cell else 0])
         real = shown.real_values(np.array([found.value]), offset)[0]
         rows.append(definitions({"real value": h.pre[f"{number(found.value)} stands for {real:.6g}"]}))

@@ -29,14 +29,18 @@ class Panel(Struct, rename="camel"):
     is_difference: bool = False
 
 
-class Axis(Struct):
-    """The rows or the columns of a tile. `axis` is the tensor's, and the indices are `start + n * step`."""
+class Axis(Struct, rename="camel"):
+    """The rows or the columns of a tile. `axis` is the tensor's, and the indices are `start + n * step`.
+
+    With a `block_size`, a line parts each block of that many indices from the next.
+    """
 
     name: str
     axis: int | None
     start: int
     step: int
     count: int
+    block_size: int = 0
 
 
 class Sources(Struct, rename="camel"):

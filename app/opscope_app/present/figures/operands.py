@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from opscope_app.present.figures.heatmap import Grid, Sources
-from opscope_app.present.figures.panels import TensorDisplay
+from opscope_app.present.figures.panels import TensorDisplay, block_scales
 from opscope_app.present.figures.slicing import Cells, cells_holding
 from opscope_app.present.inspection import Inspection
 from opscope_engine import Report
@@ -44,7 +44,7 @@ def operand_grids(
     elements = result.elements.ravel()
     positions = traced.start + np.flatnonzero(elements[traced.start : traced.stop] >= 0)
     displays = [
-        (TensorDisplay(view, values, as_real=as_real), links)
+        (TensorDisplay(view, values, as_real=as_real, scales=block_scales(report, view)), links)
         for operand, links in SourceMap(report, address).links(elements[positions]).items()
         if (view := inspection.tensor(operand)) and (values := report.values(operand)) is not None
     ]

@@ -8,7 +8,7 @@ import numpy as np
 import streamlit as st
 
 from opscope_app.present.figures.errors import mismatch_sums
-from opscope_app.present.figures.panels import TensorDisplay
+from opscope_app.present.figures.panels import TensorDisplay, block_scales
 from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.inspection import TensorView
 from opscope_app.web import browser, url
@@ -17,6 +17,7 @@ from opscope_app.web.study import Study
 from opscope_app.web.views import stage
 from opscope_app.web.views.heatmaps import choose_cells, options_row, tensor_picker
 from opscope_engine import Report
+from opscope_engine.ir.dtypes import Array
 from opscope_engine.opdef.tolerance import Comparison
 
 
@@ -32,8 +33,7 @@ def show(study: Study) -> None:
         comparison = study.report.comparisons.get(view.address)
         shown = show_tensor(study, view, study.report, comparison, ("Expected", "Computed"))
     if shown:
-        values = shown.comparison.actual if shown.comparison else shown.values
-        summarize = partial(_statistics, replace(shown, values=values))
+        summarize = partial(_statistics, shown.of_actual())
         browser.show(study.memoize(("statistics", view.address, shown.comparison, shown.as_real), summarize))
 
 
@@ -44,7 +44,9 @@ def show_backend_tensor(
     layer, comparisons = judgement.layer(view.address), judgement.assessment.comparisons if judgement.assessment else {}
     run = layer_run(study, judgement, layer) if layer else judgement.report
     titles = ("Reference", "Your backend")
-    return show_tensor(study, view, run, comparisons.get(view.address), titles, always_compare=always_compare)
+    of_scales = comparisons.get(view.scope.prefix + view.tensor.scale) if view.tensor.scale else None
+    comparison, scales = comparisons.get(view.address), of_scales.actual if of_scales else None
+    return show_tensor(study, view, run, comparison, titles, always_compare=always_compare, actual_scales=scales)
 
 
 def show_tensor(
@@ -55,6 +57,7 @@ def show_tensor(
     titles: tuple[str, str],
     *,
     always_compare: bool = False,
+    actual_scales: Array | None = None,
 ) -> TensorDisplay | None:
     controls = st.container(horizontal=True, vertical_alignment="center", wrap=False, key="heatmap-controls")
     with controls:
@@ -67,6 +70,9 @@ def show_tensor(
     if comparison and comparison.problem:
         browser.remark(f"In {view.title}, {comparison.problem}.", "problem")
     shown, options = TensorDisplay(view, values, titles=titles).against(comparison), None
+    if (scales := block_scales(run, view)) is not None:
+        fits = actual_scales is not None and actual_scales.shape == scales.shape
+        shown = replace(shown, scales=scales, actual_scales=actual_scales if fits else None)
     has_tolerance = shown.comparison is not None and study.memoize(
         comparison, partial(_uses_tolerance, shown.comparison)
     )
