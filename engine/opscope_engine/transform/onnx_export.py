@@ -17,7 +17,7 @@ from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.report import Report
 from opscope_engine.tape import Tape
-from opscope_engine.tape.primitives.wires import Circuit, OnnxGraph, OnnxNode, Wire
+from opscope_engine.tape.primitives.wires import CautiousCircuit, OnnxGraph, OnnxNode, Wire
 
 _OLDEST_OPSET = 17
 # Protocol buffers hold less than 2 GiB, nodes included.
@@ -57,7 +57,7 @@ def data_set(report: Report, model: bytes) -> dict[str, bytes]:
     }
 
 
-class _GuardedCircuit(Circuit):
+class _GuardedCircuit(CautiousCircuit):
     """A circuit for runtimes other than opscope's own sessions.
 
     By default onnxruntime fuses nodes. It would sum a transposed matrix times a vector

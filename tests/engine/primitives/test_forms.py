@@ -15,6 +15,7 @@ from opscope_engine.execute.runtimes import ort_engine
 from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, INT4, INT8, INT16, INT32, INT48, INT64, UINT8, UINT16
 from opscope_engine.ir.window import window_of
 from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives.wires import CautiousCircuit
 from tests.engine.primitives.steps import ALL, ELEMENTWISE, KINDS, Call, calls, edges, seeded
 
 
@@ -41,6 +42,13 @@ def test_functions_agree_on_every_pair_of_edge_values(name):
     count, types = ELEMENTWISE[name]
     for dtype in types:
         Call(getattr(p, name), [(dtype, x) for x in np.meshgrid(*[edges(dtype)] * count)]).assert_forms_agree()
+
+
+def test_the_forms_for_older_onnxruntimes_agree(monkeypatch):
+    monkeypatch.setattr(ort_engine, "CIRCUIT", CautiousCircuit)
+    pairs = [(INT64, x) for x in np.meshgrid(edges(INT64), edges(INT64))]
+    for primitive in (p.minimum, p.maximum, p.shift_right):
+        Call(primitive, pairs).assert_forms_agree()
 
 
 @pytest.mark.parametrize("exponent", [0, 0.5, 1, 2, 3, -1])

@@ -16,12 +16,14 @@ import onnxruntime as ort
 from opscope_engine.execute.runtimes.onnx_model import emit, model_of
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.tape import Tape
-from opscope_engine.tape.primitives.wires import Circuit, OnnxGraph, Wire
+from opscope_engine.tape.primitives.wires import CautiousCircuit, Circuit, OnnxGraph, Wire
 
 _FATAL_ONLY = 4
 # Together these bound the memory that sessions hold.
 _SESSIONS_KEPT = 512
 _STEPS_IN_A_SESSION = 96
+
+CIRCUIT = Circuit if tuple(map(int, ort.__version__.split(".")[:2])) >= (1, 32) else CautiousCircuit
 
 ort.set_default_logger_severity(_FATAL_ONLY)
 
@@ -58,7 +60,7 @@ def run_steps(tape: Tape, indices: Sequence[int], given: Mapping[int, Array], wa
 
 
 def _run_together(tape: Tape, indices: Sequence[int], given: Mapping[int, Array], wanted: Sequence[int]) -> list[Array]:
-    g = Circuit()
+    g = CIRCUIT()
     wires = {index: g.constant(array, tape.steps[index].types.result.dtype.carrier) for index, array in given.items()}
     emit(g, tape, indices, wires)
     outputs: list[Wire] = []

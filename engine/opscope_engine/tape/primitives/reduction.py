@@ -67,7 +67,7 @@ class Reduce(Primitive):
         elif self.combine is Combine.SUM:
             # ReduceSum saturates an int32, and adds int64s as doubles.
             x = g("MatMul", x, g.full([count], 1, x.carrier))
-        elif self.combine.selects and x.carrier is not np.uint64:
+        elif self.combine.selects and x.carrier not in (np.int64, np.uint64):
             x = _emit_selection(g, x, self.combine)
         else:
             x = g.reshape(_emit_halving(g, x, self.combine, len(shape), count), shape)

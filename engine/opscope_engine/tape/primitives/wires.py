@@ -146,6 +146,18 @@ class Circuit:
         return x if isinstance(x, Wire) else self.constant(x, np.int64 if isinstance(x, list) else carrier)
 
 
+class CautiousCircuit(Circuit):
+    """A circuit for onnxruntime before 1.32, whose Min, Max and Clip go wrong on int64 values beyond 32 bits."""
+
+    def __call__(self, op: str, *inputs: Any, gives: Carrier | None = None, **attributes: Any) -> Wire:
+        x, *others = inputs
+        if op not in ("Min", "Max", "Clip") or x.carrier is not np.int64:
+            return super().__call__(op, *inputs, gives=gives, **attributes)
+        if op == "Clip":
+            return self("Min", self("Max", x, others[0]), others[1])
+        return self.where(self("Less" if op == "Min" else "Greater", x, others[0]), x, others[0])
+
+
 @cache
 def _holds(wide: Carrier, narrow: Carrier) -> bool:
     return np.can_cast(narrow, wide) and (narrow is np.bool_ or np.dtype(narrow).itemsize < np.dtype(wide).itemsize)
