@@ -8,7 +8,6 @@ from opscope_engine.dialects import dialect_named
 
 DOCS = Path(__file__).parent.parent / "docs"
 _VERSIONS = {"tosa": ("0.40", "0.60", "0.80", "1.0", "1.1"), "nnapi": (), "webnn": ("2024", "2025")}
-_DRAFTS = {"1.1": "1.1 draft"}
 _MADE = "`python scripts/generate_docs.py` writes this page"
 
 
@@ -28,9 +27,7 @@ def _operators() -> Iterator[str]:
             [op, *("yes" if version in cls.versions else "" for version in versions), cls.summary]
             for op, cls in sorted(dialect.operators.items())
         )
-        yield from _table(
-            ["Operator", *(_DRAFTS.get(version, version) for version in versions), "What it computes"], rows
-        )
+        yield from _table(["Operator", *map(dialect.version_title, versions), "What it computes"], rows)
 
 
 def _rule_row(name: str) -> list[str]:

@@ -85,6 +85,7 @@ class Dialect(TypeSystem):
     notes: Callable[[Graph, Sequence[Operator]], Sequence[str]] = lambda graph, operators: ()
     excesses: Callable[[Graph, Sequence[Operator]], Iterable[str]] = lambda graph, operators: ()
     has_repairs: bool = False
+    drafts: frozenset[str] = frozenset()
     requires_rounded_outputs: bool = False
     has_graph_rule: Callable[[JudgedTensor], bool] = lambda subject: True
     precision: Callable[[Mapping[str, Any], DType], DType] = lambda settings, dtype: dtype
@@ -105,6 +106,9 @@ class Dialect(TypeSystem):
             return cls
 
         return register
+
+    def version_title(self, version: str) -> str:
+        return f"{version} draft" if version in self.drafts else version
 
     def quirk(self, name: str, description: str, *, only_waives: bool = False) -> Callable[[Deviate], Deviate]:
         """Registers a function that gives the quirk's deviation for a bound operator."""

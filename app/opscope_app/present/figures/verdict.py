@@ -19,7 +19,8 @@ def chip(status: str) -> h.Element:
 
 def banner(report: Report, file: str) -> h.Element:
     status = status_of(report.outcome, report.verdict)
-    dialect = f"{report.lowering.dialect.title} {report.case.graph.version}" if report.lowering else ""
+    known = report.lowering.dialect if report.lowering else None
+    dialect = f"{known.title} {known.version_title(report.case.graph.version)}" if known else ""
     synthetic = f"synthetic values for {listed(report.synthetic[:4])}" if report.synthetic else ""
     facts = filter(None, (dialect.strip(), engine_sentence(report), synthetic, file))
     sentence = Inspection(report).with_labels(f"{verdict_sentence(report)}.")

@@ -50,6 +50,7 @@ tosa = Dialect(
     notes=notes,
     excesses=lambda graph, operators: beyond_level(graph, operators) if graph.version >= "1.0" else (),
     has_repairs=True,
+    drafts=frozenset({"1.1"}),
     requires_rounded_outputs=True,
     usual_version="1.0",
     constant_operator=lambda name, version: "CONST_SHAPE" if name == "SHAPE" and version >= "1.0" else "CONST",
