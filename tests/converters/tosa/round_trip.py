@@ -5,6 +5,7 @@ import numpy as np
 from opscope_converters import load
 from opscope_converters.formats import write_test
 from opscope_converters.tosa.graph_writer import graph_record
+from opscope_engine.ir.dtypes import MXINT8
 from opscope_engine.opdef.rules.wiring import restates_input
 
 NAMES = ("test.json", "test.tosa", "test.mlir")
@@ -43,6 +44,7 @@ def contents(case):
 
 
 def _values(tensors, case):
-    """A decimal in a JSON file stands for the nearest value of its type."""
+    """A decimal in a JSON file stands for the nearest value of its type, and MXINT8 has only one zero."""
     declared = case.graph.entry.tensors
+    tensors = {name: x + 0.0 if declared[name].dtype is MXINT8 else x for name, x in tensors.items()}
     return {name: repr(np.asarray(x, declared[name].dtype.storage).ravel().tolist()) for name, x in tensors.items()}
