@@ -4,7 +4,7 @@ const VIRIDIS = [[68, 1, 84], [70, 50, 127], [54, 92, 141], [39, 127, 142], [31,
 const [BELOW, ZERO, ABOVE] = [[33, 102, 172], [138, 143, 152], [217, 95, 2]];
 const SPECIALS = { NaN: [231, 41, 138], inf: [230, 97, 1], "-inf": [31, 155, 209] };
 const [TITLE, FOOTER, CAPTION, TICKS, GAP, NARROWEST] = [20, 17, 15, 13, 10, 104]; // pixels
-const [CHARACTER, TALLEST_CELL, MOST_OPERAND_TILES] = [6.1, 30, 16];
+const [CHARACTER, TALLEST_CELL, MOST_OPERAND_TILES] = [6.1, 36, 16];
 
 function make(tag, attributes = {}, ...children) {
   const isSvg = ["svg", "path", "text", "g"].includes(tag);
@@ -38,7 +38,7 @@ class Heatmap {
     this.tileSize = grid.rows.count * grid.columns.count;
     this.element = make("div", { class: `heatmap ${grid.sources ? "operand" : "result"}`, "data-tensor": grid.tensor });
     this.element.heatmap = this;
-    this.longest = panel.texts.reduce((most, text) => Math.max(most, Math.min(text.length, 7)), 1);
+    this.longest = panel.texts.reduce((most, text) => Math.max(most, Math.min(text.length, text.includes(".") ? 7 : 11)), 1);
     this.left = grid.rows.axis === null ? 0 : 4 + 6 * String(grid.rows.start + grid.rows.step * (grid.rows.count - 1)).length;
     [this.low, this.high] = [Infinity, -Infinity];
     for (const { texts } of panel.isDifference ? [panel] : grid.panels.filter((other) => !other.isDifference))
@@ -116,7 +116,7 @@ class Heatmap {
     const blocks = [...blockStarts(columns).map((n) => `M${n * w} -3v${height + 6}`), ...blockStarts(rows).map((n) => `M-3 ${n * h}h${width + 6}`)];
     const font = w >= Math.min(this.longest, 5) * CHARACTER + 3 ? 10.5 : 8.8;
     const labels = sequence(isLabelled ? this.tileSize : 0, first).filter((cell) => elements[cell] >= 0).map((cell) => {
-      const [x, y] = place(cell), text = shorten(this.panel.texts[cell], Math.floor((w - 1) / (font * 0.58)));
+      const [x, y] = place(cell), text = shorten(this.panel.texts[cell], Math.floor((w - (w > 26 ? 4 : 1)) / (font * 0.57)));
       return [cell, make("text", { x: x + w / 2, y: y + h / 2 }, text)];
     });
     const corner = Math.max(Math.min(w, h, 22) * 0.45, 2.5), wrong = this.panel.wrong.filter((cell) => cell >= first && cell < first + this.tileSize);

@@ -37,12 +37,14 @@ _MOST_NAMED = 3
 class Judgement:
     """What became of a backend's tensors. `report` is the run that they are judged against.
 
-    `refusals` has the reason for each file that could not be used, and `problem` is set if the last one is among them.
-    `ruling` is that on a live backend's answer.
+    `origins` names, by address, what each tensor was brought in: a file, an archive or a folder. `refusals` has the
+    reason for each of those that could not be used, and `problem` is set if the last one is among them. `ruling` is
+    that on a live backend's answer.
     """
 
     report: Report
     matching: Matching
+    origins: dict[str, str] = field(default_factory=dict)
     assessment: Assessment | None = None
     refusals: dict[Actual, str] = field(default_factory=dict)
     problem: str = ""
@@ -51,10 +53,10 @@ class Judgement:
     @property
     def subject(self) -> str:
         """Names what was judged."""
-        sources = list(dict.fromkeys(self.matching.sources.values()))
-        if len(sources) > _MOST_NAMED:
-            return f"{sources[0]} and {counted(len(sources) - 1, 'more file')}"
-        return listed(sources)
+        origins, count = list(dict.fromkeys(self.origins.values())), len(self.origins)
+        if len(origins) > _MOST_NAMED:
+            origins[_MOST_NAMED - 1 :] = [counted(len(origins) - _MOST_NAMED + 1, "more file")]
+        return f"{counted(count, 'tensor')} of {listed(origins)}" if count > len(origins) else listed(origins)
 
     @property
     def verdict(self) -> Verdict | None:
@@ -84,7 +86,7 @@ def judgement_of(study: Study) -> Judgement | None:
         return long_work.result_of(study, ("judgement", files, settings), "Judging", judge, 4 * study.size_in_bytes)
     if answer := given_answer(study):
         sources = {"": "what your backend left for the suite"}
-        return Judgement(study.report, Matching(sources=sources), ruling=assess_answer(study.report, answer))
+        return Judgement(study.report, Matching(sources=origins), origins, ruling=assess_answer(study.report, answer))
     if backend:
         judge = partial(_judge_live, study.report, study.entry, backend)
         return long_work.result_of(study, "live", "Running your backend", judge, study.size_in_bytes)
@@ -150,6 +152,7 @@ def _judge_files(
 ) -> Judgement:
     """A later file's tensor replaces an earlier one's."""
     matching, refusals, notes = Matching(), dict[Actual, str](), list[tuple[set[str], list[str]]]()
+    origins: dict[str, str] = {}
     for actual in files:
         progress(0, 0)
         try:
@@ -157,6 +160,7 @@ def _judge_files(
         except (Unreadable, Unsupported) as error:
             refusals[actual] = f"{actual[1].name} was not judged: {error}"
             continue
+        origins |= dict.fromkeys(found.sources, actual[1].name)
         matching.tensors |= found.tensors
         matching.sources |= found.sources
         matching.proposed |= found.proposed
@@ -164,7 +168,7 @@ def _judge_files(
         notes = [(addresses - found.sources.keys(), texts) for addresses, texts in notes]
         notes.append((set(found.sources), found.notes))
     matching.notes = [text for addresses, texts in notes if addresses for text in texts]
-    judgement = Judgement(report, matching, None, refusals, refusals.get(files[-1], ""))
+    judgement = Judgement(report, matching, origins, None, refusals, refusals.get(files[-1], ""))
     if not matching.tensors:
         return judgement
     try:
@@ -188,5 +192,5 @@ def _judge_live(report: Report, entry: Entry, backend: Backend, progress: Progre
         return Judgement(report, Matching())
     report = with_known_inputs(report)
     ruling = backend.judge(report, origin=entry.file, diagnose=False, progress=progress)
-    sources = dict.fromkeys(ruling.answer.tensors or [""], backend.name)
+    origins = dict.fromkeys(ruling.answer.tensors or [""], backend.name)
     return Judgement(report, Matching(sources=sources), ruling.assessment, ruling=ruling)

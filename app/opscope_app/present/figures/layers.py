@@ -18,6 +18,7 @@ Naming = Callable[[str], str]
 
 _MOST_ROWS = 8
 _MOST_TICKS = 6
+_MOST_NAMED = 12
 _LOWEST_POWER, _HIGHEST_POWER = -12, 3
 
 
@@ -87,7 +88,7 @@ def layers_plot(assessment: Assessment, named: Naming) -> h.Element:
             h.b["The largest error of each layer"], ", as a share of its largest value. Click one to open it."
         ],
         h.div(".plot")[ticks, h.div(".columns")[columns]],
-        h.p(".ends.muted")[h.span[named(layers[0].tensor)], "graph order \u2192", h.span[named(layers[-1].tensor)]],
+        _names(layers, named),
         h.p(".legend.muted")[[h.span[h.i(class_=style), text] for style, text in keys.items()]],
     ]
 
@@ -123,6 +124,12 @@ def layer_heading(whole: Assessment, layer: Layer, own: Assessment, named: Namin
         f": {_source(layer)}, on your backend's operands. ",
         h.b[named(cause)] if len(whole.wrong_layers) > 1 else None,
     ]
+
+
+def _names(layers: Sequence[Layer], named: Naming) -> h.Element:
+    if len(layers) <= _MOST_NAMED:
+        return h.p(".names.muted")[[h.span[named(layer.tensor)] for layer in layers]]
+    return h.p(".ends.muted")[h.span[named(layers[0].tensor)], "graph order \u2192", h.span[named(layers[-1].tensor)]]
 
 
 def _row(number: int, layer: Layer, named: Naming) -> h.Element:
