@@ -21,6 +21,7 @@ class Stage {
     document.addEventListener("keydown", ifPresent((event) => this.press(event)), { signal: listening.signal });
     addEventListener("resize", ifPresent(() => this.layOut()), { signal: listening.signal });
     resizing.observe(element);
+    resizing.observe(element.closest("[data-testid=stMainBlockContainer]") ?? element); // what stands above may change
   }
 
   update(data, report) {

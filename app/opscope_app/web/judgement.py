@@ -85,8 +85,8 @@ def judgement_of(study: Study) -> Judgement | None:
         judge = partial(_judge_files, study.report, study.entry, files, *settings)
         return long_work.result_of(study, ("judgement", files, settings), "Judging", judge, 4 * study.size_in_bytes)
     if answer := given_answer(study):
-        sources = {"": "what your backend left for the suite"}
-        return Judgement(study.report, Matching(sources=origins), origins, ruling=assess_answer(study.report, answer))
+        origins = {"": "what your backend left for the suite"}
+        return Judgement(study.report, Matching(), origins, ruling=assess_answer(study.report, answer))
     if backend:
         judge = partial(_judge_live, study.report, study.entry, backend)
         return long_work.result_of(study, "live", "Running your backend", judge, study.size_in_bytes)
@@ -193,4 +193,4 @@ def _judge_live(report: Report, entry: Entry, backend: Backend, progress: Progre
     report = with_known_inputs(report)
     ruling = backend.judge(report, origin=entry.file, diagnose=False, progress=progress)
     origins = dict.fromkeys(ruling.answer.tensors or [""], backend.name)
-    return Judgement(report, Matching(sources=sources), ruling.assessment, ruling=ruling)
+    return Judgement(report, Matching(sources=origins), origins, ruling.assessment, ruling=ruling)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from opscope_app.harness.filters import FACETS
+from opscope_app.teaching.gallery import samples
 
 T = TypeVar("T")
 
@@ -29,13 +30,20 @@ _OUTDATES: Mapping[str, tuple[str, ...]] = {
 _VIEWS = {"op": ("operator", "source", "what-if"), "tensor": ("values", "source", "what-if", "compare")}
 
 
+def parameters() -> dict[str, str]:
+    """A link that names only a lesson stands for the lesson's first view."""
+    stated = st.query_params.to_dict()
+    sample = samples().get(stated["sample"]) if stated.keys() == {"sample"} else None
+    return stated | sample.opens if sample else stated
+
+
 def get(name: str, default: str = "") -> str:
-    return st.query_params.get(name, default)
+    return parameters().get(name, default)
 
 
 def numbers(name: str) -> tuple[int | None, ...]:
     """A list such as "0,3,1". What is no number comes back as None."""
-    parts = get(name).split(",") if name in st.query_params else ()
+    parts = get(name).split(",") if name in parameters() else ()
     return tuple(int(part) if part.isascii() and part.isdecimal() and len(part) < 18 else None for part in parts)
 
 
@@ -45,7 +53,7 @@ def number(name: str) -> int | None:
 
 def go(**changes: Any) -> None:
     """None takes a parameter out. A new source starts afresh."""
-    kept = {} if changes.keys() & set(SOURCES) else st.query_params.to_dict()
+    kept = {} if changes.keys() & set(SOURCES) else parameters()
     changes = {name: _as_text(value) for name, value in changes.items()}
     for name, views in _VIEWS.items():
         if changes.get(name) and kept.get("view") not in views:

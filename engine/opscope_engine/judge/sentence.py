@@ -1,5 +1,7 @@
 """The verdict, in one plain sentence."""
 
+import numpy as np
+
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.judge.report import Report, Verdict
@@ -19,6 +21,7 @@ def mismatch_sentence(name: str, comparison: Comparison, reference: str = "expec
         return f"in {name}, {comparison.problem}"
     index = comparison.first_mismatch
     actual, right = comparison.actual[index], comparison.reference[index]
+    actual, right = _in_full(actual), _in_full(right)
     fault = f"is {actual!s} where {right!s} is {reference}"
     if actual == right:  # the tolerance is measured from a more precise value
         fault = f"is {actual!s}, as {reference}, but that is too far from the exact result"
@@ -27,6 +30,11 @@ def mismatch_sentence(name: str, comparison: Comparison, reference: str = "expec
         f"{'is' if comparison.mismatched == 1 else 'are'} out of tolerance; "
         f"{name}{bracketed(index)} {fault}"
     )
+
+
+def _in_full(value: np.generic) -> np.generic:
+    """A float16's own shortest digits round it, 100.875 to 100.9."""
+    return np.float32(value) if isinstance(value, np.float16) else value
 
 
 def _refused(report: Report) -> str:

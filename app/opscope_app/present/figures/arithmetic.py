@@ -1,5 +1,7 @@
 """How one element was computed, and what was made of it elsewhere, as markup."""
 
+import re
+
 import htpy as h
 import numpy as np
 
@@ -18,7 +20,7 @@ _MOST_LINKS = 30
 def arithmetic_card(inspection: Inspection, shown: TensorDisplay, cell: tuple[int, ...], found: Trace) -> h.Element:
     named = inspection.with_labels
     result = f"{named(shown.view.address)}{bracketed(cell)} = {number(found.value)}"
-    rows = [definitions({label: h.pre[named(text)]}) for label, text in found.steps]
+    rows = [definitions({label: h.pre[_unbroken_terms(named(text))]}) for label, text in found.steps]
     if shown.has_real_values and shown.scales is None:  # the trace itself shows a block's scale
         offset = np.array([np.ravel_multi_index(cell, shown.values.shape) if cell else 0])
         real = shown.real_values(np.array([found.value]), offset)[0]
@@ -30,6 +32,11 @@ def arithmetic_card(inspection: Inspection, shown: TensorDisplay, cell: tuple[in
         rows,
         _source_links(inspection, found),
     ]
+
+
+def _unbroken_terms(text: str) -> list[h.Element]:
+    """A line breaks between the terms of a sum."""
+    return [h.span[term] for term in re.split(r"(?<= \+ )", text)]
 
 
 def _mismatch(shown: TensorDisplay, cell: tuple[int, ...]) -> h.Node:

@@ -38,24 +38,23 @@ def parse_index(text: str, shape: Shape) -> tuple[int, ...] | None:
     return index if len(index) == len(shape) and all(map(int.__lt__, index, shape)) else None
 
 
-def choose_cells(study: Study, shown: TensorDisplay, controls: DeltaGenerator, options: DeltaGenerator | None) -> Cells:
-    """The axes are picked in `controls`. `options` is the row below them, if there is one already."""
+def choose_cells(study: Study, shown: TensorDisplay, controls: DeltaGenerator, options: DeltaGenerator) -> Cells:
+    """The axes are picked in `controls`, and the slice in the row of `options`."""
     slicing, view = _slicing(study, shown), shown.view
     cells = study.memoize(("cells", view.address, shown.comparison, slicing), partial(shown.cells, slicing))
     with controls:
         _axis_pickers(slicing, view)
         if shown.comparison and shown.comparison.mismatched and shown.is_judged:
             _mismatch_steppers(shown.comparison, view)
-    sliced = slicing.sliced_axes(shown.budget)
-    if sliced or cells.is_zoomed or cells.block != (1, 1):
-        with options or options_row():
-            for axis in sliced:
-                _slider(slicing, view, axis)
-            _zoom(cells)
+    with options:
+        for axis in slicing.sliced_axes(shown.budget):
+            _slider(slicing, view, axis)
+        _zoom(cells)
     return cells
 
 
 def options_row() -> DeltaGenerator:
+    """It is there even when it is empty, so that the heatmaps below keep their place and are not mounted again."""
     return st.container(horizontal=True, vertical_alignment="center", gap="medium", key="heatmap-options")
 
 
@@ -75,7 +74,7 @@ def _slicing(study: Study, shown: TensorDisplay) -> Slicing:
 
 
 def _index(name: str, shape: Shape) -> tuple[int, ...] | None:
-    return parse_index(url.get(name), shape) if name in st.query_params else None
+    return parse_index(url.get(name), shape) if name in url.parameters() else None
 
 
 def _axis_pickers(slicing: Slicing, view: TensorView) -> None:

@@ -69,19 +69,14 @@ def show_tensor(
         return None
     if comparison and comparison.problem:
         browser.remark(f"In {view.title}, {comparison.problem}.", "problem")
-    shown, options = TensorDisplay(view, values, titles=titles).against(comparison), None
+    shown, options = TensorDisplay(view, values, titles=titles).against(comparison), options_row()
     if (scales := block_scales(run, view)) is not None:
         fits = actual_scales is not None and actual_scales.shape == scales.shape
         shown = replace(shown, scales=scales, actual_scales=actual_scales if fits else None)
-    has_tolerance = shown.comparison is not None and study.memoize(
-        comparison, partial(_uses_tolerance, shown.comparison)
-    )
-    if shown.has_real_values or has_tolerance:
-        with (options := options_row()):
-            as_real = shown.has_real_values and url.toggle("Real values", "real")
-            shown = replace(
-                shown, as_real=as_real, as_share=has_tolerance and url.toggle("Share of tolerance", "share")
-            )
+    has_tolerance = study.memoize(("uses tolerance", shown.comparison), partial(_uses_tolerance, shown.comparison))
+    with options:
+        as_real = shown.has_real_values and url.toggle("Real values", "real")
+        shown = replace(shown, as_real=as_real, as_share=has_tolerance and url.toggle("Share of tolerance", "share"))
     if comparison and comparison.passed and not always_compare and (url.get("alone") or not shown.as_share):
         shown = shown.against(None)
     stage.show(study, shown, choose_cells(study, shown, controls, options), run)
@@ -90,8 +85,8 @@ def show_tensor(
     return shown
 
 
-def _uses_tolerance(comparison: Comparison) -> bool:
-    return bool(np.any(comparison.allowed) and np.any(comparison.error))
+def _uses_tolerance(comparison: Comparison | None) -> bool:
+    return bool(comparison and np.any(comparison.allowed) and np.any(comparison.error))
 
 
 def _statistics(shown: TensorDisplay) -> h.Element:

@@ -12,7 +12,7 @@ from opscope_app.present.inspection import OperatorView
 from opscope_app.web import browser, url
 from opscope_app.web.study import Study
 from opscope_app.web.views import stage, why
-from opscope_app.web.views.heatmaps import choose_cells, chosen_cell
+from opscope_app.web.views.heatmaps import choose_cells, chosen_cell, options_row
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.opdef.tolerance import EXACT
 from opscope_engine.transform.editing import apply_edits, encode_edits
@@ -90,4 +90,4 @@ def _result(study: Study) -> None:
     if before is not None and before.shape == values.shape:
         comparison = study.memoize(("change", view.address), lambda: EXACT.compare(before, values))
     shown = TensorDisplay(view, values, comparison, ("Before", f"After: {view.title}"), is_judged=False)
-    stage.show(study, shown, choose_cells(study, shown, st.container(horizontal=True), None))
+    stage.show(study, shown, choose_cells(study, shown, st.container(horizontal=True), options_row()))
