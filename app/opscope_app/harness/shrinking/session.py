@@ -1,7 +1,10 @@
 """Puts a backend behind the shrinker's predicate, and takes a case through the stages of shrinking."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from opscope_app.harness.backends.backend import Backend, with_known_inputs
 from opscope_app.harness.shrinking.result import Flakiness, Shrunk, Step
@@ -31,6 +34,7 @@ _RUNS_IN_A_SERIES = 4
 _TRIES_IF_FLAKY = 3
 _SMALL_ENOUGH = 64
 _MOST_ELEMENTS_TO_DIAGNOSE = 20_000
+_MOST_STEPS_TO_DIAGNOSE = 16
 
 
 class DoesNotFail(Exception):
@@ -39,6 +43,27 @@ class DoesNotFail(Exception):
     def __init__(self, ruling: Ruling, runs: int) -> None:
         super().__init__(f"the backend did not fail in {runs} runs, so there is nothing to shrink. {ruling.summary}.")
         self.ruling, self.runs = ruling, runs
+
+
+@dataclass(eq=False)
+class _Failing:
+    """A case, and the ruling on a run in which the backend failed it."""
+
+    specimen: Specimen
+    ruling: Ruling
+    symptom: Symptom
+
+    @cached_property
+    def diagnosed(self) -> Ruling:
+        if self.ruling.assessment is None:
+            return self.ruling
+        return replace(rule_on_tensors(explain(self.ruling.assessment)), answer=self.ruling.answer)
+
+    @property
+    def causes(self) -> list[str]:
+        """The kinds of its diagnoses, the best first."""
+        assessment = self.diagnosed.assessment
+        return [diagnosis.kind for diagnosis in assessment.diagnoses] if assessment else []
 
 
 def shrink(
@@ -64,13 +89,14 @@ def shrink(
         stopped = str(stop)
     except (KeyboardInterrupt, SystemExit):  # the command turns SIGTERM into SystemExit
         stopped, is_interrupted = "by an interrupt", True
-    best, ruling = session.best
+    best = session.best
+    is_hurried = is_interrupted and best.specimen.size.elements > _MOST_ELEMENTS_TO_DIAGNOSE
     return Shrunk(
         backend.name,
-        best.report,
-        _with_diagnosis(ruling) if not is_interrupted or best.size.elements <= _MOST_ELEMENTS_TO_DIAGNOSE else ruling,
+        best.specimen.report,
+        best.ruling if is_hurried else best.diagnosed,
         original.size,
-        best.size,
+        best.specimen.size,
         trials.runs,
         tuple(session.steps),
         () if session.flakiness else tuple(session.needs),
@@ -80,19 +106,16 @@ def shrink(
     )
 
 
-def _first_failure(trials: Trials, original: Specimen) -> tuple[Specimen, Ruling, int]:
+def _first_failure(trials: Trials, original: Specimen) -> tuple[_Failing, int]:
     """With the number of its runs that did not fail. A layer's fault may show only when its result is an output."""
-    ruling = trials.run(original)
-    if symptom_of(ruling):
-        return original, ruling, 0
-    try:
-        for passes in range(1, 2 * _RUNS_IN_A_SERIES):
-            if symptom_of(again := trials.run(original)):
-                return original, again, passes
-        if (exposed := with_every_result(original)) and symptom_of(shown := trials.run(exposed)) and shown.assessment:
-            return exposed, shown, 0
-    except Stopped:
-        pass
+    with suppress(Stopped):
+        for passes in range(2 * _RUNS_IN_A_SERIES):
+            if symptom := symptom_of(ruling := trials.run(original)):
+                return _Failing(original, ruling, symptom), passes
+        if exposed := with_every_result(original):
+            shown = trials.run(exposed)
+            if shown.assessment and (symptom := symptom_of(shown)):
+                return _Failing(exposed, shown, symptom), 0
     raise DoesNotFail(ruling, trials.runs)
 
 
@@ -102,69 +125,90 @@ class _Session:
     A whole graph blurs a layer's fault, so only the small graph's failure is a fair model for later ones.
     """
 
-    def __init__(
-        self, trials: Trials, start: Specimen, ruling: Ruling, passes: int, on_step: Callable[[Step], None]
-    ) -> None:
-        symptom = symptom_of(ruling)
-        assert symptom
-        self.best, self.steps, self.needs = (start, ruling), list[Step](), list[Need]()
+    def __init__(self, trials: Trials, start: _Failing, passes: int, on_step: Callable[[Step], None]) -> None:
+        self.best, self.steps, self.needs = start, list[Step](), list[Need]()
         self.flakiness = Flakiness(1, passes + 1) if passes else None
-        self._trials, self._on_step, self._latest = trials, on_step, ruling
-        self._model, self._is_strict = symptom, False
-        self._diagnosis: str | None = None
-        self._rejected: set[bytes] = set()
-        self._shrinker = Shrinker(start, symptom.where, self._still_fails, self._record_step)
+        self._trials, self._on_step, self._latest = trials, on_step, start
+        self._model, self._is_model_fixed = start.symptom, False
+        self._required_cause: str | None = None
+        self._diagnoses_left = _MOST_STEPS_TO_DIAGNOSE
+        self._history: list[_Failing] = []
+        self._shrinker = Shrinker(start.specimen, start.symptom.where, self._still_fails, self._keep_latest)
 
     def run(self) -> None:
         self._look_for_flakiness()
         cut_operators(self._shrinker)
-        self._fix_the_model()
+        self._model, self._is_model_fixed = self.best.symptom, True
+        self._shrink_structure()
+        self._find(find_needs)
+        self._history = [self.best]
+        simplify_values(self._shrinker)
+        self._go_back_to_the_cause()
+        self._find(find_value_needs)
+        self._look_for_flakiness()
+
+    def _shrink_structure(self) -> None:
+        """A diagnosis takes longer than most runs, so each step is diagnosed only once the cause was lost."""
+        self._history = [self.best]
         shrink_structure(self._shrinker)
-        if self._diagnosis and self._shrinker.best.size.elements > _SMALL_ENOUGH:
-            # Some causes can be named only from many values, and a small test is worth more than their name.
-            self._diagnosis = None
-            self._rejected.clear()
+        smallest = self.best
+        if cause := self._go_back_to_the_cause():
+            self._required_cause = cause
             self._shrinker.stuck.clear()
             shrink_structure(self._shrinker)
+            self._required_cause = None
+            # Some causes can be named only from many values, and a small test is worth more than their name.
+            if smallest.specimen.size.elements <= _SMALL_ENOUGH < self.best.specimen.size.elements:
+                self._go_to(smallest, "return to the smallest case, although its diagnosis is another")
+
+    def _go_back_to_the_cause(self) -> str | None:
+        """If the first case's diagnosis no longer fits the best, goes back to the last that it fits, and names it."""
+        cases = [each for each in self._history if each.specimen.size.elements <= _MOST_ELEMENTS_TO_DIAGNOSE]
+        if len(cases) < 2 or not cases[0].causes or (cause := cases[0].causes[0]) in self.best.causes:
+            return None
+        lost_at = bisect_left(cases, True, 1, key=lambda each: cause not in each.causes)
+        self._go_to(cases[lost_at - 1], f"go back to a case whose diagnosis is still {cause}")
+        return cause
+
+    def _find(self, find: Callable[[Specimen, Callable[[Specimen], bool | None]], Iterable[Need]]) -> None:
+        """A flaky backend's passes show nothing."""
         if not self.flakiness:
-            self.needs.extend(find_needs(self._shrinker.best, self._passes))
-        simplify_values(self._shrinker)
-        if not self.flakiness:
-            self.needs.extend(find_value_needs(self._shrinker.best, self._passes))
-        self._look_for_flakiness()
+            self.needs.extend(find(self.best.specimen, self._passes))
 
     def _look_for_flakiness(self) -> None:
         """A hang is not waited for again and again."""
-        best, ruling = self.best
-        repeats = 1 if ruling.answer.outcome == BackendOutcome.TIMEOUT else _RUNS_IN_A_SERIES - 1
+        if self.flakiness:
+            return
+        repeats = 1 if self.best.ruling.answer.outcome == BackendOutcome.TIMEOUT else _RUNS_IN_A_SERIES - 1
         failures = 1
-        for runs in range(2, repeats + 2) if not self.flakiness else ():
-            failures += symptom_of(self._trials.run(best)) is not None
+        for runs in range(2, repeats + 2):
+            failures += symptom_of(self._trials.run(self.best.specimen)) is not None
             if failures < runs:
                 self.flakiness = Flakiness(failures, runs)
-
-    def _fix_the_model(self) -> None:
-        best, ruling = self.best
-        self._model, self._is_strict = symptom_of(ruling) or self._model, True
-        if best.size.elements <= _MOST_ELEMENTS_TO_DIAGNOSE:
-            self._diagnosis = next(iter(_kinds(ruling)), None)
 
     def _is_same(self, symptom: Symptom | None) -> bool:
         if symptom is None:
             return False
-        return symptom.is_as_bad_as(self._model) if self._is_strict else symptom.family == self._model.family
+        return symptom.is_as_bad_as(self._model) if self._is_model_fixed else symptom.family == self._model.family
 
     def _still_fails(self, candidate: Specimen) -> Failure | None:
-        if candidate.fingerprint in self._rejected:
+        if self._required_cause and not self._diagnoses_left:
+            return None
+        if (seen := self._trials.seen.get(candidate.fingerprint)) and not self._is_same(seen.symptom):
             return None
         for _ in range(_TRIES_IF_FLAKY if self.flakiness else 1):
-            self._latest = self._trials.run(candidate)
-            if symptom := symptom_of(self._latest):
-                break
-        if symptom and self._is_same(symptom) and (not self._diagnosis or self._diagnosis in _kinds(self._latest)):
-            return symptom.where
-        self._rejected.add(candidate.fingerprint)
+            ruling = self._trials.run(candidate)
+            if symptom := symptom_of(ruling):
+                self._latest = _Failing(candidate, ruling, symptom)
+                is_same = self._is_same(symptom) and self._has_required_cause(self._latest)
+                return symptom.where if is_same else None
         return None
+
+    def _has_required_cause(self, failing: _Failing) -> bool:
+        if self._required_cause is None:
+            return True
+        self._diagnoses_left -= 1
+        return self._required_cause in failing.causes
 
     def _passes(self, candidate: Specimen) -> bool | None:
         if candidate.fingerprint not in self._trials.seen:
@@ -174,17 +218,12 @@ class _Session:
             return True
         return False if seen.symptom and seen.symptom.family == self._model.family else None
 
-    def _record_step(self, change: str) -> None:
-        self.best = self._shrinker.best, self._latest
-        self.steps.append(Step(change, self._shrinker.best.size, self._trials.runs))
+    def _keep_latest(self, change: str) -> None:
+        self._history.append(self._latest)
+        self._go_to(self._latest, change)
+
+    def _go_to(self, failing: _Failing, change: str) -> None:
+        self.best = failing
+        self._shrinker.go_to(failing.specimen, failing.symptom.where)
+        self.steps.append(Step(change, failing.specimen.size, self._trials.runs))
         self._on_step(self.steps[-1])
-
-
-def _with_diagnosis(ruling: Ruling) -> Ruling:
-    if ruling.assessment is None:
-        return ruling
-    return replace(rule_on_tensors(explain(ruling.assessment)), answer=ruling.answer)
-
-
-def _kinds(ruling: Ruling) -> list[str]:
-    return [diagnosis.kind for diagnosis in explain(ruling.assessment).diagnoses] if ruling.assessment else []

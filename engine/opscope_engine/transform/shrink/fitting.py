@@ -19,7 +19,7 @@ from opscope_engine.ir.findings import Finding
 from opscope_engine.opdef.operator import Range
 from opscope_engine.tape import NotKnown
 from opscope_engine.transform.editing import apply_edits
-from opscope_engine.transform.shrink.knobs import Axis, Knob
+from opscope_engine.transform.shrink.knobs import Axis, Knob, Setting
 from opscope_engine.transform.shrink.rewriting import (
     Changes,
     Starts,
@@ -65,6 +65,8 @@ def fits(
         messages = [fault.message + fault.here for fault in faults]
         if type(value) is not int or type(knob.value) is not int or (messages and messages == earlier_faults):
             continue
+        if value == 0 and faults and _is_alone_to_blame(knob, others, faults[0]):  # as a stride of 0 is
+            return
         for extra, followers in _followers(knob, value, [x for x in others if x not in changes], faults):
             wider = {**changes, **followers}
             if (key := frozenset(wider.items())) not in seen:
@@ -112,7 +114,10 @@ def _with_result_shapes(base: Specimen, case: Case) -> tuple[Case, Lowering]:
         results = [block.tensors[x] for node in block.nodes if node.operands for x in node.outputs]
         with suppress(*_CANNOT_LOWER):
             opened = with_tensors(case, {x.name: replace(x, shape=None) for x in results if not x.is_variable})
-            made = lower(opened.graph, opened.inputs).tensors
+            lowering = lower(opened.graph, opened.inputs)
+            if lowering.findings and not _indices_within_range(base, lowering):
+                return case, lowering
+            made = lowering.tensors
             shapes = {x: declared_like(x.shape, made[x.name].value.shape) for x in results if x.name in made}
             case = with_tensors(case, {x.name: replace(x, shape=shape) for x, shape in shapes.items()})
     lowering = lower(case.graph, case.inputs)
@@ -180,6 +185,11 @@ def _is_blamed(knob: Knob, fault: Finding) -> bool:
         return any(place.tensor in fault.tensors for place in knob.places)
     is_named = knob.slot is not None and knob.slot.name in fault.attributes
     return is_named or knob.tensor in fault.tensors or knob.quantized in fault.tensors
+
+
+def _is_alone_to_blame(knob: Knob, others: Sequence[Knob], fault: Finding) -> bool:
+    slots = {x.slot if isinstance(x, Setting) else None for x in others if _is_blamed(x, fault)}
+    return isinstance(knob, Setting) and slots == {knob.slot}
 
 
 def _can_move(knob: Knob, new: int, *, grows: bool) -> bool:

@@ -1,47 +1,51 @@
-"""Passes that change an operator's form: its optional operands and attributes, its layouts, and its tensors' ranks."""
+"""Passes that change an operator's form: its optional operands and attributes, its types and its layouts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from itertools import islice, product
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from opscope_engine.execute.lowering import lower
-from opscope_engine.ir.case import Case, Site
-from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.block_scaling import is_block_scaled
+from opscope_engine.ir.case import Case
+from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, INT16, INT32, Array
+from opscope_engine.ir.edits import Edit, SetAttribute, SetType
 from opscope_engine.ir.errors import Unreadable, Unsupported
-from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.signature import Attribute, Operands, OptionalOperand
+from opscope_engine.transform.editing import apply_edits
 from opscope_engine.transform.editing.operators import with_node
 from opscope_engine.transform.shrink.fitting import fit
 from opscope_engine.transform.shrink.knobs import Setting
-from opscope_engine.transform.shrink.rewriting import with_changes, with_leaves, with_tensors, without_unused
+from opscope_engine.transform.shrink.rewriting import with_changes, with_leaves, without_unused
 from opscope_engine.transform.shrink.shrinker import Shrinker
 from opscope_engine.transform.shrink.specimen import Specimen
 
-_MOST_READINGS = 8
+
+class Option(NamedTuple):
+    """What a signature lets a node do without. `condition` says that it is there, and `case` lacks it."""
+
+    name: str
+    condition: str
+    case: Case
 
 
 def drop_options(shrinker: Shrinker) -> None:
     tried = set[str]()
-    while option := next((x for x in options_of(shrinker.best) if x[0] not in tried), None):
-        name, case = option
-        tried.add(name)
-        shrinker.consider(fit(shrinker.best, case), f"drop {name}")
+    while option := next((x for x in options_of(shrinker.best) if x.name not in tried), None):
+        tried.add(option.name)
+        shrinker.consider(fit(shrinker.best, option.case), f"drop {option.name}")
 
 
-def options_of(specimen: Specimen) -> Iterator[tuple[str, Case]]:
-    """What the signature lets a node do without, each with the case that lacks it."""
-    for site, operator in _operators(specimen):
+def options_of(specimen: Specimen) -> Iterator[Option]:
+    for site, operator in specimen.operators.items():
         case, node, slots = specimen.case, operator.node, operator.slots(operator.version)
         for slot in slots.values():
             key = next((spelling for spelling in slot.spellings if spelling in node.attributes), None)
             if key and isinstance(slot, Attribute) and slot.default is None:
-                yield slot.name, with_node(case, site, attributes=_without(node.attributes, key))
+                lacking = with_node(case, site, attributes=_without(node.attributes, key))
+                yield Option(slot.name, f"{slot.name} given", lacking)
         for key in node.named_inputs:
-            yield key, without_unused(with_node(case, site, named_inputs=_without(node.named_inputs, key)))
+            lacking = with_node(case, site, named_inputs=_without(node.named_inputs, key))
+            yield Option(key, f"{key} given", without_unused(lacking))
         for argument in reversed(operator.arguments):
             slot, tensor = slots[argument.slot], argument.tensor
             is_member = isinstance(slot, Operands) and len(operator.bound[slot.name]) > 1
@@ -50,7 +54,39 @@ def options_of(specimen: Specimen) -> Iterator[tuple[str, Case]]:
             if is_member or (isinstance(slot, OptionalOperand) and argument.name == node.inputs[-1]):
                 inputs = tuple(name for name in node.inputs if name not in (argument.name, tensor.scale))
                 name = f"the operand {argument.name}" if is_member else slot.name
-                yield name, without_unused(with_node(case, site, inputs=inputs))
+                condition = f"{len(operator.bound[slot.name])} tensors in {slot.name}" if is_member else f"{name} given"
+                yield Option(name, condition, without_unused(with_node(case, site, inputs=inputs)))
+
+
+def drop_block_scaling(shrinker: Shrinker) -> None:
+    """A block-scaled tensor cannot be smaller than a block."""
+    if is_block_scaled(main_type(shrinker.best)):
+        shrinker.consider(with_other_type(shrinker.best), "use a type without blocks")
+
+
+def main_type(specimen: Specimen) -> str | None:
+    """The type of the first operand that is no setting."""
+    operands = (x for operator in specimen.operators.values() for x in operator.arguments if x.name in specimen.data)
+    return next((specimen.lowering.dialect.type_name(x.tensor, x.dtype) for x in operands), None)
+
+
+def with_other_type(specimen: Specimen) -> Specimen | None:
+    """The same case with a common type of the same kind in place of its main one, if one is allowed."""
+    dialect, block, old = specimen.lowering.dialect, specimen.block, main_type(specimen)
+    if old is None or old in dialect.quantized_types or specimen.is_invalid:
+        return None
+    common = (FLOAT32, FLOAT16) if dialect.types[old].is_float else (INT32, INT16)
+    names = [name for dtype in common for name, known in dialect.types.items() if known is dtype and name != old]
+    for new in (name for name in names if name not in dialect.quantized_types):
+        tensors = [x.name for x in block.tensors.values() if dialect.type_name(x) == old]
+        edits: list[Edit] = [SetType(block.name, name, new) for name in tensors]
+        edits += [SetAttribute(*x.site, x.name, new) for x in specimen.settings if x.site and x.value == old]
+        with suppress(Unreadable):
+            case = apply_edits(specimen.case, edits)
+            keeps_its_values = case.inputs.keys() >= set(case.graph.entry.inputs)
+            if keeps_its_values and (found := fit(specimen, case)) and found.oddities <= specimen.oddities:
+                return found
+    return None
 
 
 def reset_layouts(shrinker: Shrinker) -> None:
@@ -64,7 +100,7 @@ def with_layout(specimen: Specimen, setting: Setting, value: Any) -> Specimen | 
     case, moved = with_changes(specimen, {setting: value}, {}), dict[str, Array]()
     with suppress(Unreadable, Unsupported):
         changed = lower(case.graph, case.inputs).operator_at
-        for site, operator in _operators(specimen):
+        for site, operator in specimen.operators.items():
             for argument in operator.arguments if site in changed else ():
                 old, new = operator.axes(argument), changed[site].axes(argument)
                 is_movable = argument.name in specimen.leaves and len(set(old)) == argument.rank
@@ -73,73 +109,5 @@ def with_layout(specimen: Specimen, setting: Setting, value: Any) -> Specimen | 
     return fit(specimen, with_leaves(case, moved)) if moved else None
 
 
-def drop_axes(shrinker: Shrinker) -> None:
-    """An axis of size 1 leaves the operands whose rank is free, and the lists that have items for each axis."""
-    for back in range(max((values.ndim for values in _free_operands(shrinker.best).values()), default=0), 0, -1):
-        for case in _without_axis(shrinker.best, back):
-            if candidate := fit(shrinker.best, case):
-                shrinker.consider(candidate, "drop an axis of size 1")
-                break
-
-
-def _operators(specimen: Specimen) -> list[tuple[Site, Operator]]:
-    found = specimen.lowering.operator_at.items()
-    return [(site, operator) for site, operator in found if site.block == specimen.block.name and operator.arguments]
-
-
 def _without(mapping: Mapping[str, Any], key: str) -> dict[str, Any]:
     return {name: value for name, value in mapping.items() if name != key}
-
-
-def _free_operands(specimen: Specimen) -> dict[str, Array]:
-    free = (x.name for _, operator in _operators(specimen) for x in operator.arguments if not operator.axes(x))
-    return {name: specimen.data[name] for name in free if name in specimen.data}
-
-
-def _without_axis(specimen: Specimen, back: int) -> Iterator[Case]:
-    """`back` counts from the last axis. Signatures do not say which numbers are axes, so each reading is offered."""
-    operands = {name: values for name, values in _free_operands(specimen).items() if values.ndim >= back}
-    rank = max((values.ndim for values in operands.values()), default=0)
-    if specimen.is_invalid or rank < 2 or any(values.shape[-back] != 1 for values in operands.values()):
-        return
-    case = with_leaves(specimen.case, {name: values.squeeze(-back) for name, values in operands.items()})
-    for name in operands:
-        tensor = case.graph.entry.tensors[name]
-        if (scaling := tensor.quantization) and scaling.axis and scaling.axis > operands[name].ndim - back:
-            case = with_tensors(case, {name: replace(tensor, quantization=replace(scaling, axis=scaling.axis - 1))})
-    lists: dict[Any, list[Setting]] = {}
-    for setting in specimen.settings:
-        if type(setting.value) is int and setting.slot:
-            lists.setdefault((setting.site, setting.attribute, setting.tensor), []).append(setting)
-    readings = [_readings(settings, rank, rank - back) for settings in lists.values()]
-    for chosen in islice(product(*readings), _MOST_READINGS):
-        changed = case
-        for settings, items in zip(lists.values(), chosen, strict=True):
-            changed = _with_list(specimen, changed, settings[0], items)
-        yield changed
-
-
-def _readings(settings: Sequence[Setting], rank: int, axis: int) -> list[list[int]]:
-    """What a list may be once an axis is gone: as a list of axes, as one or two items for each axis, or as it is."""
-    items, readings = [setting.value for setting in settings], []
-    if all(-rank <= item < rank for item in items) and len(set(items)) == len(items):
-        others = [item for item in items if item % rank != axis]
-        renumbered = [x - 1 if x > axis else x + 1 if -rank <= x < axis - rank else x for x in others]
-        if others and renumbered != items:
-            readings.append(renumbered)
-    if len(items) in (rank, 2 * rank):
-        each = len(items) // rank
-        readings.append([*items[: axis * each], *items[(axis + 1) * each :]])
-    return [*readings, items]
-
-
-def _with_list(specimen: Specimen, case: Case, first: Setting, items: list[int]) -> Case:
-    if first.tensor is not None:
-        old = specimen.leaves[first.tensor]
-        if old.ndim > 1 and len(items) % old[0].size:
-            return case
-        return with_leaves(case, {first.tensor: np.array(items, old.dtype).reshape((-1, *old.shape[1:])[: old.ndim])})
-    assert first.site
-    assert first.attribute
-    value = items[0] if first.item is None else items
-    return with_node(case, first.site, attributes={**case.graph.node(first.site).attributes, first.attribute: value})

@@ -87,12 +87,13 @@ def axes_of(lowering: Lowering, leaves: Mapping[str, Array], *, joins_twins: boo
             labels = named if len(named) == len(shape) else ("",) * len(shape)
             if _is_size_list(lowering, name):
                 continue
+            may_have_twins = joins_twins and not (name in leaves and _is_read(lowering, name))
             for axis, (size, label) in enumerate(zip(shape, labels, strict=True)):
                 if size is None or label.isdecimal():
                     continue
-                twins = (axis - len(shape) if operator else None) if joins_twins else (name, axis)
+                twins = (axis - len(shape) if operator else None) if may_have_twins else (name, axis)
                 key = (position, size, label or twins)
-                title = label or f"axis {axis} of {_title(ports.get(name), name, operator)}"
+                title = label or f"axis {axis} of {title_of(name, operator)}"
                 known = groups.get(key, Axis(title, size, ()))
                 groups[key] = Axis(known.name, size, (*known.places, Place(name, axis)))
     return [x for x in groups.values() if lowering.findings or any(place.tensor in leaves for place in x.places)]
@@ -117,23 +118,28 @@ def settings_of(lowering: Lowering, leaves: Mapping[str, Array]) -> list[Setting
     return list(settings.values())
 
 
-def _title(port: Any, name: str, operator: Operator | None) -> str:
-    """A tensor's slot, unless it shares that."""
-    is_alone = port and operator and sum(other.slot == port.slot for other in operator.ports) == 1
-    return port.slot if is_alone else name
+def title_of(name: str, operator: Operator | None) -> str:
+    """A tensor's slot, unless it shares that with others."""
+    slots = [port.slot for port in operator.ports] if operator else []
+    own = [port.slot for port in operator.ports if port.name == name] if operator else []
+    return own[0] if own and slots.count(own[0]) == 1 else name
 
 
 def _is_size_list(lowering: Lowering, name: str) -> bool:
     return lowering.graph.entry.tensors[name].type_name in lowering.dialect.shape_types
 
 
+def _is_read(lowering: Lowering, name: str) -> bool:
+    """Whether the lowering looks at a tensor's integers to decide what to compute."""
+    value = lowering.tensors[name].value
+    return value.dtype.is_integer and value.index in lowering.tape.reads
+
+
 def _is_setting(lowering: Lowering, argument: Argument, slot: Slot[Any]) -> bool:
-    """Its slot says so, or the lowering reads it to decide what to compute."""
     if argument.size > _LONGEST_LIST:
         return False
     is_declared = isinstance(slot, Scalar) or slot.means is not None or _is_size_list(lowering, argument.name)
-    is_read = argument.dtype.is_integer and argument.index in lowering.tape.reads
-    return is_declared or is_read or (isinstance(slot, Parameter) and argument.size == 1)
+    return is_declared or _is_read(lowering, argument.name) or (isinstance(slot, Parameter) and argument.size == 1)
 
 
 def _in_operand(argument: Argument, slot: Slot[Any], values: Array) -> Iterator[Setting]:

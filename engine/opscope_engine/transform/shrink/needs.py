@@ -9,9 +9,10 @@ from opscope_engine.ir.dtypes import Array, DType, Mask
 from opscope_engine.ir.wording import listed
 from opscope_engine.opdef.signature import Scalar
 from opscope_engine.transform.shrink.fitting import Fit, fit, fits
-from opscope_engine.transform.shrink.forms import options_of, with_layout
+from opscope_engine.transform.shrink.forms import main_type, options_of, with_layout, with_other_type
 from opscope_engine.transform.shrink.knobs import Axis, Knob, Setting
 from opscope_engine.transform.shrink.passes import plain_values
+from opscope_engine.transform.shrink.rewriting import with_changes
 from opscope_engine.transform.shrink.specimen import Specimen
 from opscope_engine.transform.shrink.values import with_values
 
@@ -19,8 +20,6 @@ from opscope_engine.transform.shrink.values import with_values
 Passes = Callable[[Specimen], bool | None]
 
 _AXIS_WORDS = {
-    "N": "batches",
-    "C": "channels",
     "IC": "input channels",
     "OC": "output channels",
     "IH": "input rows",
@@ -38,17 +37,20 @@ class Need(NamedTuple):
 
 
 def find_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
-    """Of its settings, sizes and optional operands. A need that only drags another along is left out."""
+    """Of its settings, sizes, optional operands and type. A need that only drags another along is left out."""
     knobs: list[Knob] = [*specimen.settings, *specimen.axes]
     lower = {knob: found for knob in knobs if (found := _next_below(specimen, knob))}
     needed = set[Knob]()
     for knob in sorted(lower, key=lambda knob: len(lower[knob].changes)):
-        if needed.isdisjoint(lower[knob].changes) and passes(lower[knob].specimen):
+        lowered = [x for x, value in lower[knob].changes.items() if not isinstance(x, Axis) or value < x.value]
+        if needed.isdisjoint(lowered) and passes(lower[knob].specimen):
             needed.add(knob)
             yield _need(specimen, knob, lower[knob], passes)
-    for name, case in options_of(specimen):
-        if (without := fit(specimen, case)) and passes(without):
-            yield Need(name, f"It passes without {name}.")
+    for option in {option.condition: option for option in options_of(specimen)}.values():
+        if (without := fit(specimen, option.case)) and passes(without):
+            yield Need(option.condition, f"It passes without {option.name}.")
+    if (retyped := with_other_type(specimen)) and passes(retyped):
+        yield Need(f"the type {main_type(specimen)}", f"It passes with {main_type(retyped)}.")
 
 
 def find_value_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
@@ -76,6 +78,10 @@ def _odd_values(values: Array, dtype: DType) -> Iterator[tuple[str, Mask, Any, s
         yield f"the value {dtype.max}", values == dtype.max, dtype.max - 1, str(dtype.max - 1)
     if dtype.has_sign:
         yield "a negative value", values < 0, np.abs(values), "its magnitude"
+    sizes = np.abs(np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0))
+    if (largest := sizes.max(initial=0)) > 1:
+        smaller = values / 2 if dtype.is_float else values // 2
+        yield f"a value as large as {largest:.7g}", sizes > largest / 2, smaller, "half of it"
 
 
 def _next_below(specimen: Specimen, knob: Knob) -> Fit | None:
@@ -88,8 +94,18 @@ def _next_below(specimen: Specimen, knob: Knob) -> Fit | None:
         values = list(plain_values(knob))
         if values and (turned := with_layout(specimen, knob, values[0])):
             return Fit(turned, {knob: values[0]})
-    found = (x for alone in (True, False) for value in values for x in fits(specimen, knob, value, {}, alone=alone))
+    found = (x for value in dict.fromkeys(values) for x in _least_changed(specimen, knob, value))
     return next((x for x in found if x.specimen.oddities <= specimen.oddities), None)
+
+
+def _least_changed(specimen: Specimen, knob: Knob, value: Any) -> Iterator[Fit]:
+    """Where less padding needs more input, that blurs the experiment less than a smaller kernel would."""
+    yield from fits(specimen, knob, value, {}, alone=True)
+    for axis in specimen.axes if isinstance(knob, Setting) else ():
+        changes = {knob: value, axis: axis.value + 1}
+        if found := fit(specimen, with_changes(specimen, changes, {})):
+            yield Fit(found, changes)
+    yield from fits(specimen, knob, value, {})
 
 
 def _is_quantity(knob: Knob) -> bool:
@@ -114,7 +130,9 @@ def _need(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> Need:
         return Need(exactly, f"{evidence}.")
     if does_pass:
         return Need(exactly, f"{evidence}, and with {_values(above)}.")
-    bound = f"{own} or more {words}" if words else f"{knob.name} {'>' if own > 0 else '<'} {passing}"
+    sign = ">" if own > 0 else "<"
+    bound = f"{knob.name} {sign} {passing}" if passing == own - step else f"{knob.name} {sign}= {own}"
+    bound = f"{own} or more {words}" if words else bound
     return Need(bound, f"{evidence}, and fails with {knob.name} = {own} and {above.changes[knob]}.")
 
 

@@ -6,8 +6,9 @@ from math import isfinite
 from typing import Any, TypeVar
 
 from opscope_engine.transform.shrink.fitting import fits
-from opscope_engine.transform.shrink.forms import drop_axes, drop_options, reset_layouts
+from opscope_engine.transform.shrink.forms import drop_block_scaling, drop_options, reset_layouts
 from opscope_engine.transform.shrink.knobs import Axis, Knob, Place, Setting, axes_of
+from opscope_engine.transform.shrink.ranks import drop_axes
 from opscope_engine.transform.shrink.rewriting import Starts
 from opscope_engine.transform.shrink.shrinker import Shrinker
 
@@ -26,6 +27,7 @@ def shrink_structure(shrinker: Shrinker) -> None:
     while shrinker.best is not before:
         before = shrinker.best
         drop_options(shrinker)
+        drop_block_scaling(shrinker)
         reset_settings(shrinker)
         shorten_axes(shrinker)
         lower_settings(shrinker)

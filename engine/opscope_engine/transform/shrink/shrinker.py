@@ -42,9 +42,13 @@ class Shrinker:
             return False
         if (failure := self.predicate(candidate)) is None:
             return False
-        self.best, self.failure, self._sources = candidate, failure, None
+        self.go_to(candidate, failure)
         self._on_step(change)
         return True
+
+    def go_to(self, specimen: Specimen, failure: Failure) -> None:
+        """Also serves to go back to an earlier case."""
+        self.best, self.failure, self._sources = specimen, failure, None
 
     def sources(self) -> dict[str, Mask]:
         """The elements of each leaf from which the wrong element's own operator computes it."""

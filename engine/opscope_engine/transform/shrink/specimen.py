@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope_engine.execute.lowering import Lowering
-from opscope_engine.ir.case import Case, Expectation, Outcome
+from opscope_engine.ir.case import Case, Expectation, Outcome, Site
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.judge.report import Report
 from opscope_engine.judge.running import run
+from opscope_engine.opdef.operator import Operator
 from opscope_engine.transform.shrink.knobs import Axis, Setting, axes_of, settings_of
 
 
@@ -42,6 +43,12 @@ class Specimen:
             report = run(case, engine="numpy", inputs=report.inputs)
         has_verdict = report.outcome in (Outcome.VALID, Outcome.ERROR, Outcome.UNPREDICTABLE)
         return Specimen(report) if has_verdict else None
+
+    @cached_property
+    def operators(self) -> dict[Site, Operator]:
+        """Those of the entry block that take operands."""
+        bound = self.lowering.operator_at.items()
+        return {site: operator for site, operator in bound if site.block == self.block.name and operator.arguments}
 
     @cached_property
     def leaves(self) -> dict[str, Array]:
