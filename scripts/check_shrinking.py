@@ -25,6 +25,7 @@ from tests.networks import network
 from tests.planted import Bug
 from tests.shared import corpus, index
 
+_MOST_FILES = 40
 _MOST_CANDIDATES = 20
 _MOST_ELEMENTS = 200_000
 
@@ -44,7 +45,7 @@ def candidates(source, bug):
     if corpus_set not in planted_bugs.SETS:
         return [run(network(*source, layers=50).case, engine="numpy")]
     paths = files_by_operator(corpus_set).get(op, [])
-    paths = sorted(paths, key=lambda path: bug.op.lower()[:4] not in path.name + path.parent.name)
+    paths = sorted(paths, key=lambda path: bug.op.lower()[:3] not in path.name + path.parent.name)[:_MOST_FILES]
     reports = (entry.run(engine="numpy") for path in paths for entry in load(str(path)))
     fitting = islice((report for report in reports if meets(report, bug)), _MOST_CANDIDATES)
     sized = [(Specimen(report).size.elements, report) for report in fitting]

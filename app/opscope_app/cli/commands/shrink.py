@@ -13,7 +13,7 @@ from opscope_app.cli.terminal import emit, say, stop
 from opscope_app.harness import shrinking
 from opscope_app.harness.backends.specs import open_backend
 from opscope_app.harness.shrinking.saving import refuse_used_folder, save_shrunk
-from opscope_app.present.reports.bug_report import bug_report, need_lines, outline, size_text
+from opscope_app.present.reports.bug_report import bug_report, failure_lines, need_lines, outline, size_text
 
 
 @click.command()
@@ -59,7 +59,7 @@ def shrink(
         emit({"file": entry.file, "case": entry.name, **paths, **shrunk.record()})
     else:
         written = f"Wrote {saved.test}, with the backend's answer in {saved.actual} and a report in {saved.report}."
-        say("\n".join([*outline(shrunk), str(shrunk.ruling), *need_lines(shrunk), written]))
+        say("\n".join([*outline(shrunk), *failure_lines(shrunk), *need_lines(shrunk), written]))
     if shrunk.is_interrupted:
         sys.exit(128 + signal.SIGINT)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from opscope_engine import Report, Ruling
 from opscope_engine.ir.wording import listed
+from opscope_engine.judge.assessment import Diagnosis
 from opscope_engine.transform.shrink import Need, Size
 
 
@@ -30,12 +31,14 @@ class Flakiness(NamedTuple):
 class Shrunk:
     """The smallest failing case that was found, as opscope ran it, and the `ruling` on the backend's answer to it.
 
+    `earlier_diagnosis` is that of the operator before its shapes were shrunk, and so rests on more values.
     `stopped` says why the search ended early, if it did.
     """
 
     backend: str
     report: Report
     ruling: Ruling
+    earlier_diagnosis: Diagnosis | None
     before: Size
     after: Size
     runs: int
@@ -58,6 +61,7 @@ class Shrunk:
             "before": self.before._asdict(),
             "after": self.after._asdict(),
             "diagnoses": [vars(diagnosis) for diagnosis in diagnoses],
+            "earlier_diagnosis": self.earlier_diagnosis and vars(self.earlier_diagnosis),
             "operators": list(self.report.case.graph.operators),
             "summary": self.ruling.summary,
             "backend_outcome": str(self.ruling.answer.outcome),

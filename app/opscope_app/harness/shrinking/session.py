@@ -14,6 +14,7 @@ from opscope_engine import Report, Ruling
 from opscope_engine.explain.assess import explain
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.errors import Unsupported
+from opscope_engine.judge.assessment import Diagnosis
 from opscope_engine.judge.outcomes import BackendOutcome, rule_on_tensors
 from opscope_engine.judge.sentence import verdict_sentence
 from opscope_engine.transform.shrink import (
@@ -60,10 +61,21 @@ class _Failing:
         return replace(rule_on_tensors(explain(self.ruling.assessment)), answer=self.ruling.answer)
 
     @property
+    def diagnoses(self) -> tuple[Diagnosis, ...]:
+        return self.diagnosed.assessment.diagnoses if self.diagnosed.assessment else ()
+
+    @property
     def causes(self) -> list[str]:
         """The kinds of its diagnoses, the best first."""
-        assessment = self.diagnosed.assessment
-        return [diagnosis.kind for diagnosis in assessment.diagnoses] if assessment else []
+        return [diagnosis.kind for diagnosis in self.diagnoses]
+
+    def in_light_of(self, earlier: Diagnosis | None) -> Ruling:
+        """Several causes often fit a few values. The one that a larger case had comes first."""
+        if earlier is None or self.diagnosed.assessment is None:
+            return self.diagnosed
+        ranked = sorted(self.diagnoses, key=lambda x: (x.cause != earlier.cause, x.kind != earlier.kind))
+        assessment = replace(self.diagnosed.assessment, diagnoses=tuple(ranked))
+        return replace(rule_on_tensors(assessment), answer=self.ruling.answer)
 
 
 def shrink(
@@ -94,7 +106,8 @@ def shrink(
     return Shrunk(
         backend.name,
         best.specimen.report,
-        best.ruling if is_hurried else best.diagnosed,
+        best.ruling if is_hurried else best.in_light_of(session.earlier_diagnosis),
+        session.earlier_diagnosis,
         original.size,
         best.specimen.size,
         trials.runs,
@@ -130,6 +143,7 @@ class _Session:
         self.flakiness = Flakiness(1, passes + 1) if passes else None
         self._trials, self._on_step, self._latest = trials, on_step, start
         self._model, self._is_model_fixed = start.symptom, False
+        self.earlier_diagnosis: Diagnosis | None = None
         self._required_cause: str | None = None
         self._diagnoses_left = _MOST_STEPS_TO_DIAGNOSE
         self._history: list[_Failing] = []
@@ -164,7 +178,10 @@ class _Session:
     def _go_back_to_the_cause(self) -> str | None:
         """If the first case's diagnosis no longer fits the best, goes back to the last that it fits, and names it."""
         cases = [each for each in self._history if each.specimen.size.elements <= _MOST_ELEMENTS_TO_DIAGNOSE]
-        if len(cases) < 2 or not cases[0].causes or (cause := cases[0].causes[0]) in self.best.causes:
+        if len(cases) < 2 or not cases[0].diagnoses:
+            return None
+        self.earlier_diagnosis = self.earlier_diagnosis or cases[0].diagnoses[0]
+        if (cause := cases[0].causes[0]) in self.best.causes:
             return None
         lost_at = bisect_left(cases, True, 1, key=lambda each: cause not in each.causes)
         self._go_to(cases[lost_at - 1], f"go back to a case whose diagnosis is still {cause}")

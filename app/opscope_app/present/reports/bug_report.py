@@ -31,7 +31,7 @@ def bug_report(shrunk: Shrunk, test_file: str) -> str:
         _block(origin if graph.version else origin[:2]),
         " ".join(outline(shrunk)),
         "## What happens",
-        _block(str(shrunk.ruling).splitlines()),
+        _block(failure_lines(shrunk)),
     ]
     if shrunk.needs:
         sections += ["## What it needs", "Each line is one change to the small test.", _block(need_lines(shrunk))]
@@ -48,6 +48,12 @@ def outline(shrunk: Shrunk) -> Iterator[str]:
         yield f"Stopped {shrunk.stopped}, so this is the best case so far."
     if shrunk.flakiness:
         yield str(shrunk.flakiness)
+
+
+def failure_lines(shrunk: Shrunk) -> Iterator[str]:
+    yield from str(shrunk.ruling).splitlines()
+    if shrunk.earlier_diagnosis:
+        yield f"  {'before':<9}{shrunk.earlier_diagnosis.message} [{shrunk.earlier_diagnosis.kind}]"
 
 
 def need_lines(shrunk: Shrunk) -> Iterator[str]:

@@ -43,9 +43,9 @@ def find_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
     needed = set[Knob]()
     for knob in sorted(lower, key=lambda knob: len(lower[knob].changes)):
         lowered = [x for x, value in lower[knob].changes.items() if not isinstance(x, Axis) or value < x.value]
-        if needed.isdisjoint(lowered) and passes(lower[knob].specimen):
+        if needed.isdisjoint(lowered) and (need := _need_of(specimen, knob, lower[knob], passes)):
             needed.add(knob)
-            yield _need(specimen, knob, lower[knob], passes)
+            yield need
     for option in {option.condition: option for option in options_of(specimen)}.values():
         if (without := fit(specimen, option.case)) and passes(without):
             yield Need(option.condition, f"It passes without {option.name}.")
@@ -81,7 +81,7 @@ def _odd_values(values: Array, dtype: DType) -> Iterator[tuple[str, Mask, Any, s
     sizes = np.abs(np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0))
     if (largest := sizes.max(initial=0)) > 1:
         smaller = values / 2 if dtype.is_float else values // 2
-        yield f"a value as large as {largest:.7g}", sizes > largest / 2, smaller, "half of it"
+        yield f"a value as large as {values.flat[sizes.argmax()]!s}", sizes > largest / 2, smaller, "half of it"
 
 
 def _next_below(specimen: Specimen, knob: Knob) -> Fit | None:
@@ -114,7 +114,21 @@ def _is_quantity(knob: Knob) -> bool:
     return type(knob.value) is int and not is_code
 
 
-def _need(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> Need:
+def _need_of(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> Need | None:
+    """A setting may have stayed large only to keep the error clear, so its plainest value is tried too."""
+    if passes(below.specimen):
+        return _bound(specimen, knob, below, passes)
+    values = plain_values(knob) if isinstance(knob, Setting) else ()
+    plain = next((x for value in values for x in fits(specimen, knob, value, {}, alone=True)), None)
+    if plain and passes(plain.specimen):
+        return Need(
+            f"{knob.name} other than {_written(knob, plain.changes[knob])}", f"It passes with {_values(plain)}."
+        )
+    return None
+
+
+def _bound(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> Need:
+    """Whether the knob must have just its value or may have a greater one, given that it passes `below`."""
     own, passing = knob.value, below.changes[knob]
     evidence = f"It passes with {_values(below)}"
     if not _is_quantity(knob) or own == 0:
