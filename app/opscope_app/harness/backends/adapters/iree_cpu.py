@@ -88,5 +88,5 @@ def _compile(job: Job) -> bool:
 
 def _type_of(tensor: dict[str, Any]) -> tuple[str, Any]:
     if tensor["element_type"] not in _TYPES:
-        raise NotImplementedError(f"iree-run-module cannot pass {tensor['element_type']} tensors")
+        raise NotImplementedError(f"the adapter cannot pass {tensor['element_type']} tensors")
     return _TYPES[tensor["element_type"]]
