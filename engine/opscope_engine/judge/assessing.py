@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from opscope_engine.ir.case import Expectation, Outcome
@@ -14,6 +13,7 @@ from opscope_engine.ir.wording import listed
 from opscope_engine.judge.assessment import Assessment, Diagnosis
 from opscope_engine.judge.given import judgeable, only_output, take, tensor_at
 from opscope_engine.judge.layers import Error, Layer, Progress, judge_layers, misshapen, reference_of
+from opscope_engine.judge.printouts import allow_for_printing
 from opscope_engine.judge.report import Report, Verdict
 from opscope_engine.judge.running import run
 from opscope_engine.judge.suspects import suspects_of
@@ -28,10 +28,9 @@ def judge_backend(report: Report, actual: Actual, complete: bool, rule: UserRule
     given = _by_address(report, actual)
     arrays = {address: take(values, tensor_at(report, address)) for address, values in given.items()}
     assessment = _judge(report, arrays, progress)
-    if assessment.verdict is Verdict.FAIL:
-        as_printed = {address: _as_printed(report, address, given[address], arrays[address]) for address in given}
-        if any(as_printed[address] is not arrays[address] for address in given):
-            assessment = _judge_printout(report, as_printed, assessment)
+    printed = {address: values for address, values in given.items() if isinstance(values, Printed)}
+    if assessment.verdict is Verdict.FAIL and printed:
+        assessment = allow_for_printing(assessment, printed)
     if assessment.verdict is Verdict.FAIL:
         assessment = _judge_by_specification(report, arrays, assessment)
     ignored = report.case.expected.ignored
@@ -85,25 +84,6 @@ def _judge(report: Report, given: Mapping[str, Array], progress: Progress = lamb
     notes = [note for layer in layers.values() for note in (layer.note, layer.comparison.note) if note]
     in_order = {address: comparisons[address] for address in given}
     return Assessment(in_order, tuple(layers.values()), suspects_of(layers.values()), notes=tuple(dict.fromkeys(notes)))
-
-
-def _as_printed(report: Report, address: str, given: ArrayLike, values: Array) -> Array:
-    """The right value in place of each one that is a printout of it."""
-    right = reference_of(report, address)
-    if not isinstance(given, Printed) or values.shape != right.shape:
-        return values
-    uncertainty = np.broadcast_to(given.uncertainty, given.values.shape).reshape(right.shape)
-    with np.errstate(all="ignore"):
-        # A backend's own small error may tip the last digit either way.
-        agrees = np.abs(given.values.reshape(right.shape) - right.astype(np.float64)) <= 1.5 * uncertainty
-    return np.where(agrees, right, values)
-
-
-def _judge_printout(report: Report, as_printed: Mapping[str, Array], failed: Assessment) -> Assessment:
-    if _judge(report, as_printed).verdict is Verdict.FAIL:
-        return failed
-    layers = (replace(x, verdict=Verdict.UNCHECKED) if x.verdict is Verdict.FAIL else x for x in failed.layers)
-    return replace(failed, layers=tuple(layers), suspects=None, is_cut_short=True)
 
 
 def _judge_by_specification(report: Report, given: Mapping[str, Array], failed: Assessment) -> Assessment:

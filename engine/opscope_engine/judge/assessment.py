@@ -189,6 +189,7 @@ class Assessment:
             return []
         layers = {layer.tensor: layer for layer in self.layers}
         doubtful = [address for address, verdict in self.verdicts.items() if verdict is not Verdict.PASS]
+        doubtful.sort(key=lambda address: self.verdicts[address] is not Verdict.FAIL)
         lines = [
             _tensor_line(address, self.verdicts[address], self.comparisons[address], layers.get(address))
             for address in doubtful[:_MOST_TENSOR_LINES]
@@ -232,7 +233,8 @@ def _tensor_line(address: str, verdict: Verdict, comparison: Comparison, layer: 
     if layer is None:
         return f"{address}: {state}"
     source = layer.op if len(layer.stretch) < 2 else f"a stretch of {len(layer.stretch)} operators"
-    return f"{address}, from {source}: {state}; off by up to {_number(layer.own_error)}"
+    size = f"; off by up to {_number(layer.own_error)}" if np.isfinite(layer.own_error) else ""
+    return f"{address}, from {source}: {state}{size}"
 
 
 def _worst(comparison: Comparison) -> tuple[float, float, float, tuple[int, ...]]:

@@ -20,6 +20,8 @@ RUNS = 6
 GAIN = 4
 # One element may be this many times as far off as the elements are allowed to be on average.
 _PEAK = 2
+# An element that moves this many times less than the typical one is of another scale, as beside a mask of -1e9.
+_OTHER_SCALE = 32
 
 # From a step's operands and result to the standard deviation of the error in each element.
 Noise = Callable[[Sequence[Array], Array], Array]
@@ -46,10 +48,16 @@ class HonestError(Tolerance):
         moved = self.moved[np.isfinite(self.moved) & (self.moved > 0)]
         return float(np.sqrt(np.mean(np.square(moved, dtype=np.float64)))) if moved.size else 0.0
 
+    @cached_property
+    def _may_move(self) -> Array:
+        """A few runs miss some elements that can move, so each gets the typical distance, unless of another scale."""
+        if not self._typical:
+            return self.moved
+        small = np.quantile(self.moved[np.isfinite(self.moved) & (self.moved > 0)], 0.1)
+        return np.maximum(self.moved, np.minimum(self._typical, _OTHER_SCALE * np.maximum(self.moved, small)))
+
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
-        """A few runs miss some elements that can move, so none is allowed less than the typical one."""
-        is_placed = self.moved.size == reference.size
-        moved = np.maximum(self.moved.reshape(reference.shape), self._typical) if is_placed else self._typical
+        moved = self._may_move.reshape(reference.shape) if self.moved.size == reference.size else self._typical
         return distance(reference, actual), _PEAK * moved if self.dtype.is_float else np.ceil(_PEAK * moved)
 
     def position_independent(self) -> Tolerance:

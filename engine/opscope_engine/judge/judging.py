@@ -13,7 +13,7 @@ from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.judge.estimating import Estimator
 from opscope_engine.judge.report import Disagreement, Report, Verdict
-from opscope_engine.judge.rounding_noise import is_sum
+from opscope_engine.judge.rounding_noise import is_sum, may_cancel
 from opscope_engine.judge.stretch import Stretch
 from opscope_engine.opdef.dialect import JudgedTensor
 from opscope_engine.opdef.operator import Operator
@@ -158,7 +158,7 @@ class Judge:
         rounding = self.estimator.noises(stretch)
         has_graph_rule = self.lowering.dialect.has_graph_rule(self._subject(address, stretch.operators))
         if all(steps[index].owner is stretch.operators[-1].invocation for index in rounding):
-            if is_stored or not any(is_sum(steps[index]) for index in rounding):
+            if is_stored or not may_cancel([steps[index] for index in rounding]):
                 return _Standing(applies=True)
             # A rule that goes by the result's size does not allow for cancellation. One that goes by the terms' sizes
             # may allow anything in a narrow type, which a suite's test accepts and a network's layer does not.

@@ -27,6 +27,12 @@ def is_sum(step: Step) -> bool:
     return is_combination or isinstance(primitive, p.Conv) or primitive is p.cumulative_sum
 
 
+def may_cancel(steps: Sequence[Step]) -> bool:
+    """Whether these steps, which round, add rounded terms. The error may then be large beside the result."""
+    adds = any(step.primitive in (p.add, p.subtract) for step in steps)
+    return any(map(is_sum, steps)) or (adds and len(steps) > 1)
+
+
 def rounds_float(step: Step) -> bool:
     """A cast from float64 only ends a formula whose own steps count."""
     dtype, primitive = step.types.result.dtype, step.primitive

@@ -11,6 +11,8 @@ from opscope_app.cli.terminal import emit, say
 from opscope_app.harness.actuals import match_actuals, tensor_aliases
 from opscope_app.harness.exporting import save_test
 from opscope_app.harness.writing import Unwritable, file_name, npy_bytes, write_whole
+from opscope_converters.formats import writers_of
+from opscope_engine import Case
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.given import take, tensor_at
 from opscope_engine.transform.extract import extract as extract_case
@@ -49,14 +51,13 @@ def extract(
     small = extract_case(report, address, [addresses.get(name, name) for name in starts], matching.tensors)
 
     end = tensor_at(report, address)
-    result_file = (
-        (out if out.is_dir() or not out.suffix else out.parent) / "backend" / f"{file_name(end.tensor.name)}.npy"
-    )
+    target = _graph_file(small, out)
+    result_file = target.parent / "backend" / f"{file_name(end.tensor.name)}.npy"
     result = npy_bytes(take(matching.tensors[address], end)) if address in matching.tensors else None
     if result and result_file.exists() and result_file.read_bytes() != result:
         raise Unwritable(f"{result_file} holds other values, and is not overwritten; choose another folder")
     given = [file, *(each.path for each in input_files(inputs).values()), *(each.path for _, each in files)]
-    written = save_test(small, out, source=entry.file, inputs=given)
+    written = save_test(small, target, source=entry.file, inputs=given)
     if result:
         write_whole(result_file, result)
 
@@ -92,3 +93,10 @@ def extract(
     say("What it expects was computed by opscope, and is marked so.")
     if result:
         say(f"Your backend's result is beside it: opscope compare {written[0]} --actual {result_file.parent}")
+
+
+def _graph_file(case: Case, out: Path) -> Path:
+    """`out` is a folder unless it ends as a test does, since a folder may be named after a layer such as conv.3."""
+    names = [Path(format.file_name) for format in writers_of(case)]
+    is_file = not out.is_dir() and any(out.suffix == name.suffix for name in names)
+    return out if is_file else out / names[0]

@@ -1,0 +1,80 @@
+"""Networks that are no chain of convolutions, and dumps that are no .npy files."""
+
+import numpy as np
+import pytest
+
+from opscope_app.harness.exporting import save_test
+from opscope_engine import assess, run
+from tests.commanding import opscope_here
+from tests.networks import Network
+
+
+def dense(net, x):
+    weight = (net.random.standard_normal((32, 32)) / 6).astype(np.float32)
+
+    def kernel(values, *_):
+        return np.add.accumulate(values[x][:, :, None] * weight, 1)[:, -1]
+
+    return net.apply("matmul", [x, net.constant(weight)], kernel)
+
+
+def elementwise(net, op, x, function, *constants, **attributes):
+    operands = [x, *map(net.constant, constants)]
+    return net.apply(op, operands, lambda values, *_: function(values[x], *constants), **attributes)
+
+
+def two_dense_layers():
+    net = Network("webnn", np.random.default_rng(0))
+    x = net.declare("x", net.random.standard_normal((16, 32), np.float32))
+    dense(net, elementwise(net, "tanh", dense(net, x), np.tanh))
+    return net
+
+
+def test_the_rounding_of_huge_values_excuses_no_error_in_small_ones():
+    net = two_dense_layers()
+    mask = np.triu(np.full((16, 32), -1e9, np.float32), 8)
+    masked = elementwise(net, "add", net.output, np.add, mask)
+    report, right = run(net.case, engine="numpy"), net.backend()[masked]
+    assert assess(report, right).passed
+    assert assess(report, np.where(mask, right, right * np.float32(1.01)), diagnose=False).verdict == "fail"
+
+
+def test_a_layer_whose_formula_cancels_passes_in_another_right_form():
+    net = two_dense_layers()
+    mean, variance = net.random.random((2, 32), np.float32) + np.float32(0.5)
+
+    def folded(x, mean, variance):
+        scale = 1 / np.sqrt(variance + np.float32(1e-5))
+        return x * scale - mean * scale
+
+    def fused(x):
+        return (x.astype(np.float64) * 0.7 + 0.3).astype(np.float32)
+
+    normal = elementwise(net, "batchNormalization", net.output, folded, mean, variance)
+    line = elementwise(net, "linear", normal, fused, alpha=0.7, beta=0.3)
+    report, dumps = run(net.case, engine="numpy"), net.backend()
+    assert assess(report, dumps).passed
+    wrong = assess(report, dumps | {line: dumps[line] + np.float32(1e-5)}, diagnose=False)
+    assert [layer.tensor for layer in wrong.wrong_layers] == [line]
+
+
+@pytest.mark.parametrize("digits", ["%g", "%.3f"])
+def test_short_printouts_of_every_layer_blame_only_a_wrong_one(tmp_path, digits):
+    net = two_dense_layers()
+    graph, dumps = save_test(net.case, tmp_path / "net")[0], {"x": net.values["x"], **net.backend()}
+
+    def compare(tensors):
+        (tmp_path / "dumps").mkdir(exist_ok=True)
+        for name, values in tensors.items():
+            np.savetxt(tmp_path / "dumps" / f"{name}.txt", values.ravel(), digits)
+        return opscope_here("compare", graph, "--actual", tmp_path / "dumps", "--json").lines[0]
+
+    assert "agree as far as they are printed" in compare(dumps)["summary"]
+    line = compare(dumps | {net.output: -dumps[net.output]})
+    assert [layer["tensor"] for layer in line["layers"] if layer["verdict"] == "fail"] == [net.output]
+
+
+def test_extract_takes_a_name_with_a_dot_for_a_folder(tmp_path):
+    graph = save_test(two_dense_layers().case, tmp_path / "net")[0]
+    assert opscope_here("extract", graph, "--tensor", "t1", "-o", tmp_path / "tanh.1").status == 0
+    assert opscope_here("run", tmp_path / "tanh.1", "--json").lines[0]["verdict"] == "unchecked"
