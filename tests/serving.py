@@ -20,9 +20,9 @@ def free_port():
 
 
 @contextmanager
-def served(command, port, **options):
+def served(command, port, host="127.0.0.1", **options):
     """Gives the address of the server that a command starts."""
-    address, direct = f"http://127.0.0.1:{port}/", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    address, direct = f"http://{host}:{port}/", urllib.request.build_opener(urllib.request.ProxyHandler({}))
     server = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, **options)
     try:
         while server.poll() is None:

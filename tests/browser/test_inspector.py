@@ -38,7 +38,8 @@ def test_the_graph_pans_and_zooms_and_keeps_its_view(visitor):
     visitor.page.mouse.move(110, 400, steps=5)
     visitor.page.mouse.up()
     assert visitor.node("sums").bounding_box()["x"] > before["x"] + 30
-    visitor.page.get_by_role("button", name="Zoom in").click()
+    visitor.page.mouse.wheel(0, -150)
+    visitor.settle()
     zoomed = visitor.node("sums").bounding_box()
     assert zoomed["width"] > 1.2 * before["width"]
     visitor.node("sums").click()

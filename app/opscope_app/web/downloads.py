@@ -1,5 +1,6 @@
 """The menu of what a case can be saved as."""
 
+from collections.abc import Hashable
 from functools import partial
 from pathlib import PurePath
 
@@ -12,9 +13,10 @@ from opscope_app.present.variants import case_title
 from opscope_app.web import browser, url
 from opscope_app.web.judgement import assessment_of
 from opscope_app.web.study import Study
-from opscope_converters.format import Format
 from opscope_converters.formats import writers_of
+from opscope_engine import Assessment, Case
 from opscope_engine.ir.errors import Unreadable, Unsupported
+from opscope_engine.transform.probes import separating_test
 
 _download = partial(st.download_button, on_click="ignore", width="stretch")
 
@@ -36,27 +38,41 @@ def export_menu(study: Study) -> None:
         if report.outputs:
             _download("The outputs (.npy, zipped)", partial(npy_archive, report.outputs), f"{name}-outputs.zip")
         if study.edits or study.own_inputs or report.synthetic or url.get("example"):  # no file holds this test yet
-            for format in writers_of(report.case):
-                _test(study, format, name)
+            case = case_as_run(report, has_other_inputs=bool(study.own_inputs))
+            _test(study, case, "The edited test" if study.edits else "The test")
         try:
             _onnx(study, name)
         except (Unreadable, Unsupported) as error:
             browser.remark(f"No more can be exported: {error}.")
 
 
-def _test(study: Study, format: Format, name: str) -> None:
-    graph_file, ending = format.file_name, "".join(PurePath(format.file_name).suffixes)
-    write = partial(format.write, case_as_run(study.report, has_other_inputs=bool(study.own_inputs)), graph_file)
-    try:
-        files = study.memoize(("written", graph_file), write, lambda files: sum(map(len, files.values())))
-    except (Unreadable, Unsupported) as error:
-        browser.remark(f"It cannot be saved as {format.title}: {error}.")
+def separating_test_menu(study: Study, assessment: Assessment) -> None:
+    if len(assessment.diagnoses) < 2 or not (menu := browser.menu("Tell these causes apart", key="separate")):
         return
-    subject = "The edited test" if study.edits else "The test"
-    if len(files) == 1:
-        _download(f"{subject} ({ending})", files[graph_file], name + ending)
-    else:
-        _download(f"{subject} with its inputs ({ending}, zipped)", partial(zipped, files), f"{name}{ending}.zip")
+    with menu, st.container(width=380):
+        if (test := study.memoize(("separating", assessment), partial(separating_test, assessment))) is None:
+            browser.remark("No other values or settings tell these causes apart.", "")
+            return
+        browser.remark(
+            f"They give different results with {test.words}. Run this test on your backend, and compare.", ""
+        )
+        _test(study, case_as_run(test.report, has_other_inputs=True), "The separating test", "-separating", assessment)
+
+
+def _test(study: Study, case: Case, subject: str, suffix: str = "", key: Hashable = None) -> None:
+    """A download in each form that the case can take. `key` tells it from the study's own."""
+    for format in writers_of(case):
+        ending, write = "".join(PurePath(format.file_name).suffixes), partial(format.write, case, format.file_name)
+        try:
+            files = study.memoize(("written", ending, key), write, lambda files: sum(map(len, files.values())))
+        except (Unreadable, Unsupported) as error:
+            browser.remark(f"It cannot be saved as {format.title}: {error}.")
+            continue
+        name = download_name(study) + suffix + ending
+        if len(files) == 1:
+            _download(f"{subject} ({ending})", files[format.file_name], name)
+        else:
+            _download(f"{subject}, with inputs ({ending}, zipped)", partial(zipped, files), f"{name}.zip")
 
 
 def _onnx(study: Study, name: str) -> None:

@@ -1,8 +1,12 @@
 """The graph beside a view, with the selection and the verdicts on a backend's layers marked in it."""
 
+from collections.abc import Mapping
+
 import streamlit as st
 
-from opscope_app.present.figures.graph import graph_svg, tensor_ids
+from opscope_app.installation import asset
+from opscope_app.present.figures.graph import graph_frame, graph_svg
+from opscope_app.present.figures.graph_boxes import tensor_ids
 from opscope_app.present.figures.layers import Tone, layer_tones, tones_legend
 from opscope_app.web import browser, url
 from opscope_app.web.study import Study
@@ -24,12 +28,43 @@ def show(study: Study, view: str, assessment: Assessment | None) -> None:
             selected = f"o{study.operator.site.position}" if study.operator else None
         else:
             selected = ids.get(tensor.address) if tensor else None
-        browser.graph(svg, repr((study.case_key, scope.block)))
-        browser.mark_nodes(selected, _node_tones(study, assessment, ids) if assessment else {})
+        tones = _node_tones(study, assessment, ids) if assessment else {}
+        _mark_nodes(selected, tones)
+        first_wrong = ids.get(assessment.first_wrong or "") if assessment else None
+        _focus_on(selected if url.get("tensor") or url.get("op") else first_wrong, tones)
+        show_graph(svg, repr((study.case_key, scope.block)))
     if assessment and len(assessment.layers) > 1:
         browser.show(tones_legend())
     else:
         browser.remark(" ".join(study.report.notes))
+
+
+def show_graph(svg: str, identity: str, key: str = "graph") -> None:
+    """The view is kept for as long as `identity` is."""
+    canvas = st.components.v2.component("graph", html=str(graph_frame()), js=asset("graph.js"), isolate_styles=False)
+    canvas(key=key, data={"svg": svg, "identity": identity})
+
+
+def _focus_on(node: str | None, tones: Mapping[str, Tone]) -> None:
+    """With no node, the graph opens on its fault or its main operator. New tones redraw the overview."""
+    focus = st.components.v2.component("graph_focus", js=asset("graph_focus.js"))
+    focus(key="graph-focus", data={"node": node, "tones": str(hash(tuple(tones.items())))})
+
+
+def _mark_nodes(selected: str | None, tones: Mapping[str, Tone]) -> None:
+    """Marks are styles, so that the drawing is not sent again."""
+    rules = [
+        f'[data-node="{id}"]:not(.current) > rect {{ stroke: var(--{colour}) !important; '
+        f"fill: color-mix(in srgb, var(--{colour}) {strength}%, transparent) !important }}"
+        for id, (colour, strength) in tones.items()
+    ]
+    rules += [
+        f'[data-node="{id}"] > rect {{ stroke-width: 2.5 }}' for id, (colour, _) in tones.items() if colour == "bad"
+    ]
+    rules.append(
+        f'g[data-node="{selected}"]:not(.current) > rect {{ stroke: var(--chosen) !important; stroke-width: 3 }}'
+    )
+    st.html(f"<style>{''.join(rules)}</style>")
 
 
 def _node_tones(study: Study, assessment: Assessment, ids: dict[str, str]) -> dict[str, Tone]:

@@ -6,14 +6,14 @@ from streamlit.delta_generator import DeltaGenerator
 
 from opscope_app.present.figures.diagnosis import YOUR_BACKEND, assessment_banner
 from opscope_app.present.figures.verdict import banner, headline
-from opscope_app.web import browser, graph_panel, long_work, notices, url
+from opscope_app.web import browser, graph_panel, long_work, notices, shrinking, url
 from opscope_app.web.cases import case_picker
 from opscope_app.web.changes import changes_bar
 from opscope_app.web.downloads import export_menu
 from opscope_app.web.inputs import inputs_menu
 from opscope_app.web.judgement import Judgement, diagnosis_of, has_backend, judgement_of
 from opscope_app.web.lessons import lesson_strip
-from opscope_app.web.opening import OpenTests
+from opscope_app.web.opening import OpenTests, live_backend
 from opscope_app.web.study import Study
 from opscope_app.web.views import compare, engines, layers, operator, source, values, what_if, why
 
@@ -23,6 +23,7 @@ _VIEWS = {
     "compare": ("Compare", compare.show),
     "layers": ("Layers", layers.show),
     "what-if": ("What if", what_if.show),
+    "shrink": ("Shrink", shrinking.show),
     "operator": ("Operator", operator.show),
     "engines": ("Engines", engines.show),
     "source": ("Source", source.show),
@@ -51,9 +52,8 @@ def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     left, right = st.columns([35, 65], gap="small")
     with right:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="views"):
-            titles = {
-                name: title for name, (title, _) in _VIEWS.items() if name != "layers" or has_layers or name == view
-            }
+            is_offered = {"layers": has_layers, "shrink": live_backend() is not None, view: True}
+            titles = {name: title for name, (title, _) in _VIEWS.items() if is_offered.get(name, True)}
             url.tabs("view", titles, view)
             st.space("stretch")
             inputs_menu(study)
@@ -78,7 +78,7 @@ def _backend_banner(study: Study, judgement: Judgement | None, view: str) -> h.E
         return headline("refused", f"{judgement.problem}.", rest, YOUR_BACKEND)
     if judgement.ruling and not (judgement.assessment and judgement.assessment.verdict is judgement.verdict):
         return headline(judgement.ruling.verdict, f"{judgement.ruling.summary}.", judgement.subject, YOUR_BACKEND)
-    assessment = diagnosis_of(study, judgement) if view in ("compare", "layers") else judgement.assessment
+    assessment = diagnosis_of(study, judgement) if view in ("compare", "layers", "shrink") else judgement.assessment
     if assessment is None and judgement.matching.proposed:
         sentence = "Nothing is judged until you confirm which file is which tensor."
         return headline("waiting", sentence, study.file_title, YOUR_BACKEND)

@@ -172,11 +172,11 @@ def _is_loopback(address: str | None) -> bool:
 
 def _take_upload(key: str) -> None:
     if files := shelf.take_uploads(key):
-        _open_files(files)
+        open_files(files)
 
 
 def _take_text(key: str) -> None:
-    _open_files({"pasted text": st.session_state[key].encode(errors="replace")})
+    open_files({"pasted text": st.session_state[key].encode(errors="replace")})
 
 
 def _take_path(key: str) -> None:
@@ -184,7 +184,7 @@ def _take_path(key: str) -> None:
         _switch(path=path)
 
 
-def _open_files(files: dict[str, bytes]) -> None:
+def open_files(files: dict[str, bytes]) -> None:
     """The same files get the same name, so a link to them works again once they are back."""
     digest = hashlib.sha256()
     for path, data in sorted(files.items()):

@@ -19,7 +19,7 @@ _LEAD = "Choose an operator for a small working case. Edit it, bring your own ar
 def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     dialect, _, operator = url.get("example").partition("/")
     if dialect not in dialect_names() or operator not in operators_with_examples(dialect):
-        _index()
+        _index(open_tests)
         return
     names = sorted(operators_with_examples(dialect), key=str.lower)
     with toolbar:
@@ -38,10 +38,11 @@ def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
     inspector.show(open_tests, toolbar)
 
 
-def _index() -> None:
-    """A search looks in every dialect."""
+def _index(open_tests: OpenTests) -> None:
+    """It starts on the dialect of the test that is open. A search looks in every dialect."""
     titles = {name: dialect_named(name).title for name in dialect_names()}
-    chosen = url.get("dialect") if url.get("dialect") in titles else next(iter(titles))
+    wanted = (url.get("dialect"), open_tests.entries(next(iter(open_tests.first_files), ""))[0].format, *titles)
+    chosen = next(name for name in wanted if name and name in titles)
     browser.show(h.p(".lessons-lead")[_LEAD])
     with st.container(horizontal=True, wrap=False):
         url.tabs("dialect", titles, chosen)

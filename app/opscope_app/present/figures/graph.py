@@ -1,109 +1,84 @@
-"""A block's graph as SVG: tensors and operators as boxes, with constants' producers and scalar operands folded away."""
+"""A block's graph as SVG, and the frame in which assets/graph.js pans, zooms and searches it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import htpy as h
 
+from opscope_app.present.figures.graph_boxes import Box, Row, contrast, drawing_of
 from opscope_app.present.figures.graph_layout import Layout, Point, Size, lay_out
-from opscope_app.present.figures.links import link_attributes
-from opscope_app.present.inspection import Inspection, OperatorView, Scope, TensorView
+from opscope_app.present.figures.graph_thumbnails import thumbnail
+from opscope_app.present.inspection import Inspection, Scope
 
-_CHARACTER_WIDTH, _LINE_HEIGHT, _PADDING = 7.25, 15, 8
-_LONGEST_LINE, _MOST_SETTINGS = 28, 7
-_SMALL_GRAPH = 60
-
-
-@dataclass
-class _Box:
-    id: str
-    style: str
-    lines: list[str]
-    link: dict[str, str]
-    line_links: dict[int, dict[str, str]] = field(default_factory=dict)
-
-    @property
-    def size(self) -> Size:
-        longest = min(max(map(len, self.lines)), _LONGEST_LINE)
-        return longest * _CHARACTER_WIDTH + 2 * _PADDING + 4, len(self.lines) * _LINE_HEIGHT + 1.5 * _PADDING
+_CHARACTER_WIDTH, _LINE_HEIGHT, _PADDING, _THUMBNAIL = 7.25, 15, 8, 30
+_LONGEST_LINE, _LONGEST_FOLDED = 28, 44
+_SMALL_GRAPH, _MOST_THUMBNAILS = 60, 500
+_g, _rect, _text, _tspan, _image = map(h.Element, ("g", "rect", "text", "tspan", "image"))
 
 
-def tensor_ids(inspection: Inspection, scope: Scope) -> dict[str, str]:
-    """Names from a file never become ids."""
-    return {address: f"t{number}" for number, address in enumerate(inspection.tensors(scope))}
+def graph_frame(svg: h.Node = None) -> h.Element:
+    """What is marked `more` appears only where the drawing is too large to fit, or has the whole window."""
+    return h.div(".opscope.canvas")[
+        h.div(".drawing")[svg],
+        h.div(".find.more")[h.input(type="search", placeholder="Find", aria_label="Find in the graph"), h.small],
+        h.canvas(".overview", aria_label="Overview of the graph"),
+        h.div(".zoom")[
+            h.button(".more", data_action="in", aria_label="Zoom in")["+"],
+            h.button(".more", data_action="out", aria_label="Zoom out")["\u2212"],
+            h.button(data_action="fit", aria_label="Fit the graph")["fit"],
+            h.button(data_action="whole", aria_label="Whole window", title="The whole window, and back"),
+        ],
+    ]
 
 
-def graph_svg(inspection: Inspection, scope: Scope, panel: tuple[int, int] = (430, 430)) -> h.Element:
-    """A small graph runs in whichever direction lets it be drawn larger in a `panel` of so many pixels."""
-    boxes, edges = _parts(inspection, scope)
-    sizes, is_large = {box.id: box.size for box in boxes}, len(boxes) > _SMALL_GRAPH
+def graph_svg(
+    inspection: Inspection, scope: Scope, panel: tuple[int, int] = (430, 430), other: Inspection | None = None
+) -> h.Element:
+    """A small graph runs in whichever direction lets it be drawn larger in a `panel` of so many pixels.
+
+    What is not so in the `other` case is marked.
+    """
+    (boxes, edges), changed = (
+        contrast(inspection, other, scope.block) if other else (drawing_of(inspection, scope), set())
+    )
+    pictures = dict(islice(_thumbnails(inspection, boxes), _MOST_THUMBNAILS))
+    sizes, is_large = {box.id: _size(box, box.id in pictures) for box in boxes}, len(boxes) > _SMALL_GRAPH
     layouts = [lay_out(sizes, edges, is_horizontal=False, is_quick=is_large)]
     if not is_large:
         layouts.append(lay_out(sizes, edges, is_horizontal=True, is_quick=False))
     layout = min(layouts, key=partial(_shrinkage, panel))
-    left, top, width, height = layout.bounds
     arrow = h.Element("marker")(
         id="arrow", viewBox="0 0 8 8", refX="7", refY="4", markerWidth="7", markerHeight="7", orient="auto"
     )[h.Element("path")(d="M0 0L8 4L0 8z")]
     lines = (" ".join(f"{x:.0f},{y:.0f}" for x, y in edge) for edge in layout.edges)
-    frame = f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}"
-    return h.svg(".graph", viewBox=frame, style=f"--width: {width:.0f}px", aria_label="The graph")[
+    return h.svg(".graph", viewBox=" ".join(f"{side:.0f}" for side in layout.bounds), aria_label="The graph")[
         arrow,
         [h.Element("polyline")(points=points) for points in lines],
-        [_box_svg(box, centre) for box, centre in zip(boxes, layout.centres, strict=True)],
+        [
+            _box_svg(box, centre, sizes[box.id], pictures.get(box.id), changed)
+            for box, centre in zip(boxes, layout.centres, strict=True)
+        ],
     ]
 
 
-def _parts(inspection: Inspection, scope: Scope) -> tuple[list[_Box], list[tuple[str, str]]]:
-    report, block, ids = inspection.report, inspection.block(scope), tensor_ids(inspection, scope)
-    findings = [f for f in report.findings if (f.site.block if f.site else inspection.entry.block) == scope.block]
-    faulty_positions = {finding.site.position for finding in findings if finding.site}
-    at_fault = {scope.prefix + name for finding in findings for name in finding.tensors}
-    at_fault |= {name for name, comparison in report.comparisons.items() if not comparison.passed}
-    boxes, edges, folded = [], [], set()
-    for position, node in enumerate(block.nodes):
-        view, is_faulty = inspection.operator(scope, position), position in faulty_positions
-        if not node.operands and len(node.outputs) == 1 and not view.settings and view.summary and not is_faulty:
-            continue
-        boxes.append(box := _operator_box(inspection, scope, view, is_faulty))
-        scalars = {setting.tensor for setting in view.settings}
-        folded |= {ids[scope.prefix + name] for name in scalars if name}
-        edges += [(ids[scope.prefix + name], box.id) for name in dict.fromkeys(node.operands) if name not in scalars]
-        edges += [(box.id, ids[address]) for name in node.outputs if (address := scope.prefix + name) in ids]
-    folded -= {end for edge in edges for end in edge}
-    tensors = [
-        _tensor_box(ids[address], view, address in at_fault)
-        for address, view in inspection.tensors(scope).items()
-        if ids[address] not in folded and not (view.tensor.is_omitted and address not in at_fault)
-    ]
-    drawn = {box.id for box in (*tensors, *boxes)}
-    return [*tensors, *boxes], [edge for edge in edges if drawn.issuperset(edge)]
+def _thumbnails(inspection: Inspection, boxes: list[Box]) -> Iterator[tuple[str, str]]:
+    """Only of a graph that ran, whose values are there already."""
+    for box in boxes if inspection.report.execution else ():
+        values = inspection.values(box.tensor) if box.tensor and inspection.has_values(box.tensor) else None
+        if values is not None and values.size > 1:
+            yield box.id, thumbnail(values)
 
 
-def _operator_box(inspection: Inspection, scope: Scope, view: OperatorView, is_faulty: bool) -> _Box:
-    settings = [
-        f"{name} = {text.replace(', ', ',')}" for name, text, _ in view.settings if text not in view.node.subgraphs
-    ]
-    if len(settings) > _MOST_SETTINGS:
-        settings[_MOST_SETTINGS - 1 :] = [f"and {len(settings) - _MOST_SETTINGS + 1} more"]
-    style = "operator faulty" if is_faulty else "operator"
-    if not view.summary:
-        style += " unknown"
-    box = _Box(f"o{view.site.position}", style, [view.node.op, *settings], link_attributes(op=view.site.position))
-    for name in view.node.subgraphs:
-        if called := inspection.first_run(name, scope.prefix):
-            box.line_links[len(box.lines)] = link_attributes(block=str(called))
-            box.lines.append(f"open {name} \u2192")
-    return box
+def _size(box: Box, has_thumbnail: bool) -> Size:
+    width = max(len(_shortened(row)) for row in box.rows) * _CHARACTER_WIDTH + 2 * _PADDING + 4
+    height = len(box.rows) * _LINE_HEIGHT + 1.5 * _PADDING
+    return (width + _THUMBNAIL + 4, max(height, _THUMBNAIL + 12)) if has_thumbnail else (width, height)
 
 
-def _tensor_box(id: str, view: TensorView, is_faulty: bool) -> _Box:
-    name = view.tensor.label or view.tensor.name
-    role = view.slots[0] if len(view.slots) == 1 and view.slots[0].rstrip("12") not in (name, "input") else ""
-    about = ", ".join(filter(None, (view.kind if view.kind != "intermediate" else "", role)))
-    lines = [name, *filter(None, (view.type_text.replace(", ", ","), *view.quantization_text.split(", "), about))]
-    style = f"tensor {view.kind} faulty" if is_faulty else f"tensor {view.kind}"
-    return _Box(id, style, lines, link_attributes(tensor=view.address))
+def _shortened(row: Row) -> str:
+    text, longest = str(row), _LONGEST_FOLDED if row.id else _LONGEST_LINE
+    return text if len(text) <= longest else f"{text[: longest - 1]}\u2026"
 
 
 def _shrinkage(panel: tuple[int, int], layout: Layout) -> float:
@@ -111,17 +86,34 @@ def _shrinkage(panel: tuple[int, int], layout: Layout) -> float:
     return max(width / panel[0], height / panel[1], 1)
 
 
-def _box_svg(box: _Box, centre: Point) -> h.Element:
-    width, height = box.size
-    place = f"translate({centre[0] - width / 2:.0f} {centre[1] - height / 2:.0f})"
-    is_cut = any(len(line) > _LONGEST_LINE for line in box.lines)
-    return h.Element("g")(box.link, class_=box.style, data_node=box.id, transform=place)[
-        is_cut and h.title["\n".join(box.lines)],
-        h.Element("rect")(width=f"{width:.0f}", height=f"{height:.0f}", rx="9" if "operator" in box.style else "3"),
-        [
-            h.Element("text")(box.line_links.get(number, {}), x=_PADDING + 2, y=(number + 1) * _LINE_HEIGHT + 2)[
-                line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}\u2026"
-            ]
-            for number, line in enumerate(box.lines)
-        ],
+def _box_svg(box: Box, centre: Point, size: Size, picture: str | None, changed: set[tuple[str, str]]) -> h.Node:
+    """Folded tensors lie over the box, so that each can be selected and marked as a box is."""
+    (width, height), indent = size, _PADDING + 2
+    left, top = centre[0] - width / 2, centre[1] - height / 2
+    if picture:
+        indent += _THUMBNAIL + 4
+    texts, folded = [], []
+    for number, row in enumerate(box.rows):
+        look, shown = {"changed": (box.rows[0].text, str(row)) in changed}, _shortened(row)
+        if row.id:
+            place = f"translate({left + 4:.0f} {top + number * _LINE_HEIGHT + 6:.0f})"
+            folded.append(
+                _g(row.link or {}, class_="folded", data_node=row.id, transform=place)[
+                    h.title[row.hint],
+                    _rect(width=f"{width - 8:.0f}", height=_LINE_HEIGHT - 1, rx=3),
+                    _text(class_=look, x=indent - 4, y=11)[_tspan[shown[: len(row.name)]], shown[len(row.name) :]],
+                ]
+            )
+        else:
+            texts.append(_text(row.link or {}, class_=look, x=indent, y=(number + 1) * _LINE_HEIGHT + 2)[shown])
+    is_cut = any(_shortened(row) != str(row) for row in box.rows if not row.id)
+    hint = "\n".join(str(row) for row in box.rows if not row.id) if is_cut else box.rows[0].hint
+    address = box.tensor.address if box.tensor else None
+    place = f"translate({left:.0f} {top:.0f})"
+    whole = _g(box.link, class_=box.style, data_node=box.id, data_address=address, transform=place)[
+        hint and h.title[hint],
+        _rect(width=f"{width:.0f}", height=f"{height:.0f}", rx=3 if box.tensor else 9),
+        picture and _image(href=picture, x=6, y=6, width=_THUMBNAIL, height=_THUMBNAIL),
+        texts,
     ]
+    return [whole, folded]

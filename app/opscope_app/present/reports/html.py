@@ -10,7 +10,7 @@ from markupsafe import Markup
 from opscope_app.installation import asset
 from opscope_app.present.figures.diagnosis import assessment_banner, assessment_card
 from opscope_app.present.figures.errors import mismatch_sums, worst
-from opscope_app.present.figures.graph import graph_svg
+from opscope_app.present.figures.graph import graph_frame, graph_svg
 from opscope_app.present.figures.heatmap import still_stage, still_stage_assets
 from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.slicing import Slicing
@@ -18,7 +18,7 @@ from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.figures.verdict import banner, finding_card, judgement_card
 from opscope_app.present.inspection import Inspection
 from opscope_engine import Assessment, Report
-from opscope_engine.explain.assess import assess_expected
+from opscope_engine.explain.assess import assess_expected, explain
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.edits import Edit
 from opscope_engine.ir.wording import listed
@@ -26,6 +26,8 @@ from opscope_engine.judge.sentence import verdict_sentence
 from opscope_engine.transform.repair import can_repair, repair
 
 _MOST_TENSORS, _MOST_BLOCKS, _MOST_FINDINGS = 24, 8, 100
+_PANEL = (960, 420)
+_SHOW_GRAPHS = 'for (const frame of document.querySelectorAll(".canvas")) new GraphView(frame).load();'
 _NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 
 
@@ -33,6 +35,8 @@ def html_report(
     inspection: Inspection, file: str, assessment: Assessment | None = None, edits: Sequence[Edit] = (), seed: int = 0
 ) -> bytes:
     report = inspection.report
+    if assessment and assessment.wrong_layers and not assessment.is_diagnosed:
+        assessment = explain(assessment)
     scopes = [scope for name in report.case.graph.blocks if (scope := inspection.first_run(name))]
     shown = _displays(inspection, assessment)
     tensors = [_tensor_card(each) for each in islice(shown, _MOST_TENSORS)]
@@ -40,10 +44,11 @@ def html_report(
         h.meta(charset="utf-8"),
         h.meta(http_equiv="Content-Security-Policy", content=_NO_NETWORK),
         h.title[f"opscope: {report.case.name}"],
-        h.style[Markup(asset("figures.css") + asset("report.css"))],
+        h.style[Markup(asset("figures.css") + asset("graph.css") + asset("report.css"))],
+        h.script(type="module")[Markup(asset("graph.js") + _SHOW_GRAPHS)],
         bool(tensors) and still_stage_assets(),
     ]
-    body = h.body(".opscope")[
+    body = h.body(".opscope.in-document")[
         h.h1[report.case.name],
         assessment_banner(assessment) if assessment else banner(report, file),
         h.p(".muted")[f"opscope's own run of {file}. {verdict_sentence(report)}."] if assessment else None,
@@ -54,7 +59,7 @@ def html_report(
         [finding_card(inspection, finding) for finding in report.findings[:_MOST_FINDINGS]],
         [judgement_card(name, comparison) for name, comparison in report.comparisons.items() if not assessment],
         [
-            [h.h2[f"Graph: {scope.block}"], h.div(".drawing")[graph_svg(inspection, scope)]]
+            [h.h2[f"Graph: {scope.block}"], graph_frame(graph_svg(inspection, scope, _PANEL))]
             for scope in scopes[:_MOST_BLOCKS]
         ],
         bool(tensors) and [h.h2["Tensors"], tensors],

@@ -10,6 +10,7 @@ from opscope_app.present.figures.diagnosis import assessment_card
 from opscope_app.present.figures.layers import layer_heading
 from opscope_app.present.inspection import TensorView
 from opscope_app.web import browser
+from opscope_app.web.downloads import separating_test_menu
 from opscope_app.web.judgement import Judgement, diagnosis_of, has_backend, judgement_of, layer_run
 from opscope_app.web.study import Study
 from opscope_app.web.views import intake
@@ -70,6 +71,7 @@ def _comparison(study: Study, judgement: Judgement, whole: Assessment) -> None:
     is_whole = assessment.comparisons is whole.comparisons
     subject = judgement.subject if is_whole or not layer else judgement.matching.sources.get(layer.tensor, "")
     browser.show(assessment_card(assessment, f"Your backend: {subject}", named, judgement.matching.notes))
+    separating_test_menu(study, assessment)
 
 
 def _extract_menu(study: Study, judgement: Judgement, layer: Layer) -> None:

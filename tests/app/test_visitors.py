@@ -1,0 +1,111 @@
+"""What the pages say of a visitor's links and files, with no browser."""
+
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+import streamlit as st
+from cachetools import LRUCache
+from streamlit.testing.v1 import AppTest
+
+from opscope_app.present.figures.graph_boxes import contrast
+from opscope_app.present.inspection import Inspection
+from opscope_app.present.reports.html import html_report
+from opscope_app.teaching import rulebook
+from opscope_app.teaching.examples import example_files, operators_with_examples
+from opscope_app.web import memory, shelf
+from opscope_converters import load
+from opscope_engine import assess
+from opscope_engine.dialects import dialect_names
+from tests.app.paging import page_text
+from tests.shared import PROJECT, SAMPLES
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def on_loopback(monkeypatch):
+    """AppTest does not read the app's settings."""
+    monkeypatch.setattr(st, "get_option", {"server.address": "127.0.0.1"}.get)
+
+
+def upload(browser, name, data):
+    """Gives the URL's parameters afterwards."""
+    app = AppTest.from_file(PROJECT / "app" / "streamlit_app.py", default_timeout=120)
+    app.query_params["page"] = "lessons"
+    app.session_state["browser"], app.session_state["open-0"] = browser, True
+    app.run().get("file_uploader")[0].set_value([(name, data, "text/plain")])
+    app.session_state["open-0"] = True
+    return dict(app.run().query_params)
+
+
+def test_under_a_full_cache_the_visitor_who_fills_it_loses_files_and_the_other_does_not(monkeypatch):
+    monkeypatch.setattr(shelf, "_shelf", shelf.Shelf(400_000))
+    monkeypatch.setattr(memory, "_kept", LRUCache(3 << 20, getsizeof=lambda entry: entry[1]))
+    test = (SAMPLES / "webnn/casts.json").read_bytes()
+    modest = upload("ann", "modest.json", test)
+    first, *_, last = [upload("bob", f"large-{number}.json", test + b" " * 150_000) for number in range(3)]
+    assert "modest.json" in page_text(modest, browser="ann")
+    assert "large-2.json" in page_text(last, browser="bob")
+    assert "this upload has expired" in page_text(first, browser="bob")
+    assert "this upload has expired" in page_text(modest, browser="bob")
+
+
+def test_a_link_to_what_does_not_exist_says_so():
+    assert "There is no case \u201cgone\u201d" in page_text({"path": str(SAMPLES / "webnn/casts.json"), "case": "gone"})
+    assert "There is no file \u201cgone\u201d" in page_text({"path": str(SAMPLES / "tosa"), "file": "gone"})
+    assert "there is no such example" in page_text({"example": "tosa/GONE"})
+
+
+@pytest.mark.parametrize(("sample", "claim"), [("edge-filter", "error"), ("wrong-rank", "valid")])
+def test_a_triage_example_has_the_backends_verdict_on_the_graph(tmp_path, sample, claim):
+    (tmp_path / sample).mkdir()
+    (tmp_path / sample / "outcome.txt").write_text(claim)
+    link = {"file": f"{sample}/test.json", "view": "compare", "actual": "suite", "outputs": str(tmp_path)}
+    text = page_text({"path": str(SAMPLES / "tosa"), **link})
+    assert re.search(r'class="banner fail".*?<small>your backend<', text)
+    assert "chip pass" not in text
+
+
+def test_a_triage_example_runs_on_the_inputs_beside_its_outputs(tmp_path):
+    lesson = SAMPLES / "lessons/backend-bug"
+    for folder in ("suite/case", "outputs/case"):
+        (tmp_path / folder).mkdir(parents=True)
+    shutil.copy(lesson / "test.json", tmp_path / "suite/case")
+    shutil.copy(lesson / "image.json", tmp_path / "outputs/case")
+    shutil.copy(lesson / "backend.json", tmp_path / "outputs/case/blurred.json")
+    link = {"view": "compare", "actual": "suite", "outputs": str(tmp_path / "outputs")}
+    assert "padding is filled with 0" in page_text({"path": str(tmp_path / "suite"), **link})
+
+
+def test_the_report_has_the_diagnosis_even_if_the_page_has_not_found_it_yet():
+    lesson = SAMPLES / "lessons/backend-bug"
+    report, values = next(load(lesson)).run(), np.array(json.loads((lesson / "backend.json").read_text())["data"])
+    page = html_report(Inspection(report), "test.json", assess(report, {"blurred": values}, diagnose=False))
+    assert b"padding is filled with 0" in page
+
+
+def test_the_rules_are_searched_by_their_lines():
+    text = page_text({"page": "rules", "find": "pad smaller"})
+    assert rulebook.rules()["PadSmallerZero"].why[:20] in text
+    assert "WrongRank" not in text
+
+
+def test_every_broken_example_reads_otherwise_than_its_repair():
+    for name in rulebook.rules():
+        example = rulebook.example(name)
+        pair = Inspection(example.broken), Inspection(example.fixed)
+        blocks = example.broken.case.graph.blocks
+        assert any(contrast(*order, block)[1] for block in blocks for order in (pair, pair[::-1])), name
+
+
+@pytest.mark.parametrize("dialect", dialect_names())
+def test_every_operator_of_the_playground_is_a_test_that_runs(dialect, tmp_path):
+    for operator in set(operators_with_examples(dialect)) - {"CUSTOM"}:
+        (tmp_path / operator).mkdir()
+        for name, data in example_files(f"{dialect}/{operator}").items():
+            (tmp_path / operator / name).write_bytes(data)
+        (report,) = [entry.run(engine="numpy") for entry in load(tmp_path / operator)]
+        assert (report.outcome, list(report.synthetic)) == ("valid", []), operator
