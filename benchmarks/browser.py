@@ -1,6 +1,7 @@
 """How long the app takes from a click until the result is painted, in Chromium at 1280 x 720."""
 
 import sys
+from functools import partial
 from itertools import pairwise
 from statistics import median
 
@@ -14,13 +15,14 @@ from tests.serving import CHROMIUM, chromium, free_port, served
 from tests.shared import PROJECT, SAMPLES, corpus
 
 _ROUNDS = 9
-_CONTENT = "JSON.stringify(plot.data.map((trace) => trace.hovertext ?? trace.z))"
-_PLOTS = "[...document.querySelectorAll('.js-plotly-plot')]"
-# From the mouse's release to the frame after the one in which the page first holds what is waited for.
-_STOPWATCH = """(condition) => {
+_CONTENT = "plot.heatmap.panel.texts.join()"
+_PLOTS = "[...document.querySelectorAll('.heatmap.result')]"
+_FIRST_LIT = "Math.min(...document.querySelector('.heatmap.operand').heatmap.lit)"
+# From the mouse's event to the frame after the one in which the page first holds what is waited for.
+_STOPWATCH = """([condition, event]) => {
     const holds = new Function(`return ${condition}`);
     if (holds()) throw new Error(`${condition} holds already`);
-    window.lap = new Promise((resolve) => addEventListener("pointerup", ({ timeStamp }) => {
+    window.lap = new Promise((resolve) => addEventListener(event, ({ timeStamp }) => {
         const done = () => resolve((performance.now() - timeStamp) / 1000);
         const look = () => requestAnimationFrame(holds() ? done : look);
         look();
@@ -38,7 +40,11 @@ def measure(bench):
         for name, choices in (("case", _cases), ("node", _nodes), ("slice", _slices), ("cell", _cells)):
             laps = list(choices(visitor, bench.scratch))
             detail = f"median of {len(laps)}, each new; slowest {max(laps):.2f} s"
-            yield Row(f"in the browser: choosing a {name}", median(laps), "s", 0.4, 0.15, detail=detail)
+            yield Row(f"in the browser: choosing a {name}", median(laps), "s", 0.25, 0.15, detail=detail)
+        for where, path, tensor in _hovered():
+            laps = list(_hovers(visitor, path, tensor))
+            detail = f"median of {len(laps)}; slowest {max(laps):.3f} s"
+            yield Row(f"in the browser: a hover lights its sources, {where}", median(laps), "s", 0.05, detail=detail)
         yield from _first_views(visitor, bench.scratch)
 
 
@@ -61,7 +67,7 @@ def _nodes(visitor, scratch):
     visitor.visit(path=chain(scratch / "short", 12, (64, 64)))
     visitor.page.get_by_role("button", name="Fit the graph").click()
     for number in range(1, _ROUNDS + 1):
-        yield _lap(visitor, visitor.node(f"t{number}").click, _drawn(f"plot.data[0].meta.tensor === 't{number}'"))
+        yield _lap(visitor, visitor.node(f"t{number}").click, _drawn(f"plot.dataset.tensor === 't{number}'"))
 
 
 def _slices(visitor, scratch):
@@ -69,20 +75,30 @@ def _slices(visitor, scratch):
     for number in range(1, _ROUNDS + 1):
         box = visitor.page.locator(".st-key-slicer-0 [data-testid=stSlider]").bounding_box()
         x, y = box["x"] + 6 + (box["width"] - 12) * number / _ROUNDS, box["y"] + box["height"] / 2
-        shown = _drawn(f"plot.data[0].hovertext[0][0].startsWith('[{number}, ')")
+        shown = _drawn(f"plot.heatmap.grid.elements[0] === {number * 48 * 48}")
         yield _lap(visitor, lambda x=x, y=y: visitor.page.mouse.click(x, y), shown)
 
 
 def _cells(visitor, scratch):
-    """Until the steps are shown and all three heatmaps are drawn: the clicked one and its two sources."""
+    """Until the cell's arithmetic is shown."""
     visitor.visit(path=SAMPLES / "tosa/edge-filter", tensor="sums")
     for number in range(1, _ROUNDS + 1):
-        _note_first_plot(visitor)
-        visitor.point_at([0, number, 3, 0], plot=0 if number == 1 else -1)
-        steps = f"document.querySelector('.trace')?.textContent.includes('[0, {number}, 3, 0]')"
-        drawn = f"{_PLOTS}.length === 3 && {_PLOTS}.every((plot) => plot.querySelector('.hm image'))"
-        drawn += f" && {_PLOTS}.slice(0, 1).some((plot) => {_CONTENT} !== window.last)"
-        yield _lap(visitor, visitor.click_here, f"{steps} && {drawn}")
+        visitor.point_at([0, number, 3, 0])
+        steps = f"document.querySelector('.trace h4')?.textContent.includes('[0, {number}, 3, 0]')"
+        yield _lap(visitor, visitor.click_here, steps)
+
+
+def _hovered():
+    yield "14 x 14 cells", SAMPLES / "tosa/edge-filter", "sums"
+    yield "112 x 112 cells", corpus("networks") / "hand-int8", "layer_277"
+
+
+def _hovers(visitor, path, tensor):
+    visitor.visit(path=path, tensor=tensor)
+    for number in range(1, _ROUNDS + 1):
+        x, y = visitor.cell_centre([0, number + 1, 3, 0])
+        moved = f"{_FIRST_LIT} !== {visitor.page.evaluate(_FIRST_LIT)}"
+        yield _lap(visitor, partial(visitor.page.mouse.move, x, y), moved, "pointermove")
 
 
 def _first_views(visitor, scratch):
@@ -90,7 +106,7 @@ def _first_views(visitor, scratch):
     views = {
         "the first heatmap of a 6000 x 6000 tensor": (
             chain(scratch / "large", 1, (6000, 6000)),
-            _drawn("plot.data[0].meta.tensor === 't1'"),
+            _drawn("plot.dataset.tensor === 't1'"),
         ),
         "the case list of the largest NNAPI file": (
             largest,
@@ -112,8 +128,8 @@ def _first_views(visitor, scratch):
             yield Row("sent to the browser for that view", visitor.received / 1e6, "MB", 1)
 
 
-def _lap(visitor, click, condition):
-    visitor.page.evaluate(_STOPWATCH, condition)
+def _lap(visitor, click, condition, event="pointerup"):
+    visitor.page.evaluate(_STOPWATCH, [condition, event])
     click()
     seconds = visitor.page.evaluate("Promise.race([window.lap, new Promise((_, late) => setTimeout(late, 60000))])")
     visitor.settle()
@@ -125,7 +141,7 @@ def _note_first_plot(visitor):
 
 
 def _drawn(condition):
-    return f"{_PLOTS}.some((plot) => plot.querySelector('.hm image') && {condition})"
+    return f"{_PLOTS}.some((plot) => {condition})"
 
 
 def _size(path):

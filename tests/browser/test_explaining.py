@@ -17,7 +17,7 @@ def test_a_wrong_output_is_uploaded_and_its_cause_is_read(visitor, tmp_path):
     visitor.page.locator(".stColumn input[type=file]").first.set_input_files(tmp_path / "npu.npy")
     expect(visitor.verdict).to_contain_text("All 48 values match if padding is filled with 0 and not the zero point")
     visitor.press("Next mismatch")
-    expect(visitor.page).to_have_url(re.compile("cell=0%2C0%2C0%2C0"))
+    expect(visitor.page).to_have_url(re.compile("cell=0%2C0%2C1%2C0"))
 
 
 def test_a_cell_is_clicked_and_its_trace_is_followed_back(visitor):

@@ -33,7 +33,9 @@ class Stage {
       if (result.tensor !== before) this.stop();
       this.results = result.panels.map((panel) => new Heatmap(result, panel));
       this.operands = operands.map((grid) => new Heatmap(grid, grid.panels[0]));
-      this.selected = this.served = undefined;
+      const [place, slice] = this.askedFor ?? [], turned = this.operands[place];
+      if (turned?.grid.captions[slice - turned.grid.sources.firstSlice]) turned.firstTile = slice - turned.grid.sources.firstSlice;
+      this.selected = this.served = this.askedFor = undefined;
     }
     // The answer to an earlier key must not undo a later one.
     const answered = this.unanswered.indexOf(data.selected);
@@ -111,7 +113,10 @@ class Stage {
     const { sources, captions } = heatmap.grid, next = heatmap.firstTile + step * heatmap.fitted.shown;
     if (next >= 0 && next < captions.length) return (heatmap.firstTile = next), heatmap.draw();
     const slice = (sources.firstSlice + (step < 0 ? -1 : captions.length) + sources.sliceCount) % sources.sliceCount;
-    if (captions.length < sources.sliceCount) return go({ slices: `${this.operands.indexOf(heatmap)},${slice}` });
+    if (captions.length < sources.sliceCount) {
+      this.askedFor = [this.operands.indexOf(heatmap), slice];
+      return go({ slices: this.askedFor.join() });
+    }
     heatmap.firstTile = slice;
     heatmap.draw();
   }
@@ -126,7 +131,7 @@ class Stage {
   send(kind) {
     const { result, operands, isWhole } = this.scene, cell = indexOf(result, this.selected).join();
     const isTraced = operands.every(({ sources }) => sources.patternOf[this.selected] >= 0);
-    if (kind === "choose") this.unanswered.push(this.selected);
+    if (kind === "choose" && this.selected !== this.served) this.unanswered.push(this.selected);
     if (this.data.isSettled && isTraced && (isWhole || kind === "walk")) this.report(kind, cell);
     else go({ tensor: result.tensor, cell });
   }

@@ -83,7 +83,7 @@ def judgement_of(study: Study) -> Judgement | None:
     if files:
         settings = (bool(url.get("by_position")), url.get("actual") == FROM_THE_SUITE, user_rule())
         judge = partial(_judge_files, study.report, study.entry, files, *settings)
-        return long_work.result_of(study, ("judgement", files, settings), "Judging", judge, 4 * study.size_in_bytes)
+        return long_work.result_of(study, ("judgement", files, settings), "Judging", judge, study.size_in_bytes)
     if answer := given_answer(study):
         origins = {"": "what your backend left for the suite"}
         return Judgement(study.report, Matching(), origins, ruling=assess_answer(study.report, answer))

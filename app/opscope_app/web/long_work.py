@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 # Work that ends this soon is shown finished at once.
 _PATIENCE = 0.8
+# A result must not push the run that it is about out of the cache, or the two would be computed in turn for ever.
+_MOST_BYTES = 1 << 27
 _UNFINISHED = "unfinished-work"
 
 
@@ -52,7 +54,7 @@ class Work(Generic[T]):
 
 def result_of(study: Study, key: Hashable, title: str, compute: Callable[[Progress], T], size: int = 0) -> T | None:
     """None until the work has ended. `size` estimates the bytes of its result."""
-    work = study.memoize(key, lambda: Work(title, compute), lambda work: size)
+    work = study.memoize(key, lambda: Work(title, compute), lambda work: min(size, _MOST_BYTES))
     if work.future.done() and not work.is_stopped:
         return work.future.result()
     st.session_state[_UNFINISHED] = work

@@ -55,8 +55,9 @@ def go(**changes: Any) -> None:
     """None takes a parameter out. A new source starts afresh."""
     kept = {} if changes.keys() & set(SOURCES) else parameters()
     changes = {name: _as_text(value) for name, value in changes.items()}
+    is_comparing = kept and not kept.get("view") and st.session_state.get("view") == "compare"  # by default
     for name, views in _VIEWS.items():
-        if changes.get(name) and kept.get("view") not in views:
+        if changes.get(name) and ("compare" if is_comparing else kept.get("view")) not in views:
             changes.setdefault("view", "compare" if name == "tensor" and kept.get("view") == "layers" else views[0])
     outdated = {lost for name in changes if changes[name] != kept.get(name) for lost in _OUTDATES.get(name, ())}
     merged = {name: value for name, value in kept.items() if name not in outdated} | changes

@@ -19,10 +19,8 @@ def worst(comparison: Comparison) -> tuple[int, ...]:
     return first_index(errors == errors.max())
 
 
-def next_mismatch(comparison: Comparison, start: tuple[int, ...] | None, step: int) -> tuple[int, ...]:
-    """The one after `start`, or with a step of -1 the one before, going round. With no start, the worst."""
-    if start is None:
-        return worst(comparison)
+def next_mismatch(comparison: Comparison, start: tuple[int, ...], step: int) -> tuple[int, ...]:
+    """The one after `start`, or with a step of -1 the one before, going round."""
     shape, places = comparison.mismatches.shape, np.flatnonzero(comparison.mismatches)
     flat = np.ravel_multi_index(start, shape) if shape else 0
     found = np.searchsorted(places, flat, "right") if step > 0 else np.searchsorted(places, flat) - 1

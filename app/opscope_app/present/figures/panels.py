@@ -52,6 +52,14 @@ class TensorDisplay:
         with np.errstate(all="ignore"):
             return cells_of(slicing, self._salience, self.budget)
 
+    def first_cell(self, cells: Cells) -> int:
+        """The number of the chosen cell, or else of the first mismatch, or of one in the middle."""
+        if cells.slicing.focus is not None:
+            return cells.position_of(cells.slicing.focus) or 0
+        elements = cells.elements.ravel()
+        wrong = np.flatnonzero(self.comparison.mismatches.flat[elements] & (elements >= 0)) if self.comparison else ()
+        return int(next(iter(wrong), cells.middle))
+
     def grid(self, cells: Cells) -> Grid:
         with np.errstate(all="ignore"):
             panels = self._panels(np.maximum(cells.elements.ravel(), 0))

@@ -135,6 +135,14 @@ class Cells(NamedTuple):
         middle = (len(self.rows) - 1) // 2 * len(self.columns) + (len(self.columns) - 1) // 2
         return middle if self.elements.flat[middle] >= 0 else 0
 
+    def index_of(self, position: int) -> tuple[int, ...]:
+        shape = self.slicing.shape
+        return tuple(map(int, np.unravel_index(self.elements.flat[position], shape))) if shape else ()
+
+    def position_of(self, index: Sequence[int]) -> int | None:
+        position = int(self.positions(np.array([self.slicing.offset(index)]))[0])
+        return position if position >= 0 else None
+
     def positions(self, offsets: Array) -> Array:
         """The number of the cell that holds each element, or -1."""
         starts, row, column = self.slicing.locate(offsets)

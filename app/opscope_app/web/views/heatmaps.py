@@ -45,7 +45,7 @@ def choose_cells(study: Study, shown: TensorDisplay, controls: DeltaGenerator, o
     with controls:
         _axis_pickers(slicing, view)
         if shown.comparison and shown.comparison.mismatched and shown.is_judged:
-            _mismatch_steppers(shown.comparison, view)
+            _mismatch_steppers(shown, shown.comparison, cells)
     with options:
         for axis in slicing.sliced_axes(shown.budget):
             _slider(slicing, view, axis)
@@ -99,9 +99,12 @@ def _axis_pickers(slicing: Slicing, view: TensorView) -> None:
         url.select(place.title(), options, held, partial(move, place), partial(text, place), width=width)
 
 
-def _mismatch_steppers(comparison: Comparison, view: TensorView) -> None:
+def _mismatch_steppers(shown: TensorDisplay, comparison: Comparison, cells: Cells) -> None:
+    view, slicing = shown.view, cells.slicing
+
     def move(step: int) -> None:
-        url.go(tensor=view.address, cell=next_mismatch(comparison, chosen_cell(view, comparison.actual.shape), step))
+        start = chosen_cell(view, slicing.shape) or cells.index_of(shown.first_cell(cells))
+        url.go(tensor=view.address, cell=next_mismatch(comparison, start, step))
 
     icon = ":material/skip_previous:"
     st.button("", icon=icon, help="Previous mismatch", key="previous-mismatch", on_click=move, args=(-1,))

@@ -18,6 +18,7 @@ from opscope_engine.judge.report import Verdict
 _BY_NAME = "the tensors that the files are named after, or the only output"
 _LIMITS = {"atol": "Absolute", "rtol": "Relative", "ulp": "ULP"}
 _MOST_NAMED = 6
+_BUNDLE = "the upload"
 
 
 def show(study: Study, judgement: Judgement | None) -> None:
@@ -60,7 +61,7 @@ def own_tolerance(judgement: Judgement) -> None:
 def leftovers(study: Study, matching: Matching) -> None:
     """A match by shape and position counts only once the visitor has confirmed it."""
     if matching.proposed:
-        files = {address: file for file, address in matching.proposed.items()}
+        files = {address: _title(file) for file, address in matching.proposed.items()}
         rows = [
             h.tr[h.td[h.code[files[address]]], h.td["may be"], h.td[h.code[view.title]], h.td[view.type_text]]
             for address, view in study.inspection.tensors(study.inspection.entry).items()
@@ -71,9 +72,13 @@ def leftovers(study: Study, matching: Matching) -> None:
             browser.remark(f"No tensor is named like {count}. Going by shape and position:", "")
             st.button("Confirm these matches", type="primary", on_click=partial(url.go, by_position=1))
         browser.show(h.div(".proposals")[h.table(".rows")[rows]])
-    if strays := [file for file in matching.unmatched if file not in matching.proposed]:
+    if strays := [_title(file) for file in matching.unmatched if file not in matching.proposed]:
         rest = [f"{len(strays) - _MOST_NAMED:,} more"] if len(strays) > _MOST_NAMED else []
         browser.remark(f"Not judged, as no tensor matches: {listed([*strays[:_MOST_NAMED], *rest])}.", "warning")
+
+
+def _title(file: str) -> str:
+    return file.removeprefix(f"{_BUNDLE}:")
 
 
 def _take(study: Study, judgement: Judgement | None, address: str | None, key: str) -> None:
@@ -85,7 +90,7 @@ def _take(study: Study, judgement: Judgement | None, address: str | None, key: s
         {"the pasted text": brought.encode(errors="replace")} if isinstance(brought, str) else shelf.take_uploads(key)
     )
     if len(files) > 1:
-        files, address = {"the upload": zipped(files)}, None
+        files, address = {_BUNDLE: zipped(files)}, None
     file = holding(*files.popitem())
     refused = judgement.refusals if judgement else {}
     study.keep_actuals([*(actual for actual in study.actuals if actual not in refused), (address, file)])

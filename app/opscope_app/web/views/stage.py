@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import streamlit as st
 
 from opscope_app.present.figures.arithmetic import arithmetic_card
@@ -23,7 +22,7 @@ _ALL_TERMS = 5000
 def show(study: Study, shown: TensorDisplay, cells: Cells, run: Report | None = None) -> None:
     """`run` has the operands. Without it, there are only the tensor's own heatmaps."""
     view, shape = shown.view, shown.values.shape
-    first = _first_cell(shown, cells)
+    first = shown.first_cell(cells)
     traced = _traced_cells(study, run, view.address, cells, first) if run else range(0)
     picture = (view.address, cells.slicing.rows, cells.slicing.columns, cells.starts, cells.rows, cells.columns)
     contents = (run, shown.comparison, shown.as_real, shown.as_share, traced, url.get("slices"))
@@ -35,8 +34,8 @@ def show(study: Study, shown: TensorDisplay, cells: Cells, run: Report | None = 
     def stage() -> None:
         cell = chosen_cell(view, shape)
         if cell is None and run and view.is_computed:
-            cell = _index_of(int(cells.elements.flat[first]), shape)
-        selected = None if cell is None else _position(cells, cell)
+            cell = cells.index_of(first)
+        selected = None if cell is None else cells.position_of(cell)
         data = {"scene": scene, "selected": selected, "isSettled": is_settled}
         walked = _draw(data, lambda chosen: url.go(tensor=view.address, cell=chosen))
         cell = parse_index(walked, shape) or cell
@@ -69,27 +68,9 @@ def _scene(study: Study, shown: TensorDisplay, cells: Cells, run: Report | None,
     return Scene(shown.grid(cells), operands, not cells.slicing.is_large).encode()
 
 
-def _first_cell(shown: TensorDisplay, cells: Cells) -> int:
-    """The number of the chosen cell, or else of the first mismatch, or of one in the middle."""
-    if cells.slicing.focus is not None:
-        return _position(cells, cells.slicing.focus) or 0
-    elements = cells.elements.ravel()
-    wrong = np.flatnonzero(shown.comparison.mismatches.flat[elements] & (elements >= 0)) if shown.comparison else ()
-    return int(next(iter(wrong), cells.middle))
-
-
 def _traced_cells(study: Study, run: Report, address: str, cells: Cells, selected: int) -> range:
     """All of them, or where that would take too long, a run of them that holds the selected one."""
     middle = int(cells.elements.flat[cells.middle])
     count = study.memoize(("traceable", run, address), partial(traceable_count, run, address, middle))
     start = selected // count * count
     return range(start, min(start + count, cells.elements.size))
-
-
-def _position(cells: Cells, index: tuple[int, ...]) -> int | None:
-    position = int(cells.positions(np.array([cells.slicing.offset(index)]))[0])
-    return position if position >= 0 else None
-
-
-def _index_of(offset: int, shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(map(int, np.unravel_index(offset, shape))) if shape else ()
