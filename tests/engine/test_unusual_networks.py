@@ -1,10 +1,14 @@
 """Networks that are no chain of convolutions, and dumps that are no .npy files."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from opscope_app.harness.exporting import save_test
-from opscope_engine import assess, run
+from opscope_converters import load
+from opscope_engine import assess, make_case, run
+from opscope_engine.ir.case import Expectation, Outcome
 from tests.commanding import opscope_here
 from tests.networks import Network
 
@@ -78,3 +82,55 @@ def test_extract_takes_a_name_with_a_dot_for_a_folder(tmp_path):
     graph = save_test(two_dense_layers().case, tmp_path / "net")[0]
     assert opscope_here("extract", graph, "--tensor", "t1", "-o", tmp_path / "tanh.1").status == 0
     assert opscope_here("run", tmp_path / "tanh.1", "--json").lines[0]["verdict"] == "unchecked"
+
+
+def test_a_near_tie_excuses_no_other_index():
+    net = Network("webnn", np.random.default_rng(0))
+    logits = net.random.standard_normal((16, 32), np.float32)
+    logits[0, [2, 30]] = 5
+    scaled = elementwise(net, "mul", net.declare("x", logits), np.multiply, np.float32([[0.3]]))
+    squashed = elementwise(net, "tanh", scaled, np.tanh)
+    index = elementwise(net, "argMax", squashed, lambda x: x.argmax(1).astype(np.int32), axis=1)
+    report, tipped = run(net.case, engine="numpy"), net.backend()[index]
+    tipped[0] = 30
+    assert assess(report, tipped).passed
+    tipped[5] ^= 1
+    assert assess(report, tipped, diagnose=False).verdict == "fail"
+
+
+def test_expected_values_that_only_round_differently_are_not_called_wrong():
+    net = two_dense_layers()
+    expected = Expectation(Outcome.VALID, outputs=(right := {net.output: net.backend()[net.output]}))
+    report = run(replace(net.case, expected=expected), engine="numpy")
+    assert assess(report, right).passed
+    (diagnosis,) = assess(report, report.outputs).diagnoses
+    assert (diagnosis.kind, "allows less than honest rounding needs" in diagnosis.message) == ("suite", True)
+
+
+BRANCH = """func.func @main(%x: tensor<2xf32>, %c: tensor<i1>) -> tensor<2xf32> {
+  %y = "tosa.cond_if"(%c, %x) ({
+  ^bb0(%a: tensor<2xf32>):
+    %t = tosa.tanh %a : (tensor<2xf32>) -> tensor<2xf32>
+    %sum = tosa.add %t, %a : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+    tosa.yield %sum : tensor<2xf32>
+  }, {
+  ^bb0(%b: tensor<2xf32>):
+    tosa.yield %b : tensor<2xf32>
+  }) : (tensor<i1>, tensor<2xf32>) -> tensor<2xf32>
+  return %y : tensor<2xf32>
+}"""
+
+
+def test_a_right_tensor_in_a_branch_clears_its_operator_and_is_not_asked_for_again(tmp_path):
+    (tmp_path / "branch.mlir").write_text(BRANCH)
+    (entry,), x = load(tmp_path / "branch.mlir"), np.float32([1, 2])
+    report = entry.run(inputs={"input-0": x, "input-1": np.array(True)})
+    inner = next(address for address in report.lowering.tensors if address.endswith("/t"))
+    record = assess(report, {inner: np.tanh(x), "output-0": np.tanh(x) - x}, diagnose=False).record()
+    assert (record["suspects"], record["dump_next"]) == (["ADD"], None)
+
+
+def test_float16_may_come_as_its_bits(tmp_path):
+    case = make_case("tosa", "ABS", {"input1": np.float16([-1.5, 2])})
+    np.save(tmp_path / "bits.npy", np.float16([1.5, 2]).view(np.uint16))
+    assert opscope_here("compare", save_test(case, tmp_path / "abs")[0], "--actual", tmp_path / "bits.npy").status == 0

@@ -39,11 +39,11 @@ def raw_values(data: bytes, dtype: DType, count: int) -> Array:
 
 
 def reinterpret_bits(array: Array, dtype: DType | None, shape: Shape | None = None) -> Array:
-    """NumPy has no bf16 or narrower floats, so files hold their bits: as opaque bytes, or as unsigned integers."""
+    """NumPy has no bf16 or narrower floats, and C no fp16, so files hold their bits: as bytes, or unsigned integers."""
     if dtype and dtype.is_float:
         if is_saved_as_bytes(dtype) and array.dtype in (np.uint8, np.dtype("V1")):
             return from_bytes(array, dtype, shape)
-        holds_bits = array.dtype.kind == "V" or (array.dtype.kind == "u" and not dtype.fills_storage)
+        holds_bits = array.dtype.kind == "V" or (array.dtype.kind == "u" and dtype.bits <= 16)
         if holds_bits and 8 * array.itemsize == dtype.bits:
             return dtype.from_codes(array)
     if array.dtype.kind == "V":

@@ -83,7 +83,8 @@ def _judge(report: Report, given: Mapping[str, Array], progress: Progress = lamb
         comparisons[address] = EXACT.compare(right, actual) if right.shape == actual.shape else misshapen(right, actual)
     notes = [note for layer in layers.values() for note in (layer.note, layer.comparison.note) if note]
     in_order = {address: comparisons[address] for address in given}
-    return Assessment(in_order, tuple(layers.values()), suspects_of(layers.values()), notes=tuple(dict.fromkeys(notes)))
+    judged = tuple(layers.values())
+    return Assessment(in_order, judged, suspects_of(judged), notes=tuple(dict.fromkeys(notes)))
 
 
 def _judge_by_specification(report: Report, given: Mapping[str, Array], failed: Assessment) -> Assessment:
@@ -99,5 +100,8 @@ def _judge_by_specification(report: Report, given: Mapping[str, Array], failed: 
         note = f"These values follow the specification. The suite's reference gives others, as in it {quirks}."
         return replace(by_specification, notes=(note, *by_specification.notes))
     cause = "the backend follows the specification, and the file's expected values do not"
+    expected = {name: reference_of(report, name) for name in report.comparisons}
+    if not quirks and _judge(plain, expected).passed:
+        cause = "the backend follows the specification, and the file's rule allows less than honest rounding needs"
     message = cause[0].upper() + cause[1:] + (f": in them, {quirks}." if quirks else ".")
     return replace(failed, diagnoses=(Diagnosis("suite", message, cause),), is_diagnosed=True)

@@ -136,26 +136,33 @@ class Assessment:
 
     @property
     def rule(self) -> str:
-        """That of the first tensor that does not pass, or else of the last."""
+        """That of the first tensor that does not pass, or else of the one that the margin is about."""
         doubtful = (address for address, verdict in self.verdicts.items() if verdict is not Verdict.PASS)
-        address = self.first_wrong or next(doubtful, None) or next(reversed(self.verdicts), None)
+        address = self.first_wrong or next(doubtful, None) or self._worst_tensor or next(reversed(self.verdicts), None)
         return "" if address is None else self.comparisons[address].rule
+
+    @property
+    def _measured(self) -> dict[str, Comparison]:
+        return {a: c for a, c in self.comparisons.items() if c.total and c.actual.shape == c.reference.shape}
+
+    @cached_property
+    def _worst_tensor(self) -> str | None:
+        inexact = (address for address, comparison in self._measured.items() if comparison.error.any())
+        return max(inexact, key=lambda address: _worst(self.comparisons[address]), default=None)
 
     @cached_property
     def margin(self) -> str:
         """How much of its tolerance the worst element uses."""
-        shapes_fit = {a: c for a, c in self.comparisons.items() if c.total and c.actual.shape == c.reference.shape}
-        if shapes_fit and not any(c.error.any() for c in shapes_fit.values()):
-            return "No value has any error."
-        if not shapes_fit:
+        if not self._measured:
             return "There are no values to measure." if self.passed else "No margin is measured, as the shapes differ."
-        (share, error, allowed, index), address = max((_worst(c), address) for address, c in shapes_fit.items())
-        unit = f" {shapes_fit[address].unit}".rstrip()
+        if (address := self._worst_tensor) is None:
+            return "No value has any error."
+        comparison = self.comparisons[address]
+        share, error, allowed, index = _worst(comparison)
+        unit = f" {comparison.unit}".rstrip()
         lead = f"The worst value, {address}{bracketed(index)},"
         if np.isinf(error):
-            return (
-                f"{lead} is {shapes_fit[address].actual[index]} where {shapes_fit[address].reference[index]} is right."
-            )
+            return f"{lead} is {comparison.actual[index]} where {comparison.reference[index]} is right."
         lead += f" is off by {_number(error)}{unit}"
         if not allowed:
             return f"{lead} where no error is allowed."

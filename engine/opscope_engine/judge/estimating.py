@@ -3,17 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import dropwhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from opscope_engine.execute.lowering import Lowering
-from opscope_engine.ir.dtypes import Array
-from opscope_engine.judge.honest_error import HonestError, Noise, simulate
+from opscope_engine.ir.dtypes import BOOL, Array
+from opscope_engine.judge.honest_error import RUNS, RUNS_FOR_CHOICES, HonestError, NearTies, Noise, simulate
 from opscope_engine.judge.rounding_noise import OFF_BY_ONE, float_noise, rounds_float, rounds_to_integer, working_type
 from opscope_engine.judge.stretch import Stretch
 from opscope_engine.opdef.tolerance import Tolerance
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives.movement import Movement
 
 # A simulation costs several runs, and a verdict, a diagnosis and a second backend all ask for the same one.
 _simulated: WeakKeyDictionary[Lowering, dict[str, Array]] = WeakKeyDictionary()
@@ -32,9 +35,22 @@ class Estimator:
         if address not in moved:
             # The outputs share their operators, so one simulation serves them all.
             stretch = Stretch(self.lowering, outputs if address in outputs else [address])
-            moved |= simulate(stretch, self.noises(stretch))
+            runs = RUNS_FOR_CHOICES if any(map(self._is_choice, stretch.ends)) else RUNS
+            moved |= simulate(stretch, self.noises(stretch), runs)
         operators = len(Stretch(self.lowering, [address]).operators)
-        return HonestError(moved[address], self.lowering.tensors[address].value.dtype, operators)
+        kind = NearTies if self._is_choice(address) else HonestError
+        return kind(moved[address], self.lowering.tensors[address].value.dtype, operators)
+
+    def _is_choice(self, address: str) -> bool:
+        """Whether comparisons decide a tensor's values, as they do an argmax's. No such value is nearly right."""
+        dtype = self.lowering.tensors[address].value.dtype
+        if not dtype.is_integer or dtype is BOOL:
+            return dtype is BOOL
+        steps = [self.lowering.tape.steps[index] for index in Stretch(self.lowering, [address]).steps]
+        computing = [step for step in steps if step.primitive and not isinstance(step.primitive, Movement | p.Cast)]
+        last = list(dropwhile(lambda step: step.owner is not computing[-1].owner, steps)) if computing else []
+        compares = any(step.primitive in (p.equal, p.greater, p.greater_equal) for step in last)
+        return compares and not any(map(rounds_to_integer, last))
 
     def noises(self, stretch: Stretch) -> dict[int, Noise]:
         """By the index of each step that rounds."""

@@ -14,9 +14,11 @@ from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.rounding import round_float
 from opscope_engine.ir.wording import counted
 from opscope_engine.judge.stretch import Stretch
-from opscope_engine.opdef.tolerance import Comparison, Tolerance, distance
+from opscope_engine.opdef.tolerance import EXACT, Comparison, Tolerance, distance
 
 RUNS = 6
+# A near tie goes either way, so it takes more runs to see every one of them tip.
+RUNS_FOR_CHOICES = 18
 GAIN = 4
 # One element may be this many times as far off as the elements are allowed to be on average.
 _PEAK = 2
@@ -81,7 +83,28 @@ class HonestError(Tolerance):
         )
 
 
-def simulate(stretch: Stretch, noises: Mapping[int, Noise]) -> dict[str, Array]:
+class NearTies(HonestError):
+    """A tolerance for indices and truth values. Only those that changed in a noisy run may differ."""
+
+    @property
+    def rule(self) -> str:  # type: ignore[override]
+        return (
+            f"opscope's estimate for {counted(self.operators, 'operator')}: every value must be equal, but for "
+            f"{counted(int(np.count_nonzero(self.moved)), 'near tie')} that honest arithmetic can tip"
+        )
+
+    def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
+        farthest = np.ceil(np.sqrt(RUNS_FOR_CHOICES) * self.moved)
+        return distance(reference, actual), farthest.reshape(reference.shape) if farthest.size == reference.size else 0
+
+    def position_independent(self) -> Tolerance:
+        return EXACT
+
+    def compare_to(self, reference: Array, actual: Array) -> Comparison:
+        return Tolerance.compare_to(self, reference, actual)
+
+
+def simulate(stretch: Stretch, noises: Mapping[int, Noise], runs: int) -> dict[str, Array]:
     """For each of the stretch's ends, the root mean square of its distances from opscope's own values."""
     tape, random = stretch.lowering.tape, np.random.default_rng(0)
     last_use = {operand: index for index in stretch.steps for operand in tape.steps[index].operands}
@@ -98,7 +121,7 @@ def simulate(stretch: Stretch, noises: Mapping[int, Noise]) -> dict[str, Array]:
                 width = GAIN * np.sqrt(12) * noises[index](operands[0], results[0])
                 width = width.astype(results[0].dtype if step.types.result.dtype.is_float else np.float32)
                 results = [
-                    _disturb(results[run % count], width, step.types.result.dtype, random) for run in range(RUNS)
+                    _disturb(results[run % count], width, step.types.result.dtype, random) for run in range(runs)
                 ]
             values[index] = results
             for operand in set(step.operands) - ends:

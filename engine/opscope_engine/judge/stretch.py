@@ -8,14 +8,15 @@ from opscope_engine.opdef.operator import Operator
 
 
 class Stretch:
-    """The steps and operators between a graph's inputs and some of its tensors."""
+    """The steps and operators that lead to some tensors, from the graph's inputs or from the `starts`."""
 
-    def __init__(self, lowering: Lowering, addresses: Iterable[str]) -> None:
+    def __init__(self, lowering: Lowering, addresses: Iterable[str], starts: Iterable[str] = ()) -> None:
         self.lowering = lowering
         self.ends = {address: lowering.tensors[address].value.index for address in addresses}
         reached, pending = set[int](), list(self.ends.values())
+        stops = {lowering.tensors[address].value.index for address in starts} - set(pending)
         while pending:
-            if (index := pending.pop()) not in reached:
+            if (index := pending.pop()) not in reached and index not in stops:
                 reached.add(index)
                 pending += lowering.tape.steps[index].operands
         self.steps = sorted(reached)
@@ -32,7 +33,9 @@ class Stretch:
         owners = {steps[index].owner for index in counted}
         for index in self.steps:
             owner = steps[index].owner
-            entered = [depths[x] + (owner in owners and steps[x].owner is not owner) for x in steps[index].operands]
+            entered = [
+                depths.get(x, 0) + (owner in owners and steps[x].owner is not owner) for x in steps[index].operands
+            ]
             depths[index] = max(entered, default=0)
         return max(depths.values())
 
@@ -43,7 +46,7 @@ class Stretch:
         for index in self.steps:
             before[index] = bits.get(owner, 0) if (owner := steps[index].owner) else 0
             for operand in steps[index].operands:
-                before[index] |= before[operand]
+                before[index] |= before.get(operand, 0)
         tensors = self.lowering.tensors.items()
         counts = [(address, before.get(each.value.index, 0).bit_count()) for address, each in tensors]
         inner = [(address, count) for address, count in counts if 0 < count < len(bits)]

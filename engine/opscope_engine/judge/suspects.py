@@ -1,6 +1,6 @@
 """Which operators may have caused the first wrong tensor, and which tensor would narrow them down."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from opscope_engine.ir.wording import listed
@@ -38,14 +38,15 @@ class Suspects(NamedTuple):
         return f"The fault lies in {stretch} before {self.tensor}. {self.advice}".strip()
 
 
-def suspects_of(layers: Iterable[Layer]) -> Suspects | None:
+def suspects_of(layers: Sequence[Layer]) -> Suspects | None:
     """For the first layer that fails, or else the first that is unchecked."""
     doubtful = [layer for layer in layers if layer.part and layer.verdict is not Verdict.PASS]
     doubtful.sort(key=lambda layer: layer.verdict is not Verdict.FAIL)
     if not doubtful or (part := doubtful[0].part) is None:
         return None
     first, lowering = doubtful[0], judgeable(part)
-    stretch = Stretch(lowering, [first.tensor])
+    right = [layer.tensor for layer in layers if layer.part is part and layer.verdict is Verdict.PASS]
+    stretch = Stretch(lowering, [first.tensor], starts=right)
     operators = stretch.operators
     # One fault lies before every tensor that it spoils. Where no operator does, there are several.
     for other in (layer for layer in doubtful[1:] if layer.part is part and layer.verdict is first.verdict):
