@@ -4,9 +4,11 @@ import shutil
 from collections import defaultdict
 from itertools import islice
 
+import numpy as np
 import pytest
 
 from opscope_converters import load
+from opscope_engine import assess
 from tests.commanding import opscope
 from tests.corpus.chance import spoiled_outputs
 from tests.shared import corpus, index
@@ -53,3 +55,32 @@ def test_three_matching_zeros_are_no_row_stride():
     arguments = ("conv_float_2.example.cpp", "--case", "get_test_model", "--actual", "noise.txt", "--json")
     (line,) = opscope("compare", *arguments, cwd=folder).lines
     assert (line["verdict"], line["diagnoses"]) == ("fail", [])
+
+
+# Words that the first diagnosis must have, by words of the folder's name. None is for those that get no cause.
+REAL_CAUSES = {
+    "avgpool-count": "PAD before it is fused",
+    "broadcast-rank": "stuck at 0",
+    "conv-bias": "bias is broadcast along the wrong axis",
+    "layernorm-overwrites": "overwritten its own input",
+    "softmax-rows": "lands on the first",
+    "variance-correction": "divisor - 1",
+    "iree-sin": "large magnitude",
+    "openvino-clz": None,
+    "openvino-depthwise": "read as 127",
+    "openvino-rescale_4x8": "division toward zero",
+    "averagePool2d-float32-4D-tensor-all-positive": "windowDimensions has another default",
+    "batchNormalization-default-relu": "in batchNormalization, accuracy is lost to cancellation",
+    "layerNormalization-float32-5D": "wrong axis",
+    "sigmoid-float32-2D": "fixed absolute error",
+}
+
+
+@pytest.mark.parametrize(("name", "words"), REAL_CAUSES.items())
+def test_a_real_fault_gets_its_cause(name, words):
+    key, folder = next(key for key in index("real-faults") if name in key["path"]), corpus("real-faults")
+    report = next(entry for entry in load(folder / key["path"]) if key["case"] in (None, entry.name)).run(
+        engine="numpy"
+    )
+    diagnoses = assess(report, np.load(folder / key["actual"][0])).diagnoses
+    assert words in diagnoses[0].message if words else diagnoses == ()

@@ -113,14 +113,14 @@ def grouped(lines: Iterable[TriageLine]) -> list[Group]:
 
 
 def _distinction(members: Sequence[TriageLine], passing: Sequence[TriageLine]) -> str | None:
-    """A case stands for the operator that all have in common, or else for the one that it blames."""
+    """A case stands for the operator that it blames, or else for one that all have in common."""
     if not all(line.traits and line.cause for line in members):
         return None
     blamed = [(line.diagnoses[0].operator if line.diagnoses else None) or line.first_divergence for line in members]
     shared = [op for op in members[0].traits if all(op in line.traits for line in members)]
-    choices = [blamed] if all(blamed) else []
-    for operators in (*choices, *([op for _ in members] for op in shared)):
-        failing = [line.traits.get(str(op), ()) for line, op in zip(members, operators, strict=True)]
+    choices = [list(map(str, blamed))] if all(blamed) else []
+    for operators in choices + [[op for _ in members] for op in shared]:
+        failing = [line.traits.get(op, ()) for line, op in zip(members, operators, strict=True)]
         others = [traits for line in passing for op, traits in line.traits.items() if op in operators]
         if clause := what_separates(failing, others):
             names = listed(dict.fromkeys(operators))

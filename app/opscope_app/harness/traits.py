@@ -10,7 +10,7 @@ import numpy as np
 from opscope_engine import Report
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.signature import Attribute, Meaning, OptionalOperand, Parameter, Scalar
 
 # For each operator of a case, clauses that are true of it, the most general first.
@@ -71,8 +71,9 @@ def _number_clauses(name: str, value: Any) -> Iterator[str]:
 
 def _operands(operator: Operator, report: Report) -> Iterator[str]:
     data = [x for x in operator.arguments[:3] if x.rank or x is operator.arguments[0]]
-    for port in (*data, *operator.outputs[:1]):
-        if dtype := port.tensor.dtype or getattr(port, "type", (None,))[0]:
+    ports: list[Port] = [*data, *operator.outputs[:1]]
+    for port in ports:
+        if dtype := port.dtype if isinstance(port, Argument) else port.tensor.dtype:
             yield f"{port.slot} is {dtype}"
             yield f"{port.slot} is of {'a float' if dtype.is_float else 'an integer'} type"
         if quantization := port.tensor.quantization:

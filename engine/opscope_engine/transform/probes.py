@@ -107,7 +107,7 @@ def separating_test(assessment: Assessment) -> Variation | None:
     with np.errstate(all="ignore"):
         candidates = best_of(failure.matches())
         probe = _best_probe(list(failure.probes()), candidates)
-    return probe and Variation(probe.words, probe.report)
+    return Variation(probe.words, probe.report) if probe else None
 
 
 def probe_backend(assessment: Assessment, ask: Ask) -> Assessment:

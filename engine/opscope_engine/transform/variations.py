@@ -13,7 +13,7 @@ from opscope_engine.explain.diagnosis.budget import Budget
 from opscope_engine.explain.diagnosis.catalogue.settings import Setting, settings_of
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
-from opscope_engine.ir.case import Block, Case, Expectation, Outcome, Site
+from opscope_engine.ir.case import Block, Case, Expectation, Outcome, Quantization, Site
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.rounding import round_float
 from opscope_engine.judge.report import Report
@@ -114,7 +114,7 @@ def _fill(pattern: Pattern, old: Array, dtype: DType, random: Random) -> Array:
 
 def _with_other_settings(case: Case, suspects: Mapping[Site, Suspect], random: Random) -> tuple[Case, list[str]]:
     """Changes about half of them."""
-    changes = []
+    changes: list[str] = []
     for site, suspect in suspects.items():
         slots, bound = suspect.operator.slots(suspect.operator.version), suspect.operator.bound
         zero_points = [
@@ -166,7 +166,7 @@ def _with_setting(case: Case, site: Site, suspect: Suspect, setting: Setting, va
 
 def _with_other_zero_points(case: Case, random: Random) -> Case | None:
     """Tensors that share a scale and a zero point still do."""
-    tensors, moved = dict(case.graph.entry.tensors), {}
+    tensors, moved = dict(case.graph.entry.tensors), dict[Quantization, Quantization]()
     for name, tensor in tensors.items():
         if (old := tensor.quantization) and old.axis is None and tensor.dtype and tensor.dtype.bits == 8:
             zero_point = int(random.integers(tensor.dtype.min + 60, tensor.dtype.max - 60))

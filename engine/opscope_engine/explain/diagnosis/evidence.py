@@ -21,7 +21,7 @@ from opscope_engine.opdef.tolerance import EXACT, Comparison, Tolerance, distanc
 _BITS_FOR_A_SHAPE = 8.0
 _BITS_FOR_A_PLAIN_VALUE = 8.0  # such as 0, an infinity or the limit of a type
 _MOST_BITS_FOR_A_VALUE = 24.0
-_GLANCE = 96
+GLANCE = 96
 # A backend's own rounding, relative to the size of its values. It is forgiven where far more than that is explained.
 _FLOAT32_NOISE = 2.0**-17
 _BITS_BEYOND_NOISE = 4.0
@@ -106,7 +106,7 @@ class Evidence:
         if self.comparison.passed or (gains.size and gains.mean() >= _BITS_BEYOND_NOISE):
             forgiven = ~reproduced & (errors <= self._noise)
             reproduced, noise = reproduced | forgiven, float(errors[forgiven].max(initial=0))
-        chance = self._bits_by_chance if among is None else self._bits_without_a_cause(among)
+        chance = min(self._bits_by_chance, np.inf if among is None else self._bits_without_a_cause(among))
         return Fit(reproduced, chance - float(costs[counted].sum()), float(costs[counted].mean()), noise)
 
     @cached_property
@@ -121,15 +121,15 @@ class Evidence:
 
     def _costs(self, values: Array, places: Array | slice) -> Array:
         """The bits that it takes to correct values, at some flat indices, to the backend's."""
-        actual, spacing, wrong = (x[places] for x in self._flat)
+        actual, spacing, has_wrong_sign = (x[places] for x in self._flat)
         steps = distance(values, actual) / spacing
-        if self.dtype.is_float:  # an error too small to measure, such as the sign of a zero, still counts
-            steps = np.where(wrong & (values == actual) & (np.signbit(values) != np.signbit(actual)), 4, steps)
+        if has_wrong_sign.any():  # of a zero, which is too small an error to measure
+            steps = np.where(has_wrong_sign & (steps == 0) & (np.signbit(values) != np.signbit(actual)), 4, steps)
         return np.asarray(np.log2(1 + np.minimum(steps, 2.0 ** min(self.dtype.bits, 32))))
 
     @cached_property
     def _flat(self) -> tuple[Array, Array, Mask]:
-        return self.actual.ravel(), self.spacing.ravel(), self.wrong.ravel()
+        return self.actual.ravel(), self.spacing.ravel(), (self.wrong & (self.actual == self._unexplained)).ravel()
 
     @cached_property
     def _sample(self) -> tuple[Array, int, Array]:
@@ -234,4 +234,4 @@ def _finite_size(values: Array) -> Array:
 
 def _spread_sample(places: Array) -> Array:
     """Seeded, and not evenly spaced, which could fall in step with a row."""
-    return places if len(places) <= _GLANCE else np.random.default_rng(0).choice(places, _GLANCE, replace=False)
+    return places if len(places) <= GLANCE else np.random.default_rng(0).choice(places, GLANCE, replace=False)

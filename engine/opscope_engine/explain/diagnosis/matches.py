@@ -8,7 +8,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence, Fit
 from opscope_engine.explain.diagnosis.hypotheses import bits_spent, by_cause, prior_of
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Hypothesis, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Hypothesis, Mistake
 from opscope_engine.explain.diagnosis.regions import Region
 from opscope_engine.ir.case import Graph
 from opscope_engine.ir.dtypes import Mask
@@ -40,7 +40,7 @@ class Match:
     @property
     def prior(self) -> float:
         fitted = sum(mistake.fitted for mistake in self.hypothesis) + (self.region.bits if self.region else 0)
-        return prior_of(self.hypothesis) + min(fitted / 2, UNUSUAL)
+        return prior_of(self.hypothesis) + min(fitted / 2, PLAUSIBLE)
 
     @property
     def bits(self) -> float:

@@ -89,7 +89,12 @@ def _relation(evidence: Evidence) -> Iterator[str]:
         for subject, values in (("error", errors), ("ratio to the right value", ratios)):
             rows = np.moveaxis(values, axis, 0).reshape(values.shape[axis], -1)
             spread = np.abs(values - (values is ratios)).max() * _ALIKE if is_float or values is ratios else 0
-            if rows.shape[1] >= _ENOUGH and np.isfinite(rows).all() and np.ptp(rows, axis=1).max() <= spread:
+            if (
+                rows.shape[1] >= _ENOUGH
+                and len(np.unique(rows[:, 0])) > 1
+                and np.isfinite(rows).all()
+                and np.ptp(rows, axis=1).max() <= spread
+            ):
                 listing = ", ".join(f"{value:.4g}" for value in rows[:6, 0]) + (", ..." if len(rows) > 6 else "")
                 yield f"The {subject} is constant for each index of {label}: {listing}."
                 return
@@ -157,7 +162,7 @@ def _differences(actual: Array, reference: Array) -> Array:
 
 
 def _are_alike(values: Array, is_float: bool) -> bool:
-    return bool(np.ptp(values) <= (_ALIKE * np.abs(values).max() if is_float else 0))
+    return bool(np.isfinite(values).all() and np.ptp(values) <= (_ALIKE * np.abs(values).max() if is_float else 0))
 
 
 def _fits(values: Array, dtype: DType) -> bool:

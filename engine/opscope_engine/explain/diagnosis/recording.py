@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, work_of
-from opscope_engine.ir.dtypes import INT64, Array, DType, Shape, TensorType
+from opscope_engine.ir.dtypes import INT64, Array, DType, Mask, Shape, TensorType
+from opscope_engine.ir.window import Window
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.tape import Invocation, Step, Tape, Value
@@ -18,6 +19,7 @@ from opscope_engine.tape import primitives as p
 from opscope_engine.tape.deviation import Deviation
 from opscope_engine.tape.primitives import Rounding
 from opscope_engine.tape.primitives.elementwise import Elementwise
+from opscope_engine.tape.roles import Role
 
 
 class Place(NamedTuple):
@@ -156,9 +158,9 @@ class Recording:
     def replay(self, operands: Mapping[int, Array], edits: Sequence[Edits]) -> list[Array]:
         """The results, with some operands replaced and some steps edited. What does not change is not computed."""
         instead = {index: edit for each in edits for at, edit in each.steps.items() for index in self.indices(at)}
-        after = defaultdict(list)
+        after = defaultdict[int, list[ValueEdit]](list)
         for number, data in operands.items():
-            after[self.operator.arguments[number].index].append(lambda _, data=data: data)
+            after[self.operator.arguments[number].index].append(replace_by(data))
         for place, change in (item for each in edits for item in each.values.items()):
             for index in self.indices(place):
                 after[index].append(change)
@@ -215,6 +217,14 @@ def bound_to(operator: Operator, operands: Sequence[Array], tape: Tape) -> Opera
     return twin
 
 
+def replace_by(values: Array) -> ValueEdit:
+    return lambda _: values
+
+
+def overwrite(marks: Mask, values: Array | float) -> ValueEdit:
+    return lambda old: np.where(marks, values, old)
+
+
 def is_same(a: Array, b: Array) -> bool:
     return a is b or (a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes())
 
@@ -235,6 +245,12 @@ def _spell_out_scaling(primitive: p.Primitive, operands: Sequence[Value]) -> Val
     return (value * multiplier + term) >> shift
 
 
+def _refuse_a_window_that_cannot_step(window: Window) -> Window:
+    if not all(axis.can_step for axis in window):
+        raise ValueError("a kernel, a stride or a dilation is below 1")
+    return window
+
+
 class Derived(Elementwise):
     """A part of a step that is spelled out for a diagnosis. Its formula is only a name, and it is never mutated."""
 
@@ -244,4 +260,4 @@ _single_term = Derived("rounding term", lambda shift: 1 << shift - 1, "")
 _double_term = Derived(
     "rounding term", lambda x, shift: (1 << shift - 1) + (shift > 31) * np.where(x < 0, -1 << 30, 1 << 30), ""
 )
-_SPELLED_OUT = Deviation(rewrite=_spell_out_scaling)
+_SPELLED_OUT = Deviation(rewrite=_spell_out_scaling, roles={Role.WINDOW: _refuse_a_window_that_cannot_step})

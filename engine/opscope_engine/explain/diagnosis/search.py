@@ -1,19 +1,22 @@
 """Tries hypotheses on a case, the likeliest first, and keeps those that reproduce the backend's tensors."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from heapq import nlargest
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted
-from opscope_engine.explain.diagnosis.evidence import Evidence
+from opscope_engine.explain.diagnosis.evidence import GLANCE, Evidence
 from opscope_engine.explain.diagnosis.fits import constants, divisors, places, values
-from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, mistakes_at, prior_of
+from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, bits_spent, mistakes_at, prior_of
 from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, tied
-from opscope_engine.explain.diagnosis.mistake import COMMON, RARE, Hypothesis, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Hypothesis, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
+from opscope_engine.ir.case import Site
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.judge.given import judgeable
 from opscope_engine.judge.report import Report
@@ -24,7 +27,7 @@ _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.04
 # Two unusual mistakes can mimic almost anything, so the priors of a pair may add up to no more than this.
 _MOST_FOR_TWO = 7.0
 # A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
-_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 160, 0.45
+_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 200, 0.4
 
 
 class Search:
@@ -42,23 +45,23 @@ class Search:
         self.suspects = self.trials.leading_to(self.wrong[:1], cleared)[::-1]
         self.matches: list[Match] = []
         self.gains: dict[Hypothesis, float] = {}
-        self.is_complete = True
+        self.is_complete = False  # whether every single mistake was tried
 
     def run(self) -> list[Match]:
         """The matches that this test cannot tell apart, the likeliest first, however slight their evidence."""
-        try:
+        with suppress(Exhausted):
             stored = [(mistake,) for mistake in self._stored_mistakes()]
             self._try_all(stored)
-            inner = sorted(alone_and_shared(self._mistakes_by_operator(), self.suspects), key=prior_of)
-            self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) <= RARE)
+            by_operator = self._mistakes_by_operator()
+            inner = sorted(alone_and_shared(by_operator, self.suspects), key=prior_of)
+            self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) <= UNUSUAL)
             self._try_all(self._with_solved_constants(()))
-            self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) > RARE)
+            self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) > UNUSUAL)
+            self.is_complete = len(by_operator) == len({o.invocation.site for o in self.trials.operators})
             for lead in self._leads():
                 seconds = (second for second in (*inner, *stored) if _can_follow(lead, second))
                 self._try_all(lead + second for second in sorted(seconds, key=prior_of))
                 self._try_all(self._with_solved_constants(lead))
-        except Exhausted:
-            self.is_complete = False
         return tied(self.matches, self.first)
 
     def predict(self, hypothesis: Hypothesis) -> dict[str, Array]:
@@ -71,7 +74,6 @@ class Search:
         by_site = {o.invocation.site: o for o in (*self.suspects, *self.trials.operators, *self.suspects)}
         for operator in by_site.values():
             if self.budget.left < reserve:
-                self.is_complete = False
                 break
             found[operator] = mistakes_at(operator, self.trials)
             self.budget.spend(3 * OVERHEAD * len(found[operator]))
@@ -79,38 +81,33 @@ class Search:
 
     def _stored_mistakes(self) -> Iterator[Mistake]:
         """Of several operators, the last one's operands and numbers say nothing about the others."""
-        operands, numbers = {}, {}
-        if len(self.suspects) == 1:
-            operands, numbers = (
-                self.first.operands,
-                constants.numbers_of(Suspect(self.trials.recording(self.suspects[0]))),
-            )
+        is_alone = len(self.suspects) == 1
+        operands = self.first.operands if is_alone else {}
+        numbers = constants.numbers_of(Suspect(self.trials.recording(self.suspects[0]))) if is_alone else {}
         yield from places.mistakes(self.first, operands)
         yield from values.mistakes(self.first, operands, numbers)
 
     def _with_solved_constants(self, lead: Hypothesis) -> Iterator[Hypothesis]:
-        if self._is_settled(prior_of(lead) + 1 if lead else 3):
+        """The lead, and with it each constant that the values imply."""
+        if self._is_settled(PLAUSIBLE + 1):
             return
-        for operator in {operator.invocation.site: operator for operator in self.suspects}.values():
-            suspect, site = Suspect(self.trials.recording(operator)), operator.invocation.site
+        for site, operator in {operator.invocation.site: operator for operator in self.suspects}.items():
+            suspect, predict = Suspect(self.trials.recording(operator)), partial(self._predict_beside, lead, site)
+            if not lead:
+                yield from ((mistake,) for mistake in divisors.mistakes(suspect, predict, self.first))
+            yield from ((*lead, mistake.at(site)) for mistake in constants.mistakes(suspect, predict, self.first))
 
-            def predict(mistake: Mistake, site=site) -> Array | None:
-                return self._first_prediction((*lead, mistake.at(site)))
-
-            yield from ((mistake,) for mistake in divisors.mistakes(suspect, predict, self.first) if not lead)
-            for unknown in constants.unknowns(suspect):
-                if (number := constants.solve(unknown, predict, self.first)) is not None:
-                    for named in constants.names_for(number, constants.numbers_of(suspect)):
-                        if unknown.dtype.is_float or float(named[0]).is_integer() or unknown.start == 1:
-                            yield (*lead, unknown.mistake(*named).at(site))
+    def _predict_beside(self, lead: Hypothesis, site: Site, mistake: Mistake) -> Array | None:
+        return self._first_prediction((*lead, mistake.at(site)))
 
     def _leads(self) -> Iterator[Hypothesis]:
-        """Single mistakes that explain part of the error, one for each cause."""
-        least = _LEAST_SHARE_OF_A_LEAD * self.first.mean_cost
-        singles = {h: gain - prior_of(h) / 50 for h, gain in self.gains.items() if gain > least and not h[0].stored}
-        by_gain = {round(self.gains[h], 3): h for h in sorted(singles, key=singles.__getitem__)}
-        for lead in nlargest(_LEADS, by_gain.values(), key=singles.__getitem__):
-            if not any(match.is_whole for match in self.matches):
+        """The single mistakes that take away most of the error, and more than chance would."""
+        count = min(int(self.first.wrong.sum()), GLANCE)
+        worth = {h: gain * count - bits_spent(h) for h, gain in self.gains.items() if not h[0].stored}
+        least = max(_LEAST_SHARE_OF_A_LEAD * self.first.mean_cost * count, BITS_NEEDED)
+        distinct = {round(self.gains[h], 3): h for h in sorted(worth, key=worth.__getitem__) if worth[h] > least}
+        for lead in nlargest(_LEADS, distinct.values(), key=worth.__getitem__):
+            if not any(match.is_whole and match.bits >= BITS_NEEDED for match in self.matches):
                 yield lead
 
     def _is_settled(self, prior: float) -> bool:

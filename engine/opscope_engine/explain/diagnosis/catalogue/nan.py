@@ -11,7 +11,7 @@ from opscope_engine.explain.diagnosis.catalogue.changes import (
     replace_with,
 )
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, TELLING, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import RESULTS
+from opscope_engine.explain.diagnosis.recording import RESULTS, overwrite
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.tape import Value
@@ -52,7 +52,7 @@ def _over_nans(suspect: Suspect) -> Iterator[Mistake]:
     if suspect.result.dtype.is_integer and not modes and suspect.result.shape == floats[0].shape:
         for limit in (suspect.result.dtype.min, suspect.result.dtype.max):
             is_nan = np.isnan(data_of(floats[0]))
-            values = {RESULTS: partial(np.where, is_nan, limit)}
+            values = {RESULTS: overwrite(is_nan, limit)}
             yield Mistake(Kind.NAN, "a NaN becomes a limit of the integer type", f"{limit}", values=values)
     for axis in range(floats[0].rank) if modes else ():
         for cause, kept in (("the last NaN wins", _last), ("the first NaN wins", _first), (_LEADING, _leading)):

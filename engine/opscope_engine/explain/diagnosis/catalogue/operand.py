@@ -91,7 +91,7 @@ def _in_another_scale(suspect: Suspect) -> Iterator[Mistake]:
         yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE, slots=slots)
 
 
-def _requantize(slot: str, name: str | None, quantization: Quantization, bound: Mapping[str, Any]) -> Any:
+def _requantize(slot: str, name: str | None, quantization: Quantization | None, bound: Mapping[str, Any]) -> Any:
     """Declares the slot's tensor of that name, or all of its tensors, with another scale and zero point."""
 
     def redeclare(port: Port) -> Port:

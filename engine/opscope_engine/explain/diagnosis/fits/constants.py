@@ -12,7 +12,7 @@ from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum, number_in_words, the
-from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.dtypes import FLOAT64, Array, DType
 from opscope_engine.ir.wording import listed
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.roles import Role
@@ -36,7 +36,17 @@ class Unknown(NamedTuple):
     dtype: DType
 
 
-def unknowns(suspect: Suspect) -> Iterator[Unknown]:
+def mistakes(suspect: Suspect, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> Iterator[Mistake]:
+    """`predict` gives the wrong tensor as it would be with a mistake."""
+    known = numbers_of(suspect)
+    for unknown in _unknowns(suspect):
+        if (number := _solve(unknown, predict, evidence)) is not None:
+            for value, words, bits in _names_for(number, known):
+                if unknown.dtype.is_float or value.is_integer():
+                    yield unknown.mistake(value, words, bits)
+
+
+def _unknowns(suspect: Suspect) -> Iterator[Unknown]:
     for target in suspect.targets:
         (dtype, _), values = target.step.types.result, suspect.recording.values[target.at]
         if dtype.bits == 1 or not values.size:
@@ -47,7 +57,7 @@ def unknowns(suspect: Suspect) -> Iterator[Unknown]:
         if target.step.primitive is p.divide and target.step.types.operands[1].size > 1:
             yield Unknown(partial(_one_divisor, suspect, target), 2, dtype)
         if is_sum(target.step.primitive) or (target.place.line == "operand" and values.size > 1):
-            yield Unknown(partial(_scaled, suspect, target), 1, dtype)
+            yield Unknown(partial(_scaled, suspect, target), 1, FLOAT64)
         if target.step.primitive in (p.add, p.subtract) and dtype.is_float:
             for side in (side for side, x in enumerate(target.step.types.operands) if x.size > 1):
                 yield Unknown(partial(_term_scaled, suspect, target, side), 1, dtype)
@@ -122,7 +132,7 @@ def _term_scaled(suspect: Suspect, target: Target, side: int, number: float, wor
     return Mistake(Kind.FORMULA, cause, words, UNUSUAL + 0.5, bits, steps={target.place: edit})
 
 
-def solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> float | None:
+def _solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> float | None:
     """By the secant method, on the wrong values. It stops once a step would take away little of their error."""
     places = np.flatnonzero(evidence.wrong & np.isfinite(evidence.actual))[:_MOST_VALUES]
     actual = evidence.actual.flat[places].astype(np.float64)
@@ -156,8 +166,9 @@ def solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence
     return number
 
 
-def names_for(number: float, known: Mapping[str, float], within: float = 0.02) -> list[tuple[float, str, float]]:
+def _names_for(number: float, known: Mapping[str, float], within: float = 0.02) -> list[tuple[float, str, float]]:
     """The nearest simple numbers, and those of the case itself: each with its words, and the bits to name it."""
+    number = float(number)
     found = [(value, f"{number_in_words(value)}, which is {name}", 3.0) for name, value in known.items()]
     found += [(0.0, "0", 0.0), (1.0, "1", 1.0)]
     for digits in (1, 2, 3):

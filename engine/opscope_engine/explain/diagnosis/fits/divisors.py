@@ -7,6 +7,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.mistake import UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.recording import replace_by
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import listed
@@ -31,4 +32,4 @@ def mistakes(suspect: Suspect, predict: Callable[[Mistake], Array | None], evide
         stored = np.where(wrong, sums / used, evidence.right)
         bits = int(wrong.sum()) * log2(1 + used[wrong].max())
         cause = "the sums are right, but some are divided by the wrong count"
-        yield Mistake(Kind.PADDING, cause, detail, UNUSUAL, bits, stored=lambda _, stored=stored: stored)
+        yield Mistake(Kind.PADDING, cause, detail, UNUSUAL, bits, stored=replace_by(stored))

@@ -10,6 +10,7 @@ from opscope_engine.explain.diagnosis import orders
 from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.mistake import COMMON, FAR_FETCHED, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.addressing import rearrangements
+from opscope_engine.explain.diagnosis.recording import overwrite
 from opscope_engine.explain.diagnosis.regions import indices_in_words
 from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.explain.diagnosis.suspect import the
@@ -18,6 +19,8 @@ from opscope_engine.ir.wording import bracketed
 
 _MOST_SLICES = 256
 _MOST_STARTS = 4
+# What allocators and test harnesses fill a fresh buffer with.
+_FILL_BYTES = {0x00, 0xFF, 0xAA, 0x55, 0xA5, 0xCC, 0xCD}
 _MOST_PAIRS = 1 << 22
 
 
@@ -83,17 +86,17 @@ def _swap_bytes(evidence: Evidence, values: Array) -> Array:
 
 
 def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
-    """Values that are only a step or two off may well have been computed."""
+    """Values that are only a step or two off, or at a limit of their type, may well have been computed."""
     actual, wrong = evidence.actual, evidence.wrong
     filler = actual[wrong][0]
     is_filler = _are_equal(actual, filler, evidence)
     is_slight = not evidence.dtype.is_float and np.abs(evidence.right[wrong].astype(np.float64) - filler).max() <= 2
-    if wrong.sum() < 3 or not is_filler[wrong].all() or (is_slight and evidence.dtype.bits > 1):
+    is_saturated = filler != 0 and filler in (evidence.dtype.min, evidence.dtype.max)
+    if wrong.sum() < 3 or is_saturated or not is_filler[wrong].all() or (is_slight and evidence.dtype.bits > 1):
         return
-    is_blank = (
-        filler == 0 or np.isnan(filler) or len(set(np.asarray(filler).astype(evidence.dtype.storage).tobytes())) == 1
-    )
-    if is_filler.all() and is_blank and filler not in {evidence.dtype.min, evidence.dtype.max} - {0}:
+    fill_bytes = set(np.asarray(filler).astype(evidence.dtype.storage).tobytes())
+    is_blank = filler == 0 or np.isnan(filler) or (len(fill_bytes) == 1 and fill_bytes <= _FILL_BYTES)
+    if is_filler.all() and is_blank:
         stored = partial(np.full_like, fill_value=filler)
         yield Mistake(
             Kind.UNWRITTEN, "the output is never written", f"every value is {filler}", COMMON + 0.5, stored=stored
@@ -102,9 +105,7 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
         if is_filler[region.mask].all():
             cause, detail = f"{region.noun} of the output is never written", f"{region.words} every value is {filler}"
             prior = COMMON if is_blank else PLAUSIBLE
-            yield Mistake(
-                Kind.UNWRITTEN, cause, detail, prior, region.bits, stored=partial(np.where, region.mask, filler)
-            )
+            yield Mistake(Kind.UNWRITTEN, cause, detail, prior, region.bits, stored=overwrite(region.mask, filler))
 
 
 def _row_strides(evidence: Evidence) -> Iterator[Mistake]:
@@ -177,12 +178,11 @@ def _strided(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
     actual, flat = evidence.actual, source.ravel()
     if actual.size < 6 or flat.size < 2:
         return
-    index = np.indices(actual.shape, sparse=True)
     for start in np.flatnonzero(_are_equal(flat, actual.flat[0], evidence))[:_MOST_STARTS].tolist():
         strides = [_stride_along(evidence, axis, flat, start) for axis in range(actual.ndim)]
         if None in strides or not any(strides):
             continue
-        places = start + sum(at * stride for at, stride in zip(index, strides, strict=True))
+        places = start + np.tensordot(np.array(strides), np.indices(actual.shape), 1)
         among = (places >= 0) & (places < flat.size)
         if 2 * among.sum() < among.size:
             continue

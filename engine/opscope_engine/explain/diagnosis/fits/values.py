@@ -10,10 +10,11 @@ from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.fits.constants import CLASSES
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.addressing import value_changes
+from opscope_engine.explain.diagnosis.recording import overwrite
 from opscope_engine.explain.diagnosis.suspect import number_in_words
 from opscope_engine.ir.dtypes import Array, Mask
 
-_ENOUGH = 3
+_ENOUGH, _MOST_CLASSES = 2, 3
 
 
 def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping[str, float]) -> Iterator[Mistake]:
@@ -26,9 +27,12 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping
         return
     yield from _clamped(evidence)
     yield from _scaled_or_shifted(evidence, numbers)
+    shape = evidence.right.shape
     for name, x in operands.items():
-        if x.shape == evidence.right.shape and x.dtype != bool:
-            yield from _by_input(evidence, name, x)
+        fits = x.ndim <= len(shape) and all(a in (1, b) for a, b in zip(x.shape[::-1], shape[::-1], strict=False))
+        if fits and x.dtype != bool:
+            yield from _by_input(evidence, name, np.broadcast_to(x, shape), PLAUSIBLE + 1.5)
+    yield from _by_input(evidence, "result", evidence.right, RARE + 0.5)
 
 
 def _clamped(evidence: Evidence) -> Iterator[Mistake]:
@@ -38,7 +42,7 @@ def _clamped(evidence: Evidence) -> Iterator[Mistake]:
         bounds = (low[0] if low.size else None, high[0] if high.size else None)
         words = " and ".join(f"{side} at {x[0]:.7g}" for side, x in (("below", low), ("above", high)) if x.size)
         if not evidence.wrong.all():
-            stored = lambda x: np.clip(x, *bounds)  # noqa: E731
+            stored = partial(np.clip, min=bounds[0], max=bounds[1])
             yield Mistake(
                 Kind.OVERFLOW,
                 "the result is clamped where it should not be",
@@ -68,7 +72,7 @@ def _multiply(factor: float, evidence: Evidence, values: Array) -> Array:
     return product if evidence.dtype.is_float else np.rint(product).clip(evidence.dtype.min, evidence.dtype.max)
 
 
-def _by_input(evidence: Evidence, name: str, x: Array) -> Iterator[Mistake]:
+def _by_input(evidence: Evidence, name: str, x: Array, prior: float) -> Iterator[Mistake]:
     """A class of inputs, all of which give something simple."""
     actual, wrong = evidence.actual, evidence.wrong
     outcomes = {"itself": x, "the right result with the other sign": 0 - evidence.right.astype(np.float64)}
@@ -78,18 +82,18 @@ def _by_input(evidence: Evidence, name: str, x: Array) -> Iterator[Mistake]:
     elif not np.isfinite(actual[wrong]).any():
         outcomes = {"an infinity or a NaN": np.where(np.isfinite(actual), np.inf, actual)}
     overflows = not np.isfinite(actual[wrong]).any()
-    for members, detail, bits, is_member in _classes_holding(x, wrong):
+    for members, detail, bits, is_member in _classes_holding(x, wrong)[:_MOST_CLASSES]:
         for outcome, values in outcomes.items():
             kind = Kind.OVERFLOW if overflows and detail else Kind.FORMULA
             cause = f"every {members.format(name)} gives {outcome}"
             if kind is Kind.OVERFLOW:
                 cause = f"a step overflows, so that {cause}"
-            stored = partial(np.where, is_member, values)
-            yield Mistake(kind, cause, detail, PLAUSIBLE + 1.5, bits, stored=stored)
+            stored = overwrite(is_member, values)
+            yield Mistake(kind, cause, detail, prior, bits, stored=stored)
 
 
-def _classes_holding(x: Array, wrong: Mask) -> Iterator[tuple[str, str, float, Mask]]:
-    """Simple classes of inputs that hold every wrong element, but not every element."""
+def _classes_holding(x: Array, wrong: Mask) -> list[tuple[str, str, float, Mask]]:
+    """Simple classes of inputs that hold every wrong element, but not every element. The narrowest first."""
     classes = [(f"{name} {{}}", "", 0.0, is_member(x)) for name, is_member in CLASSES.items()]
     classes.append(("{} that is a NaN", "", 0.0, np.isnan(x)))
     if x.dtype.kind == "f":
@@ -105,4 +109,5 @@ def _classes_holding(x: Array, wrong: Mask) -> Iterator[tuple[str, str, float, M
             ("{} of large magnitude", f"from {least:.6g} up", bits + 0.5, is_finite & (size >= least)),
             ("{} near zero", f"up to {most:.6g}", bits + 0.5, size <= most),
         ]
-    return (each for each in classes if each[3][wrong].all() and not each[3].all())
+    distinct = {each[3].tobytes(): each for each in reversed(classes) if each[3][wrong].all() and not each[3].all()}
+    return sorted(distinct.values(), key=lambda each: int(each[3].sum()))

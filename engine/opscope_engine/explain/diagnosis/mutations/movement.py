@@ -1,5 +1,6 @@
 """Mutations of a step that moves values: a gather, a slice, a join, a repetition or a split of axes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import Computation, StepEdit
+from opscope_engine.explain.diagnosis.recording import Computation, Place, StepEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.tape import Step
@@ -22,17 +23,22 @@ _INDEX_CHANGES: dict[str, Callable[[Array, int], Array]] = {
     "an index is one too high": lambda index, size: index + 1,
     "an index is one too low": lambda index, size: index - 1,
     "an index out of range wraps round, and is not clamped": lambda index, size: index % size,
+    _TILED: lambda index, size: np.arange(index.size).reshape(index.shape) % size,
     "an index counts from the other end": lambda index, size: size - 1 - index,
 }
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    """Each at one step, and then at all steps that can make it."""
+    alike = defaultdict[tuple[str, str, float], dict[Place, StepEdit]](dict)
     for target in suspect.targets:
         for cause, detail, prior, edit in _mutations(target.step):
             yield suspect.mistake_at(target, Kind.INDEX, cause, prior, detail, steps={target.place: edit})
-    broadcasts = [t.place for t in suspect.targets if isinstance(t.step.primitive, p.Broadcast)]
-    if len(broadcasts) > 1:
-        yield Mistake(Kind.INDEX, _TILED, "in every operand", PLAUSIBLE + 1, steps=dict.fromkeys(broadcasts, _tile))
+            if target.place.turn is None:
+                alike[cause, detail, prior][target.place] = edit
+    for (cause, detail, prior), steps in alike.items():
+        if len(steps) > 1:
+            yield Mistake(Kind.INDEX, cause, detail, prior, steps=steps)
 
 
 def _mutations(step: Step) -> Iterator[Mutation]:

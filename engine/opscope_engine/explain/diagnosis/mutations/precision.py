@@ -9,7 +9,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, TELLING, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.reductions import sum_in
-from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, ValueEdit
+from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, ValueEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.dtypes import Array, DType, TensorType
@@ -55,11 +55,13 @@ def _cast(values: Array, source: DType, target: DType, overflow: Overflow) -> Ar
 
 
 def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
-    rounded = partial(p.round_float, dtype=dtype)
+    rounded: ValueEdit = partial(p.round_float, dtype=dtype)
     floats = [x for x in suspect.tensors if x.dtype.is_float and x.dtype.bits >= dtype.bits and x.dtype is not dtype]
     operands = {suspect.place_of(x): rounded for x in floats}
     sums = [t.place for t in suspect.targets if is_sum(t.step.primitive) and t.step.types.result.dtype.is_float]
-    result = {RESULTS: rounded} if suspect.result.dtype.is_float and suspect.result.dtype is not dtype else {}
+    result: dict[Place, ValueEdit] = (
+        {RESULTS: rounded} if suspect.result.dtype.is_float and suspect.result.dtype is not dtype else {}
+    )
     for parts in product(*(["", name] for name in ("the operands", "the accumulator", "the result"))):
         named = [part for part in parts if part]
         if not named or any(part and not places for part, places in zip(parts, (operands, sums, result), strict=True)):
@@ -74,7 +76,7 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
             continue
         yield held("", prior)
         if dtype is dt.BFLOAT16:
-            cut = partial(rounded, rounding=Rounding.TOWARD_ZERO)
+            cut = partial(p.round_float, dtype=dtype, rounding=Rounding.TOWARD_ZERO)
             yield held("by truncation", prior + 1, values=dict.fromkeys(values, cut))
         if parts[0] and len(floats) > 2:
             pair = dict.fromkeys(list(operands)[:2], rounded) | (result if parts[2] else {})
@@ -82,6 +84,10 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
     every = {t.place: rounded for t in suspect.targets if t.step.types.result.dtype.is_float and t.place.turn is None}
     cause = f"every step is held in {dtype}"
     yield Mistake(Kind.PRECISION, cause, "", PLAUSIBLE + 1, values=every | operands)
+    for target in suspect.targets if suspect.uses(p.exp) else ():
+        if isinstance(target.step.primitive, p.Reduce) and target.step.primitive.combine is p.Combine.MAX:
+            unshifted = f"the maximum is not taken off before exp, which then leaves the range of {dtype}"
+            yield Mistake(Kind.OVERFLOW, unshifted, "", PLAUSIBLE, values=every | {target.place: np.zeros_like})
     if sums:
         in_order = dict.fromkeys(sums, partial(sum_in, dtype, dtype))
         yield Mistake(Kind.PRECISION, cause, "sums too", PLAUSIBLE + 1, values=every | operands, steps=in_order)

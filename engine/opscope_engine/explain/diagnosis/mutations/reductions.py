@@ -9,7 +9,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import Computation
+from opscope_engine.explain.diagnosis.recording import Computation, ValueEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target
 from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.tape import primitives as p
@@ -127,7 +127,9 @@ def _combined_otherwise(suspect: Suspect, target: Target, primitive: p.Reduce | 
 
 def _never_reset(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     ufunc, shape = getattr(target.step.primitive, "combine", Combine.SUM).ufunc, target.step.types.result.shape
-    changes = {f"along axis {axis}": partial(ufunc.accumulate, axis=axis) for axis, n in enumerate(shape) if n > 1}
+    changes: dict[str, ValueEdit] = {
+        f"along axis {axis}": partial(ufunc.accumulate, axis=axis) for axis, n in enumerate(shape) if n > 1
+    }
     changes["from each result to the next"] = lambda x: ufunc.accumulate(x.ravel()).reshape(x.shape)
     for detail, change in changes.items():
         cause = f"the {_noun(target)} is not reset, and runs on"
