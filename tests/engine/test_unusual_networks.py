@@ -134,3 +134,12 @@ def test_float16_may_come_as_its_bits(tmp_path):
     case = make_case("tosa", "ABS", {"input1": np.float16([-1.5, 2])})
     np.save(tmp_path / "bits.npy", np.float16([1.5, 2]).view(np.uint16))
     assert opscope_here("compare", save_test(case, tmp_path / "abs")[0], "--actual", tmp_path / "bits.npy").status == 0
+
+
+def test_zeros_do_not_pass_in_a_layer_whose_values_are_below_the_suites_absolute_bound():
+    net = Network("nnapi", np.random.default_rng(0))
+    x = net.declare("x", (net.random.standard_normal((4, 8)) / 1000).astype(np.float16))
+    last = elementwise(net, "TANH", elementwise(net, "TANH", x, np.tanh), np.tanh)
+    report, dumps = run(net.case, engine="numpy"), net.backend()
+    assert assess(report, dumps | {last: np.nextafter(dumps[last], np.float16(1))}).passed
+    assert assess(report, dumps | {last: 0 * dumps[last]}, diagnose=False).verdict == "fail"

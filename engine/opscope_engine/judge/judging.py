@@ -158,11 +158,13 @@ class Judge:
         rounding = self.estimator.noises(stretch)
         has_graph_rule = self.lowering.dialect.has_graph_rule(self._subject(address, stretch.operators))
         if all(steps[index].owner is stretch.operators[-1].invocation for index in rounding):
+            is_layer = not case.as_filed or case.expected.is_computed
             if is_stored or not may_cancel([steps[index] for index in rounding]):
-                return _Standing(applies=True)
+                # An absolute bound passes anything where a layer's values are all small.
+                is_float = self.lowering.tensors[address].value.dtype.is_float
+                return _Standing(applies=True, too_loose_at=_BLIND if is_layer and is_float else None)
             # A rule that goes by the result's size does not allow for cancellation. One that goes by the terms' sizes
             # may allow anything in a narrow type, which a suite's test accepts and a network's layer does not.
-            is_layer = not case.as_filed or case.expected.is_computed
             return _Standing(True, may_be_too_tight=has_graph_rule, too_loose_at=_LOOSE if is_layer else None)
         if stretch.depth(rounding) >= _NETWORK_DEPTH:
             has_many_sums = stretch.depth(index for index in rounding if is_sum(steps[index])) >= _SUMS_IN_A_NETWORK
