@@ -56,7 +56,8 @@ class HonestError(Tolerance):
         if not self._typical:
             return self.moved
         small = np.quantile(self.moved[np.isfinite(self.moved) & (self.moved > 0)], 0.1)
-        return np.maximum(self.moved, np.minimum(self._typical, _OTHER_SCALE * np.maximum(self.moved, small)))
+        least = np.minimum(self._typical, _OTHER_SCALE * np.maximum(self.moved, small))
+        return np.asarray(np.maximum(self.moved, least))
 
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
         moved = self._may_move.reshape(reference.shape) if self.moved.size == reference.size else self._typical
