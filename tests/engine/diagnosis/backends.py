@@ -312,6 +312,16 @@ def webnn_layer_normalization(random):
     yield "operand", "scale is dropped, and", result(scale=1)[::-1]
 
 
+def webnn_packed_weights(random):
+    a, b = random.normal(size=(20, 4)).astype(np.float32), random.normal(size=(4, 3)).astype(np.float32)
+    yield (
+        single("webnn", "2025", "matmul", [given("float32", a), given("float32", b)], [declared()]),
+        a.astype(float) @ b,
+    )
+    order = [0, 5, 2, 3, 9, 1, 6, 7, 8, 4, 11, 10]
+    yield "index", f"takes the elements {order}", a.astype(float) @ b.ravel()[order].reshape(b.shape)
+
+
 def webnn_long_sum(random):
     x = random.normal(5, 1, (6, 11)).astype(np.float32)
     yield single("webnn", "2025", "reduceSum", [given("float32", x)], [declared()], axes=[1]), x.astype(float).sum(1)

@@ -100,8 +100,11 @@ class Evidence:
         predicted = predicted.reshape(self.actual.shape)
         counted = np.ones(self.actual.shape, bool) if among is None else among
         costs = self._costs(predicted.ravel(), slice(None)).reshape(counted.shape)
-        reproduced = ~self.tolerance().compare_to(predicted, self.actual).mismatches | ~counted
         errors, noise = distance(predicted, self.actual), 0.0
+        is_allowed = ~self.tolerance().compare_to(predicted, self.actual).mismatches & (
+            errors <= self._widest_allowance
+        )
+        reproduced = is_allowed | ~counted
         gains = (self._costs_unexplained - costs)[self.wrong & counted]
         if self.comparison.passed or (gains.size and gains.mean() >= _BITS_BEYOND_NOISE):
             forgiven = ~reproduced & (errors <= self._noise)
@@ -157,6 +160,12 @@ class Evidence:
             return np.asarray(np.floor(size * 2.0**-22))
         share = max(_FLOAT32_NOISE, 4 * 2.0**-self.dtype.fraction_bits)
         return np.asarray(np.maximum(size, np.median(size)) * share)
+
+    @cached_property
+    def _widest_allowance(self) -> Array:
+        """Some rules let nearly any value pass, and so would let nearly any prediction."""
+        size = _finite_size(self.actual)
+        return np.asarray(np.maximum(np.maximum(size, np.median(size)) / 16, 2 * self._spacing_at(size)))
 
     @cached_property
     def _bits_by_chance(self) -> float:

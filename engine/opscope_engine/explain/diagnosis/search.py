@@ -10,7 +10,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted
 from opscope_engine.explain.diagnosis.evidence import GLANCE, Evidence
-from opscope_engine.explain.diagnosis.fits import constants, divisors, places, values
+from opscope_engine.explain.diagnosis.fits import constants, divisors, places, values, weights
 from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, bits_spent, mistakes_at, prior_of
 from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, tied
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Hypothesis, Mistake
@@ -58,6 +58,7 @@ class Search:
             self._try_all(self._with_solved_constants(()))
             self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) > UNUSUAL)
             self.is_complete = len(by_operator) == len({o.invocation.site for o in self.trials.operators})
+            self._try_all(self._with_solved_operands())
             for lead in self._leads():
                 seconds = (second for second in (*inner, *stored) if _can_follow(lead, second))
                 self._try_all(lead + second for second in sorted(seconds, key=prior_of))
@@ -96,6 +97,13 @@ class Search:
             if not lead:
                 yield from ((mistake,) for mistake in divisors.mistakes(suspect, predict, self.first))
             yield from ((*lead, mistake.at(site)) for mistake in constants.mistakes(suspect, predict, self.first))
+
+    def _with_solved_operands(self) -> Iterator[Hypothesis]:
+        """Each element costs a trial, so this is kept for a lone operator that nothing else explains."""
+        if len(self.suspects) == 1 and not self.matches:
+            site, suspect = self.suspects[0].invocation.site, Suspect(self.trials.recording(self.suspects[0]))
+            found = weights.mistakes(suspect, partial(self._predict_beside, (), site), self.first)
+            yield from ((mistake.at(site),) for mistake in found)
 
     def _predict_beside(self, lead: Hypothesis, site: Site, mistake: Mistake) -> Array | None:
         return self._first_prediction((*lead, mistake.at(site)))
