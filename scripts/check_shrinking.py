@@ -89,6 +89,7 @@ def main():
         is_small = shrunk.after.operators == 1 and shrunk.after.elements <= 64
         results.append((is_small, holds, shrunk.runs))
         remarks = ("" if is_small else " LARGE") + ("" if holds else " DOES NOT HOLD")
+        remarks += f" STOPPED {shrunk.stopped}" if shrunk.stopped else ""
         sizes = f"{tuple(shrunk.before)} -> {tuple(shrunk.after)}"
         print(f"{name}: {sizes}, {shrunk.runs} runs, {time.process_time() - began:.1f} s{remarks}; {shrunk.condition}")
         for step in shrunk.steps if arguments.steps else ():

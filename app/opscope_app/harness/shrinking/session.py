@@ -13,7 +13,7 @@ from opscope_app.harness.shrinking.trials import Limits, Stopped, Trials
 from opscope_engine import Report, Ruling
 from opscope_engine.explain.assess import explain
 from opscope_engine.ir.case import Outcome
-from opscope_engine.ir.errors import Unsupported
+from opscope_engine.ir.errors import Unsupported, internal_failure
 from opscope_engine.judge.assessment import Diagnosis
 from opscope_engine.judge.outcomes import BackendOutcome, rule_on_tensors
 from opscope_engine.judge.sentence import verdict_sentence
@@ -66,8 +66,8 @@ class _Failing:
 
     @property
     def causes(self) -> list[str]:
-        """The kinds of its diagnoses, the best first."""
-        return [diagnosis.kind for diagnosis in self.diagnoses]
+        """Its diagnoses without their numbers, the best first."""
+        return [diagnosis.cause or diagnosis.kind for diagnosis in self.diagnoses]
 
     def in_light_of(self, earlier: Diagnosis | None) -> Ruling:
         """Several causes often fit a few values. The one that a larger case had comes first."""
@@ -101,6 +101,8 @@ def shrink(
         stopped = str(stop)
     except (KeyboardInterrupt, SystemExit):  # the command turns SIGTERM into SystemExit
         stopped, is_interrupted = "by an interrupt", True
+    except Exception as error:  # what was found so far cost many runs, and is true whatever went wrong later
+        stopped = f"as opscope itself failed ({internal_failure(error)})"
     best = session.best
     is_hurried = is_interrupted and best.specimen.size.elements > _MOST_ELEMENTS_TO_DIAGNOSE
     return Shrunk(
@@ -155,9 +157,7 @@ class _Session:
         self._model, self._is_model_fixed = self.best.symptom, True
         self._shrink_structure()
         self._find(find_needs)
-        self._history = [self.best]
-        simplify_values(self._shrinker)
-        self._go_back_to_the_cause()
+        self._simplify_values()
         self._find(find_value_needs)
         self._look_for_flakiness()
 
@@ -175,6 +175,17 @@ class _Session:
             if smallest.specimen.size.elements <= _SMALL_ENOUGH < self.best.specimen.size.elements:
                 self._go_to(smallest, "return to the smallest case, although its diagnosis is another")
 
+    def _simplify_values(self) -> None:
+        """Zeros and ones fit many causes, and must not bring in one that the real values rule out."""
+        self._history = [before := self.best]
+        try:
+            simplify_values(self._shrinker)
+        finally:  # also at a limit, since going back takes no run
+            self._go_back_to_the_cause()
+            is_diagnosable = before.specimen.size.elements <= _MOST_ELEMENTS_TO_DIAGNOSE
+            if is_diagnosable and not before.causes and self.best.causes:
+                self._go_to(before, "go back to the real values, as plain ones suggest a false cause")
+
     def _go_back_to_the_cause(self) -> str | None:
         """If the first case's diagnosis no longer fits the best, goes back to the last that it fits, and names it."""
         cases = [each for each in self._history if each.specimen.size.elements <= _MOST_ELEMENTS_TO_DIAGNOSE]
@@ -184,7 +195,7 @@ class _Session:
         if (cause := cases[0].causes[0]) in self.best.causes:
             return None
         lost_at = bisect_left(cases, True, 1, key=lambda each: cause not in each.causes)
-        self._go_to(cases[lost_at - 1], f"go back to a case whose diagnosis is still {cause}")
+        self._go_to(cases[lost_at - 1], "go back to the last case that has the first diagnosis")
         return cause
 
     def _find(self, find: Callable[[Specimen, Callable[[Specimen], bool | None]], Iterable[Need]]) -> None:

@@ -28,8 +28,7 @@ def bug_report(shrunk: Shrunk, test_file: str) -> str:
     origin = [f"case     {shrunk.report.case.name}", f"backend  {shrunk.backend}", f"version  {graph.version}"]
     sections = [
         f"# {subject} fails ({lowering.dialect.title})",
-        _block(origin if graph.version else origin[:2]),
-        " ".join(outline(shrunk)),
+        _block([*(origin if graph.version else origin[:2]), "", *outline(shrunk)]),
         "## What happens",
         _block(failure_lines(shrunk)),
     ]
@@ -42,7 +41,6 @@ def bug_report(shrunk: Shrunk, test_file: str) -> str:
 
 
 def outline(shrunk: Shrunk) -> Iterator[str]:
-    """Sentences in opscope's own words."""
     yield f"Shrunk from {size_text(shrunk.before)} to {size_text(shrunk.after)}, in {counted(shrunk.runs, 'run')}."
     if shrunk.stopped:
         yield f"Stopped {shrunk.stopped}, so this is the best case so far."

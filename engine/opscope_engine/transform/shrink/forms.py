@@ -1,17 +1,14 @@
-"""Passes that change an operator's form: its optional operands and attributes, its types and its layouts."""
+"""Passes that change an operator's form: its optional operands and attributes, and its layouts."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from opscope_engine.execute.lowering import lower
-from opscope_engine.ir.block_scaling import is_block_scaled
 from opscope_engine.ir.case import Case
-from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, INT16, INT32, Array
-from opscope_engine.ir.edits import Edit, SetAttribute, SetType
+from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.opdef.signature import Attribute, Operands, OptionalOperand
-from opscope_engine.transform.editing import apply_edits
 from opscope_engine.transform.editing.operators import with_node
 from opscope_engine.transform.shrink.fitting import fit
 from opscope_engine.transform.shrink.knobs import Setting
@@ -56,37 +53,6 @@ def options_of(specimen: Specimen) -> Iterator[Option]:
                 name = f"the operand {argument.name}" if is_member else slot.name
                 condition = f"{len(operator.bound[slot.name])} tensors in {slot.name}" if is_member else f"{name} given"
                 yield Option(name, condition, without_unused(with_node(case, site, inputs=inputs)))
-
-
-def drop_block_scaling(shrinker: Shrinker) -> None:
-    """A block-scaled tensor cannot be smaller than a block."""
-    if is_block_scaled(main_type(shrinker.best)):
-        shrinker.consider(with_other_type(shrinker.best), "use a type without blocks")
-
-
-def main_type(specimen: Specimen) -> str | None:
-    """The type of the first operand that is no setting."""
-    operands = (x for operator in specimen.operators.values() for x in operator.arguments if x.name in specimen.data)
-    return next((specimen.lowering.dialect.type_name(x.tensor, x.dtype) for x in operands), None)
-
-
-def with_other_type(specimen: Specimen) -> Specimen | None:
-    """The same case with a common type of the same kind in place of its main one, if one is allowed."""
-    dialect, block, old = specimen.lowering.dialect, specimen.block, main_type(specimen)
-    if old is None or old in dialect.quantized_types or specimen.is_invalid:
-        return None
-    common = (FLOAT32, FLOAT16) if dialect.types[old].is_float else (INT32, INT16)
-    names = [name for dtype in common for name, known in dialect.types.items() if known is dtype and name != old]
-    for new in (name for name in names if name not in dialect.quantized_types):
-        tensors = [x.name for x in block.tensors.values() if dialect.type_name(x) == old]
-        edits: list[Edit] = [SetType(block.name, name, new) for name in tensors]
-        edits += [SetAttribute(*x.site, x.name, new) for x in specimen.settings if x.site and x.value == old]
-        with suppress(Unreadable):
-            case = apply_edits(specimen.case, edits)
-            keeps_its_values = case.inputs.keys() >= set(case.graph.entry.inputs)
-            if keeps_its_values and (found := fit(specimen, case)) and found.oddities <= specimen.oddities:
-                return found
-    return None
 
 
 def reset_layouts(shrinker: Shrinker) -> None:

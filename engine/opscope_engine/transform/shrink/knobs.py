@@ -89,7 +89,7 @@ def axes_of(lowering: Lowering, leaves: Mapping[str, Array], *, joins_twins: boo
                 continue
             may_have_twins = joins_twins and not (name in leaves and _is_read(lowering, name))
             for axis, (size, label) in enumerate(zip(shape, labels, strict=True)):
-                if size is None or label.isdecimal():
+                if size is None or size < 1 or label.isdecimal():
                     continue
                 twins = (axis - len(shape) if operator else None) if may_have_twins else (name, axis)
                 key = (position, size, label or twins)

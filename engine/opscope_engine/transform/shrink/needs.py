@@ -9,9 +9,10 @@ from opscope_engine.ir.dtypes import Array, DType, Mask
 from opscope_engine.ir.wording import listed
 from opscope_engine.opdef.signature import Scalar
 from opscope_engine.transform.shrink.fitting import Fit, fit, fits
-from opscope_engine.transform.shrink.forms import main_type, options_of, with_layout, with_other_type
+from opscope_engine.transform.shrink.forms import options_of, with_layout
 from opscope_engine.transform.shrink.knobs import Axis, Knob, Setting
 from opscope_engine.transform.shrink.passes import plain_values
+from opscope_engine.transform.shrink.retyping import main_type, with_other_type
 from opscope_engine.transform.shrink.rewriting import with_changes
 from opscope_engine.transform.shrink.specimen import Specimen
 from opscope_engine.transform.shrink.values import with_values
@@ -37,7 +38,7 @@ class Need(NamedTuple):
 
 
 def find_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
-    """Of its settings, sizes, optional operands and type. A need that only drags another along is left out."""
+    """Of its settings, sizes and optional operands. A need that only drags another along is left out."""
     knobs: list[Knob] = [*specimen.settings, *specimen.axes]
     lower = {knob: found for knob in knobs if (found := _next_below(specimen, knob))}
     needed = set[Knob]()
@@ -49,12 +50,13 @@ def find_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
     for option in {option.condition: option for option in options_of(specimen)}.values():
         if (without := fit(specimen, option.case)) and passes(without):
             yield Need(option.condition, f"It passes without {option.name}.")
-    if (retyped := with_other_type(specimen)) and passes(retyped):
-        yield Need(f"the type {main_type(specimen)}", f"It passes with {main_type(retyped)}.")
 
 
 def find_value_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
-    """Kinds of value that were left when the values had been made as plain as they could be."""
+    """Of its type, and of the kinds of value that are left once the values are as plain as they can be."""
+    retyped = with_other_type(specimen)
+    if retyped and _has_same_values(retyped, specimen) and passes(retyped):
+        yield Need(f"the type {main_type(specimen)}", f"It passes with {main_type(retyped)} and the same values.")
     for name, values in specimen.data.items():
         bound_value = specimen.lowering.tensors[name]
         users = (x.slot for each in specimen.lowering.operator_at.values() for x in each.arguments if x.name == name)
@@ -64,6 +66,10 @@ def find_value_needs(specimen: Specimen, passes: Passes) -> Iterator[Need]:
             if changed and changed.is_like(specimen) and passes(changed):
                 yield Need(f"{kind} in {title}", f"It passes with {instead} instead.")
                 break
+
+
+def _has_same_values(specimen: Specimen, model: Specimen) -> bool:
+    return all(np.array_equal(values, model.leaves[name], equal_nan=True) for name, values in specimen.leaves.items())
 
 
 def _odd_values(values: Array, dtype: DType) -> Iterator[tuple[str, Mask, Any, str]]:

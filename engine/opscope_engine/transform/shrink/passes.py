@@ -6,9 +6,10 @@ from math import isfinite
 from typing import Any, TypeVar
 
 from opscope_engine.transform.shrink.fitting import fits
-from opscope_engine.transform.shrink.forms import drop_block_scaling, drop_options, reset_layouts
+from opscope_engine.transform.shrink.forms import drop_options, reset_layouts
 from opscope_engine.transform.shrink.knobs import Axis, Knob, Place, Setting, axes_of
 from opscope_engine.transform.shrink.ranks import drop_axes
+from opscope_engine.transform.shrink.retyping import drop_block_scaling
 from opscope_engine.transform.shrink.rewriting import Starts
 from opscope_engine.transform.shrink.shrinker import Shrinker
 
