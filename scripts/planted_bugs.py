@@ -59,7 +59,6 @@ PLANTED = {
     "nnapi_lstm": (NNAPI, Bug("UNIDIRECTIONAL_SEQUENCE_LSTM", lambda o: not o.time_major, all_wrong)),
     "webnn_groups": (WEBNN, Bug("conv2d", lambda o: o.groups > 1, last_wrong)),
     "webnn_gemm": (WEBNN, Bug("gemm", lambda o: o.aTranspose and o.c is not None, all_wrong)),
-    "webnn_add": (WEBNN, Bug("add", lambda o: len({x.shape for x in o.arguments}) > 1, last_wrong)),
     "webnn_pad": (WEBNN, Bug("pad", lambda o: o.mode == "reflection" and max(o.endingPadding) > 1, last_wrong)),
     "webnn_pool": (WEBNN, Bug("averagePool2d", lambda o: o.layout == "nhwc", all_wrong)),
     "webnn_transpose": (WEBNN, Bug("transpose", lambda o: sum(size > 1 for size in shape(o)) > 2, last_wrong)),

@@ -31,11 +31,14 @@ def main_type(specimen: Specimen) -> str | None:
 
 
 def with_other_type(specimen: Specimen) -> Specimen | None:
-    """With a common type of the same kind in place of its main one, if one is allowed."""
+    """With a common type of the same kind in place of its main one, if one is allowed.
+
+    A narrower float is not offered, since it may pass merely by its wider tolerance.
+    """
     dialect, old = specimen.lowering.dialect, main_type(specimen)
     if old not in dialect.types or old in dialect.quantized_types:
         return None
-    return _retyped(specimen, {old}, (FLOAT32, FLOAT16) if dialect.types[old].is_float else (INT32, INT16))
+    return _retyped(specimen, {old}, (FLOAT32,) if dialect.types[old].is_float else (INT32, INT16))
 
 
 def _retyped(specimen: Specimen, old: Collection[str | None], dtypes: Sequence[DType]) -> Specimen | None:
