@@ -51,23 +51,18 @@ class Search:
         """The matches that this test cannot tell apart, the likeliest first, however slight their evidence."""
         with suppress(Exhausted):
             stored = [(mistake,) for mistake in self._stored_mistakes()]
-            self._try_all(stored)
+            self._try_all(hypothesis for hypothesis in stored if prior_of(hypothesis) < PLAUSIBLE)
             by_operator = self._mistakes_by_operator()
-            inner = sorted(alone_and_shared(by_operator, self.suspects), key=prior_of)
-            self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) <= UNUSUAL)
+            singles = sorted((*alone_and_shared(by_operator, self.suspects), *stored), key=prior_of)
+            self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) <= UNUSUAL)
             self._try_all(self._with_solved_constants(()))
-            self._try_all(hypothesis for hypothesis in inner if prior_of(hypothesis) > UNUSUAL)
+            self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) > UNUSUAL)
             self.is_complete = len(by_operator) == len({o.invocation.site for o in self.trials.operators})
             self._try_all(self._with_solved_operands())
             for lead in self._leads():
-                seconds = (second for second in (*inner, *stored) if _can_follow(lead, second))
-                self._try_all(lead + second for second in sorted(seconds, key=prior_of))
+                self._try_all(lead + second for second in singles if _can_follow(lead, second))
                 self._try_all(self._with_solved_constants(lead))
         return tied(self.matches, self.first)
-
-    def predict(self, hypothesis: Hypothesis) -> dict[str, Array]:
-        """The given tensors, as a backend with these mistakes would return them."""
-        return self.trials.predict(hypothesis, self.wrong[0], self.evidence)
 
     def _mistakes_by_operator(self) -> dict[Operator, list[Mistake]]:
         """In a network there is only time for the last operators: half of the work is kept for the trials."""
@@ -125,7 +120,7 @@ class Search:
 
     def _try_all(self, hypotheses: Iterable[Hypothesis]) -> None:
         for hypothesis in hypotheses:
-            if not self._is_settled(prior_of(hypothesis)):
+            if hypothesis not in self.gains and not self._is_settled(prior_of(hypothesis)):
                 self._try(hypothesis)
 
     def _first_prediction(self, hypothesis: Hypothesis) -> Array | None:
@@ -161,7 +156,11 @@ class Search:
         if not match.is_close(self.first):
             return
         others = [address for address in self.evidence if address != self.wrong[0]]
-        explained, predicted = self.wrong[:1], self.predict(match.hypothesis) if others else {}
+        try:
+            predicted = self.trials.predict(match.hypothesis, self.wrong[0], self.evidence) if others else {}
+        except DOES_NOT_APPLY:
+            return
+        explained = self.wrong[:1]
         for address in others:
             evidence = self.evidence[address]
             if evidence.admits(predicted[address].shape) and evidence.fit(predicted[address]).reproduced.all():

@@ -21,7 +21,8 @@ _MOST_SLICES = 256
 _MOST_STARTS = 4
 # What allocators and test harnesses fill a fresh buffer with.
 _FILL_BYTES = {0x00, 0xFF, 0xAA, 0x55, 0xA5, 0xCC, 0xCD}
-_MOST_PAIRS = 1 << 22
+# Beyond these sizes, index maps take too much memory.
+_MOST_VALUES, _MOST_PAIRS = 1 << 18, 1 << 22
 
 
 def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mistake]:
@@ -29,7 +30,8 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mist
     right, actual = evidence.right, evidence.actual
     if not actual.size or not right.size:
         return
-    for name, source in {"right output": right, **operands}.items():
+    is_small = actual.size <= _MOST_VALUES
+    for name, source in {"right output": right, **operands}.items() if is_small else ():
         yield from _strided(evidence, name, source)
     for name, source in list(operands.items())[:1]:
         if source.ndim == actual.ndim and not evidence.is_misshapen and source.size * actual.size <= _MOST_PAIRS:
@@ -45,7 +47,7 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mist
             yield Mistake(kind, f"the output is written {manner}", detail, prior, stored=change)
         else:  # an operand that is read so is the likelier reason
             yield Mistake(kind, f"the output comes out {manner}", detail, prior + 0.75, stored=change)
-    yield from _row_strides(evidence)
+    yield from _row_strides(evidence) if is_small else ()
     for axis, label in enumerate(axis_labels(evidence.axes, right.ndim)):
         if 1 < right.shape[axis] <= min(_MOST_SLICES, right.size / 2):
             yield from _slices_moved(evidence, axis, label)

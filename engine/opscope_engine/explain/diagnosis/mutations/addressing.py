@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations
-from math import log2
+from math import log2, prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from opscope_engine.tape import Value
 _REGROUPED = "with channels and groups in the other order"
 _MOST_OPERANDS = 4
 _MOST_DIVISORS = 4
+_LONGEST_MAP = 1 << 14
 _IMAGE_ORDERS = {(0, 3, 1, 2): "channels first", (0, 2, 3, 1): "channels last", (0, 2, 1, 3): "height for width"}
 _VALUE_CHANGES: dict[str, ValueEdit] = {
     "negated": np.negative,
@@ -102,7 +103,7 @@ def rearrangements(shape: Shape, dtype: DType, axes: Sequence[str]) -> Iterator[
         for manner, detail, prior, indices in _index_maps(shape[axis]):
             kind = Kind.LAYOUT if manner is _REGROUPED else Kind.INDEX
             yield Rearrangement(kind, f"{manner} along {label}", detail, prior, partial(_take, indices, axis))
-    for manner, detail, prior, indices in _index_maps(int(np.prod(shape))) if len(long_axes) > 1 else ():
+    for manner, detail, prior, indices in _index_maps(prod(shape)) if len(long_axes) > 1 else ():
         yield Rearrangement(
             Kind.INDEX, f"{manner} as a flat buffer", detail, prior + 0.5, partial(_take, indices, None)
         )
@@ -110,6 +111,8 @@ def rearrangements(shape: Shape, dtype: DType, axes: Sequence[str]) -> Iterator[
 
 def _index_maps(size: int) -> Iterator[tuple[str, str, float, Array]]:
     """An index beyond the end stands for a zero."""
+    if size > _LONGEST_MAP:
+        return
     index = np.arange(size)
     yield "in reverse", "", PLAUSIBLE + 1, index[::-1]
     yield "with the index stuck at 0", "the first slice serves for all", PLAUSIBLE + 1, index * 0
