@@ -7,6 +7,7 @@ import numpy as np
 
 from opscope_app.present.figures.heatmap import exact_text
 from opscope_app.present.figures.links import link_attributes
+from opscope_app.present.figures.operands import MOST_OPERANDS
 from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.verdict import definitions
 from opscope_app.present.inspection import Inspection
@@ -53,10 +54,11 @@ def _mismatch(shown: TensorDisplay, cell: tuple[int, ...]) -> h.Node:
 
 
 def _source_links(inspection: Inspection, found: Trace) -> h.Node:
-    """The way back to a computed source, also where that is not drawn."""
+    """The way to the computed sources, and to all where there are too many to draw."""
     links = [
         [h.code(".link", link_attributes(tensor=address, cell=",".join(map(str, first_index(mask)))))[view.name], " "]
         for address, mask in found.sources.items()
-        if (view := inspection.tensor(address)) and (view.is_computed or not found.op)
+        if (view := inspection.tensor(address))
+        and (view.is_computed or not found.op or len(found.sources) > MOST_OPERANDS)
     ]
     return bool(links) and definitions({"further back": links[:_MOST_LINKS]})

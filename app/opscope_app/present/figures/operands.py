@@ -14,7 +14,7 @@ from opscope_engine.explain.trace.dependencies import distinct
 from opscope_engine.explain.trace.source_map import Links, SourceMap
 from opscope_engine.ir.dtypes import Array
 
-_MOST_OPERANDS = 5
+MOST_OPERANDS = 5
 _CELLS_OF_AN_OPERAND = 13_000
 # The links that are followed for one picture, which take about half a second.
 _MOST_WORK = 4_000_000
@@ -50,7 +50,7 @@ def operand_grids(
     ]
     drawn = [(display, links) for display, links in displays if display.values.size > 1] or displays
     grids = []
-    for place, (display, links) in enumerate(drawn[:_MOST_OPERANDS]):
+    for place, (display, links) in enumerate(drawn[:MOST_OPERANDS]):
         budget, first = _CELLS_OF_AN_OPERAND // (3 if place else 1), first_slices.get(place, 0)
         offsets = distinct([links.offsets])
         cells, slice_count = cells_holding(display.values.shape, display.view.axes, offsets, first, budget)
