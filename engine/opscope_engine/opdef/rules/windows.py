@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from opscope_engine.ir.edits import SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow, WindowPicture
 from opscope_engine.ir.window import Window, WindowAxis
-from opscope_engine.ir.wording import crossed
+from opscope_engine.ir.wording import counted, crossed
 from opscope_engine.opdef.ports import Argument, Output
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import differing
@@ -26,7 +26,7 @@ def steps_evenly(picture: WindowPicture, *, rule: str, dilates: bool = True) -> 
         axis = uneven[0]
         yield Finding(
             rule,
-            f"the kernel travels {axis.travel} cells along {axis.name}, "
+            f"the kernel travels {counted(axis.travel, 'cell')} along {axis.name}, "
             f"which is no multiple of the stride {axis.stride}",
             needs="\n".join(
                 f"({_travel(axis, dilates)}) is a multiple of stride_{_SIDES[axis.name][2]}" for axis in uneven
