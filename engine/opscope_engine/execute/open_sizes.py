@@ -125,6 +125,20 @@ class _Search:
         for size in self.likely_sizes():
             for group in groups:
                 yield _with_sizes(shapes, dict.fromkeys(group, size))
+        # A concatenation needs two changes at once: its operands agree on the other axes, and add up along its own.
+        agreeing = _with_sizes(shapes, self.sizes_of_other_inputs(shapes))
+        own = dict.fromkeys(size for shape in self.known_shapes[:8] for size in shape)
+        stated = [size for shape in self.declared.values() for size in shape or () if size]
+        for rest in dict.fromkeys(total - part for total in own for part in (_FIRST_SIZE, *own, *stated)):
+            for axis in axes if rest > 0 else ():
+                yield _with_sizes(agreeing, {axis: rest})
+
+    def sizes_of_other_inputs(self, shapes: Shapes) -> dict[Axis, int]:
+        """For each open axis, the size that an input of the same rank states there."""
+        entry = self.graph.entry
+        stated = [entry.tensors[name].shape or () for name in entry.inputs if name in entry.tensors]
+        sizes = {(len(shape), at): size for shape in stated for at, size in enumerate(shape) if size}
+        return {(name, at): sizes.get((len(shapes[name]), at), shapes[name][at]) for name, at in self.open_axes(shapes)}
 
     def likely_sizes(self) -> list[int]:
         """Common ones, the graph's own, and those that a stride turns into them."""
