@@ -16,7 +16,7 @@ from opscope_converters.tosa.descriptor import descriptor_beside, descriptor_fil
 from opscope_engine.ir.case import Case, Graph
 
 # The name of an operator, and then an operand, a symbol, an attribute or the bracket of the generic form.
-_MLIR_OPERATOR = re.compile(r'tosa\.[a-z][\w.]{0,40}+(?:"\s*+\(|\s++(?:[%@{]|<\{|\(%|values\()|\(%)')
+_MLIR_OPERATOR = re.compile(r'tosa\.[a-z][\w.]{0,40}+(?:["\u201d]\s*+\(|\s++(?:[%@{]|<\{|\(%|values\()|\(%)')
 
 _MLIR_FUNCTION = re.compile(r'func\.func(?:"\(| (?:private |public )?@)')
 

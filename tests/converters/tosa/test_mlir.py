@@ -212,6 +212,9 @@ def test_irees_checks_give_expected_values(run, check, verdict):
         f"WARNING: versions differ\nmodule @m {{\n func @f(%0: tensor<2xi32>) {{\n {ABS}\n return %1 : tensor<2xi32>",
         f"func.func @f() {{\n  ...\n  {ABS}\n  return %1 : tensor<2xi32>\n}}",
         f'func.func @cut(%a: tensor<2xi32>) {{\n%0 = "tfl.abs"(%a) :\n```\nnote: see current operation: {ABS}',
+        f"It is in func.func @f of my model, or func.func @g(...), that `{ABS}` fails.",
+        f"> ```\n> func.func @f(%0: tensor<2xi32>) {{\n>   {ABS}\n>   return %1 : tensor<2xi32>\n> }}\n> ```",
+        "%1 = \N{LEFT DOUBLE QUOTATION MARK}tosa.abs\u201d(%0) : (tensor<2xi32>) -> tensor<2xi32>",
         f"// CHECK: %[[A:.*]] = tosa.negate %x\n{ABS} // expected-error {{{{none}}}}",
     ],
 )
@@ -234,6 +237,8 @@ def test_each_function_is_a_case_and_a_damaged_one_spoils_no_other(entries):
     [
         f"func.func @f(%0: tensor<3xi32>) {{\n{ABS} return }}",
         f"\nfunc.func @f(%0: tensor<2xi32>) -> tensor<3xi32> {{\n{ABS} return %1 }}",
+        '\n"func.func"() <{function_type = (tensor<2xi32>) -> tensor<3xi32>, sym_name = "f"}> ({\n'
+        f'^bb0(%0: tensor<2xi32>): {ABS} "func.return"(%1) : (tensor<2xi32>) -> () }}) : () -> ()',
         "\n%0 = tosa.const values(dense<[1, 2]> : tensor<2xi8>) : () -> tensor<3xi8>",
         "\n%0 = tosa.const values(dense<[1, 2]> : tensor<2xi8>) : () -> tensor<2xf32>",
     ],
@@ -292,6 +297,57 @@ def test_a_lone_operator_gets_shape_operands_that_give_its_result(run, op, shape
     sizes = "x".join(map(str, result_shape))
     report = run(f'%9 = "tosa.{op}"({operands}) {{mode = "BILINEAR"}} : ({types}) -> tensor<{sizes}xf32>')
     assert np.shape(result(report)) == result_shape
+
+
+@pytest.mark.parametrize(
+    ("signature", "expected"),
+    [
+        ('transpose"(%x, %l) : (tensor<1x2xi32>, tensor<2xi32>) -> tensor<2x1xi32>', [[1], [2]]),
+        ('transpose"(%x, %l) : (tensor<?x2xi32>, tensor<2xi64>) -> tensor<2x?xi32>', [[1], [2]]),
+        ('pad"(%x, %l) : (tensor<1x2xi32>, tensor<2x2xi32>) -> tensor<1x5xi32>', [[0, 1, 2, 0, 0]]),
+        ('pad"(%x, %l, %v) : (tensor<1x2xi32>, tensor<2x2xi64>, tensor<i32>) -> tensor<1x3xi32>', [[1, 2, 0]]),
+    ],
+)
+def test_a_lone_former_operator_gets_a_list_that_gives_its_result(run, signature, expected):
+    report = run(f'%0 = "tosa.{signature}', [[1, 2]])
+    assert (result(report), report.case.graph.version) == (expected, "0.80")
+    assert "lacks %l" in report.notes[0]
+
+
+def test_a_result_that_no_permutation_gives_is_a_finding(run):
+    assert run("%0 = tosa.transpose %x, %l : (tensor<1x2xi32>, tensor<2xi32>) -> tensor<3x1xi32>").outcome == "error"
+
+
+@pytest.mark.parametrize("type", ["memref<2xi32>", "vector<2xi32>", "tensor<2x!tf_type.string>"])
+def test_what_is_no_tensor_of_numbers_is_a_finding(run, type):
+    assert run(ABS.replace("tensor<2xi32>", type)).findings[0].rule == "WrongInputType"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (ABS.replace("i32", "!qalias"), "what the type !qalias is"),
+        ('%0 = "tosa.const"() {values = sparse<[[1]], [5]> : tensor<3xi32>} : () -> tensor<3xi32>', "sparse"),
+    ],
+)
+def test_what_is_not_read_is_unsupported_by_name(run, text, cause):
+    report = run(text)
+    assert report.outcome == "unsupported"
+    assert cause in report.message
+
+
+def test_a_quantised_type_without_parameters_is_its_storage_type(run):
+    assert result(run(ABS.replace("i32", "!quant.any<i32:f32>"), [-3, 4])) == [3, 4]
+
+
+def test_mlirs_own_number_for_an_open_size_is_an_open_size(run):
+    text = f"%0 = tosa.reshape %x {{new_shape = array<i64: {-(1 << 63)}, 1>}} : (tensor<?xi8>) -> tensor<?x1xi8>"
+    assert result(run(text, [1, 2])) == [[1], [2]]
+
+
+def test_open_sizes_are_found_that_add_up_in_a_concatenation(run):
+    text = "%0 = tosa.concat %a, %b axis(0) : (tensor<?x3xf32>, tensor<6x?xf32>) -> tensor<47x3xf32>"
+    assert np.shape(result(run(text))) == (47, 3)
 
 
 def test_a_slice_of_open_size_may_reach_the_end(run):

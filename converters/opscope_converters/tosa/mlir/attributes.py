@@ -24,7 +24,7 @@ _SIZES = re.compile(r"(?:(?:\d{1,18}|[?*])\s*x\s*)*+")
 _PLAIN_TENSOR = re.compile(r"tensor<[\w?*]*+>")
 _SHAPE = re.compile(r"!tosa\.shape<\s*(\d{1,18})\s*>")
 _ELEMENTS = re.compile(r"[^<>]*+")
-_QUANTIZED = re.compile(r"\s*(\w+)\s*(?:<[^<>]*>)?\s*:\s*\w+\s*(?::\s*(\d{1,9})\s*)?,(.*)", re.DOTALL)
+_QUANTIZED = re.compile(r"\s*(\w+)\s*(?:<[^<>]*>)?\s*(?::\s*\w+\s*)?(?::\s*(\d{1,9})\s*)?(?:,(.*))?", re.DOTALL)
 _BLOCK_SCALED = re.compile(r"\s*(\w+\s*:\s*\w+)\s*:\s*([\w.!]+)\s*(?:,\s*\{([^{}]*)\}\s*)?")
 _TORCH_TENSOR = re.compile(r"\[((?:(?:\d{1,18}|\?)(?:, ?|(?=])))*+)], ?(\w+)")
 _FIELD = re.compile(r"(\w+)\s*=\s*(-?\d{1,18})\b")
@@ -137,9 +137,9 @@ class AttributeParser(Cursor):
         if name == "tensor":
             return self._tensor_type()
         start, inside = self.offset, self.bracketed()
-        if name == "!quant.uniform" and (quantized := _QUANTIZED.fullmatch(inside)):
+        if name in ("!quant.uniform", "!quant.any") and (quantized := _QUANTIZED.fullmatch(inside)):
             storage = re.sub(r"^u(?=\d)", "ui", quantized[1])
-            return Type(storage, (), _quantization(quantized[3], quantized[2]))
+            return Type(storage, (), _quantization(quantized[3] or "", quantized[2]))
         if name == "!torch.vtensor" and (torch := _TORCH_TENSOR.fullmatch(inside)):
             return Type(torch[2], _shape(re.findall(r"\d+|\?", torch[1])))
         if name == "!tosa.block_scaled":

@@ -8,6 +8,7 @@ from functools import partial
 from opscope_converters.io.text import Text
 from opscope_converters.tosa.mlir import idioms
 from opscope_converters.tosa.mlir.elements import dense_scales, dense_values
+from opscope_converters.tosa.mlir.missing_lists import fitting_constants
 from opscope_converters.tosa.mlir.nodes import operator_attributes, operator_name
 from opscope_converters.tosa.mlir.outline import Section
 from opscope_converters.tosa.mlir.scope import Scope, declaration
@@ -18,7 +19,7 @@ from opscope_engine.ir import limits
 from opscope_engine.ir.case import Node, Source, Tensor
 from opscope_engine.ir.data import try_reshape
 from opscope_engine.ir.errors import Unsupported
-from opscope_engine.ir.wording import bracketed
+from opscope_engine.ir.wording import bracketed, counted
 
 _REGION_ATTRIBUTES = {"COND_IF": ("then_graph", "else_graph"), "WHILE_LOOP": ("cond_graph", "body_graph")}
 _MOST_INLINED = 20_000
@@ -50,6 +51,9 @@ class Builder:
         source = partial(self.text.excerpt, self.function.start, self._signature_end(), "mlir")
         self.entry.inputs = [self.entry.define(argument, source) for argument in self.function.body.arguments]
         self.entry.outputs = self._body(self.entry, self.function.body)
+        if self.function.result_types and len(self.entry.outputs) not in (0, len(self.function.result_types)):
+            count = counted(len(self.function.result_types), "result")
+            self.notes.append(f"MLIR refuses this function: it declares {count} and returns {len(self.entry.outputs)}.")
         for number, (name, type) in enumerate(zip(self.entry.outputs, self.function.result_types, strict=False)):
             returned, declared = self.entry.tensors[name], declaration(name, type, source)
             if returned.type_name and not may_be_same(returned, declared):
@@ -109,6 +113,10 @@ class Builder:
 
     def _node(self, scope: Scope, operation: Operation) -> None:
         op, source = operator_name(operation), self._source(operation)
+        for value, dense in fitting_constants(operation) if self.function.is_partial else ():
+            if scope.find(value.name) is None:
+                self._constant(scope, Operation("arith.constant", operation.start, operation.end, [value]), dense)
+                self.notes.append(f"The text lacks {value.name} of {op}, and opscope has chosen [{dense.elements}].")
         inputs, attributes = self._operands(scope, operation), operator_attributes(operation)
         fields = _REGION_ATTRIBUTES.get(op, ())
         called = [self._called_block(scope, operation, *pair) for pair in zip(fields, operation.regions, strict=False)]
@@ -147,7 +155,7 @@ class Builder:
                 return None
             # In a part of a function, the rest of it makes the value. In a whole one, the checker finds that none does.
             name = self.entry.define(operand, source)
-            if self.function.is_snippet or self.function.body.is_abridged:
+            if self.function.is_partial:
                 self.entry.inputs.append(name)
             return scope.find(operand.name)
         known = scope.tensors[name]

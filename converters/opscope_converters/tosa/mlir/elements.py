@@ -21,7 +21,8 @@ _TYPE_NAMES = {element: name for name, element in ELEMENT_TYPES.items()} | {"!to
 _BLOCK_FORMAT = f"BLOCK_SHAPE_{BLOCK_SIZE}:{ELEMENT_TYPES[SCALE_TYPE]}"
 # A type that TOSA lacks keeps MLIR's name, which no operator accepts, and gets a stand-in so that the rules are asked.
 _STAND_INS = {"f64": dt.FLOAT64, "ui4": dt.UINT4, "ui32": dt.UINT32, "ui64": dt.UINT64}
-_OTHER_NUMBER = re.compile(r"(?P<integer>u?i\d+)|f\d\w*|tf32|complex<.*")
+_OTHER_TYPE = re.compile(r"(?P<integer>u?i\d+)|f\d\w*|tf32|(?:complex|memref|vector|tuple)<.*|!\w+\.\w+", re.DOTALL)
+_ALIAS = re.compile(r"![\w$]+")
 _TYPE_SUFFIX = re.compile(r":\s*[\w!.]+")
 _AS_BLANKS = str.maketrans("[],", "   ")
 _ALIGNMENT_DIGITS = 8
@@ -31,11 +32,13 @@ def element_type(type: Type) -> tuple[str, DType | None]:
     """TOSA's name for a type's elements, and how they are held."""
     element = re.sub(r"^si(?=\d)", "i", type.element)
     name = _TYPE_NAMES.get(element, element)
+    if _ALIAS.fullmatch(element):
+        raise Unsupported(f"the text does not say what the type {element} is; add its line, {element} = ...")
     if type.block_format:
         if type.block_format != _BLOCK_FORMAT or block_scaled_type(name) not in tosa.types:
             raise Unsupported(f"opscope knows no block-scaled type {type.block_format}:{element}")
         name = block_scaled_type(name)
-    if element not in _TYPE_NAMES and (other := _OTHER_NUMBER.fullmatch(element)):
+    if element not in _TYPE_NAMES and (other := _OTHER_TYPE.fullmatch(element)):
         return name, _STAND_INS.get(element, dt.INT64 if other["integer"] else dt.FLOAT32)
     return name, tosa.dtype_named(name) if element in _TYPE_NAMES else None
 

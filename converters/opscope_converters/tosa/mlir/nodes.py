@@ -14,6 +14,7 @@ from opscope_engine.ir.errors import Unsupported
 _FORMER_OPERATORS = {"DIV": "INTDIV", "INT_DIV": "INTDIV", "REDUCE_PROD": "REDUCE_PRODUCT"}
 _ENUM_VALUES = {spelled: value for value, spelled in ENUM_VALUES.items()}
 _FORMER_ATTRIBUTES = {"quantization_info", "config", "identifier", *FORMER_NAMES.values()}
+_DYNAMIC = -(1 << 63)  # how MLIR holds a "?", which some converters let into a list of sizes
 _MOST_LISTED = 1 << 16
 
 
@@ -33,6 +34,8 @@ def operator_attributes(operation: Operation) -> dict[str, Any]:
     kinds = _attribute_kinds(op)
     if op == "RESIZE" and "output_size" in operation.attributes:
         raise Unsupported("this RESIZE has output_size and stride, as before TOSA 0.40, which opscope does not read")
+    if op == "CONST" and "sparse" in operation.attributes.values():
+        raise Unsupported("opscope does not read a sparse<...> constant; write it as dense<...>")
     if unknown := sorted(operation.properties - set(kinds) - _FORMER_ATTRIBUTES):
         raise Unsupported(f"opscope knows no attribute {unknown[0]} of {op}")
     given = {name: operation.attributes.get(FORMER_NAMES.get(name, name)) for name in kinds if name != "accum_dtype"}
@@ -70,6 +73,8 @@ def _value(name: str, kind: str, given: Any, offset: int) -> Any:
         number, span = number_value(given, offset), 1 << int(given.element[1:])
         return number - span if span // 2 <= number < span else number
     value = _plain(given, offset)
+    if isinstance(value, list) and name in ("new_shape", "size", "output_shape"):
+        return [-1 if size == _DYNAMIC else size for size in value]
     if not isinstance(value, str):
         return value
     if kind == "type":

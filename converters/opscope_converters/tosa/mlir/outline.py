@@ -15,13 +15,16 @@ _RESOURCE = re.compile(r'((?<![\w$.-])[\w$.-]++|"[^"\n]{1,999}+")\s*+:\s*("0x\w*
 _STATED_VERSION = re.compile(r'(?:tosa\.fbs_version|specification_version)\s*=\s*"?(\d{1,4})\.(\d{1,4})')
 _START = re.compile(
     r"(?<!:)//[^\n]*"
-    r"|(?P<function>(?<![\w.])(?:\w{1,9}\.)?func\s+(?:(?:private|public|nested)\s+)?@(?P<name>[\w$.-]*))"
+    r"|(?P<function>(?<![\w.])(?:\w{1,9}\.)?func\s+(?:(?:private|public|nested)\s+)?@(?P<name>[\w$.-]*+))"
+    r'(?="|\s*+\((?!\.\.\.|\N{HORIZONTAL ELLIPSIS}))'  # prose names a function without its arguments
     r'|(?P<generic>"(?:\w{1,9}\.)?func"\s*\()'
     r"|(?P<current>see current operation:)"
     rf'|(?P<operation>{RESULTS}\s*"?[a-z_]\w*+\.\w|"tosa\.\w+"\s*\('
     r"|^[ \t]*+(?:tosa\.[\w.]++ +[%@]|check\.expect|(?:func\.)?return +%))",
     re.MULTILINE,
 )
+_QUOTE_MARKS = re.compile(r"^(?:> ?)++", re.MULTILINE)
+_QUOTED_OPERATOR = re.compile(r"^>[^\n]{0,200}tosa\.", re.MULTILINE)
 _CARET = re.compile(r"[^\n]{0,999}\n[ \t]*\^[ ~]*$", re.MULTILINE)
 
 
@@ -54,10 +57,19 @@ class Section:
 
 
 def sections(text: str) -> Iterator[Section]:
-    start = 0
+    text, start = _as_typed(text), 0
     for end in (*(separator.start() for separator in _SEPARATOR.finditer(text)), len(text)):
         yield _Finder(Section(text, start, end)).section()
         start = end
+
+
+def _as_typed(text: str) -> str:
+    """Undoes what quoting in a reply and a word processor do. Every offset stays."""
+    if (text.startswith(">") or "\n>" in text) and _QUOTED_OPERATOR.search(text):
+        text = _QUOTE_MARKS.sub(lambda marks: marks[0].replace(">", " "), text)
+    if "\N{RIGHT DOUBLE QUOTATION MARK}(" in text:  # the end of an operator's name in the generic form
+        text = re.sub("[\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}]", '"', text)
+    return text
 
 
 class _Finder:

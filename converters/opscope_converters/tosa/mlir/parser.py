@@ -65,8 +65,12 @@ class Parser(AttributeParser):
 
         name = operation.attributes.get("sym_name")
         name = name.decode(errors="replace") if isinstance(name, bytes) else "main"
+        result_types: list[Type | None] = []
+        match operation.attributes.get("function_type", operation.attributes.get("type")):
+            case [list(), list() as results]:
+                result_types = [type if isinstance(type, Type) else None for type in results]
         body = operation.regions[0]
-        return Function(name, operation.start, body, tensor_names("arg_attrs"), tensor_names("res_attrs"))
+        return Function(name, operation.start, body, tensor_names("arg_attrs"), tensor_names("res_attrs"), result_types)
 
     def operation(self) -> Operation:
         start, results = self.offset, list[Value]()

@@ -88,3 +88,7 @@ class Function:
     result_names: list[str] = field(default_factory=list)
     result_types: list[Type | None] = field(default_factory=list)
     is_snippet: bool = False
+
+    @property
+    def is_partial(self) -> bool:
+        return self.is_snippet or self.body.is_abridged
