@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -203,3 +204,45 @@ def test_right_values_for_only_some_outputs_are_no_pass():
     assert assess_answer(report, Answer(report.outputs)).passed
     ruling = assess_answer(report, Answer({"largest": report.outputs["largest"]}))
     assert (ruling.verdict, ruling.summary) == ("missing", "The backend left no average; the rest is right")
+
+
+@pytest.mark.slow
+def test_drawn_inputs_are_not_held_to_the_values_that_the_file_expects(tmp_path):
+    test = shutil.copytree(SUM, tmp_path / "sum")
+    (test / "row.json").unlink()
+    with open_backend(f"{SAMPLES}/backends/toy_npu.py:run") as backend:
+        assert backend.judge(report_of(test)).passed
+
+
+@pytest.mark.slow
+def test_the_onnx_model_takes_every_input_of_the_job_and_names_no_broken_rule(tmp_path):
+    (tmp_path / "runtime.py").write_text(
+        "import os\n"
+        "os.environ['ORT_DISABLE_TELEMETRY'] = '1'\n"
+        "import onnxruntime\n"
+        "def run(job):\n"
+        "    return dict(zip(job.outputs, onnxruntime.InferenceSession(job.file('onnx')).run(None, job.inputs)))\n"
+    )
+    entries = [*load(SAMPLES / "lessons/loop"), *load(SAMPLES / "nnapi/smoothing.example.cpp")]
+    with open_backend(f"{tmp_path}/runtime.py:run") as backend:
+        assert {backend.judge(entry.run()).verdict for entry in entries} == {"pass"}
+        assert backend.run(report_of(SAMPLES / "lessons/errorif")).message.endswith("it has no ONNX model")
+
+
+@pytest.mark.slow
+def test_intermediates_that_a_function_returns_are_judged_as_layers(tmp_path):
+    report = report_of(SAMPLES / "tosa/edge-filter")
+    (inner,) = next(node for node in report.case.graph.entry.nodes if node.op == "CONV2D").outputs
+    np.savez(tmp_path / "all.npz", **report.outputs, **report.inputs, **{inner: report.values(inner) + 1})
+    (tmp_path / "dumping.py").write_text(
+        f"import numpy\ndef run(job):\n    return {{**numpy.load({str(tmp_path / 'all.npz')!r}), 'log': '', 3: 4}}\n"
+    )
+    with open_backend(f"{tmp_path}/dumping.py:run") as backend:
+        ruling = backend.judge(report, diagnose=False)
+    assert set(ruling.answer.tensors) == {inner, "edges"}
+    assert (ruling.verdict, ruling.assessment.first_divergence) == ("fail", "CONV2D")
+
+
+def test_an_interpreter_is_refused_for_a_command():
+    with pytest.raises(Unreadable, match="is a command"):
+        open_backend("ls {folder}", python=sys.executable)

@@ -63,7 +63,7 @@ class Judge:
         try:
             return (
                 case.as_filed
-                and not self.report.synthetic
+                and not (self.report.synthetic or self.report.has_drawn_inputs)
                 and all(
                     given[name] is own
                     or np.array_equal(

@@ -59,6 +59,7 @@ class Report:
     follows_quirks: bool = True
     quirks: tuple[str, ...] = ()
     user_rule: UserRule = field(default_factory=UserRule)
+    has_drawn_inputs: bool = False  # some were synthetic, and count as known since a backend was given them
 
     def values(self, address: str) -> Array | None:
         """A tensor's values. In a graph that did not run, those that come before the fault still have them."""

@@ -24,13 +24,14 @@ _OLDEST_OPSET = 17
 _MOST_CONSTANT_BYTES = (2 << 30) - (64 << 20)
 
 
-def export_model(report: Report, opset: int | None = None) -> tuple[bytes, tuple[str, ...]]:
+def export_model(report: Report, opset: int | None = None, *, freezes: bool = True) -> tuple[bytes, tuple[str, ...]]:
     """The serialised model, and what its user should know about it. Raises Unsupported where there can be none.
 
-    Without an `opset`, it has the oldest that holds it.
+    Without an `opset`, it has the oldest that holds it. An input that decided a shape or a branch becomes a constant,
+    unless `freezes` is off: the model then takes every input, and is right only for this run's value of that one.
     """
     lowering = _lowering_to_export(report)
-    deciding = _upstream(lowering.tape, lowering.tape.reads)
+    deciding = _upstream(lowering.tape, lowering.tape.reads if freezes else ())
     frozen = [name for name in lowering.graph.entry.inputs if lowering.tensors[name].value.index in deciding]
     notes = list(_notes(report, lowering, frozen))
     model = _Assembly(lowering, frozen).model()

@@ -170,9 +170,10 @@ class Function(Backend):
 
 
 def with_known_inputs(report: Report) -> Report:
-    """A live backend is given the synthetic inputs too, so they are as good as any others."""
+    """A live backend is given the synthetic inputs too, so it is judged on them, and not by the file's values."""
     if report.synthetic and report.outcome in (Outcome.VALID, Outcome.UNPREDICTABLE):
-        return run(report.case, inputs=report.inputs)
+        case = replace(report.case, expected=replace(report.case.expected, outputs={}))
+        return replace(run(case, inputs=report.inputs), has_drawn_inputs=True)
     return report
 
 
@@ -187,7 +188,7 @@ def _what_is_left(job: JobFolder, ending: Event, printed: str) -> Answer:
     if problem := ending.get("problem") or (claim and claim.problem):
         return Answer(message=printed, problem=problem)
     try:
-        return Answer(job.outputs(), message=printed)
+        return Answer(job.tensors(), message=printed)
     except Unreadable as error:
         return Answer(message=printed, problem=str(error))
 

@@ -13,9 +13,11 @@ import socket
 import sys
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
+from urllib.parse import quote
 
 import numpy as np
 
@@ -148,12 +150,20 @@ def _save(result: Any, job: Job) -> None:
     if result and not result.keys() & job.outputs.keys():
         raise ValueError(f"the function returned {list(result)[:5]}, but the outputs are {list(job.outputs)[:5]}")
     for name in result.keys() & job.outputs.keys():
-        values = np.asarray(result[name])
-        if values.dtype.type.__module__ == "ml_dtypes":  # an .npy file cannot name these types
-            values = values.astype(np.float32)
-        if values.dtype.kind not in "biufV":
-            raise TypeError(f"for {name} the function returned {result[name]!r:.60}, and not real numbers")
-        np.save(job.folder / job.outputs[name]["file"], values)
+        np.save(job.folder / job.outputs[name]["file"], _real_numbers(name, result[name]))
+    for name in result.keys() - job.outputs.keys():
+        (folder := job.folder / "intermediates").mkdir(exist_ok=True)
+        with suppress(TypeError, ValueError, OSError):  # what else a function returns need not be tensors
+            np.save(folder / f"{quote(name, safe='')}.npy", _real_numbers(name, result[name]))
+
+
+def _real_numbers(name: str, returned: Any) -> Any:
+    values = np.asarray(returned)
+    if values.dtype.type.__module__ == "ml_dtypes":  # an .npy file cannot name these types
+        values = values.astype(np.float32)
+    if values.dtype.kind not in "biufV":
+        raise TypeError(f"for {name} the function returned {returned!r:.60}, and not real numbers")
+    return values
 
 
 if __name__ == "__main__":

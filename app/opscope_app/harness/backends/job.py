@@ -2,10 +2,11 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
@@ -27,6 +28,7 @@ FORMS = ("folder", "graph", "onnx", "mlir", "test", "json", "tosa", "desc")
 OUTCOME_FILE = "outcome.txt"
 
 _DESCRIPTOR = "desc.json"
+_INTERMEDIATES = "intermediates"
 _LONGEST_MESSAGE = 4000
 # In the order of Arm's return codes.
 _CODED_OUTCOMES = (BackendOutcome.VALID, BackendOutcome.UNPREDICTABLE, BackendOutcome.ERROR)
@@ -75,18 +77,25 @@ class JobFolder:
         except Unreadable as error:
             return Answer(problem=str(error))
 
-    def outputs(self) -> dict[str, Array]:
-        """Those that the backend left, of a graph that has right ones. Raises Unreadable."""
+    def tensors(self) -> dict[str, Array]:
+        """The outputs and intermediates that the backend left, of a graph that has right ones. Raises Unreadable."""
         tensors: dict[str, Array] = {}
         if self._report.outcome is not Outcome.VALID:
             return tensors
-        for name in self._outputs:
-            if path := next((path for path in self._places(name) if os.path.lexists(path)), None):
+        places = self._intermediates() | {name: self._places(name) for name in self._outputs}
+        for name, paths in places.items():
+            if path := next((path for path in paths if os.path.lexists(path)), None):
                 if not path.is_file():
                     raise Unreadable(f"{path.name} is no regular file")
                 dtype, shape = self._type_of(name)
                 tensors[name] = read_tensor(on_disk(str(path)), dtype, name, shape)
         return tensors
+
+    def _intermediates(self) -> dict[str, Iterable[Path]]:
+        if not (folder := self.folder / _INTERMEDIATES).is_dir():
+            return {}
+        computed = (name for node in self._case.graph.entry.nodes if node.operands for name in node.outputs)
+        return {name: [folder / f"{quote(name, safe='', errors='surrogatepass')}.npy"] for name in computed}
 
     def _places(self, output: str) -> Iterator[Path]:
         """A suite's own tools write where the test tells them to."""
@@ -116,14 +125,19 @@ class JobFolder:
         if form == "graph":
             return self._write("graph.json", json.dumps(self._graph(), default=_plain).encode())
         if form == "onnx":
-            from opscope_engine.transform.onnx_export import export_model  # onnx is slow to import
-
-            return self._write("model.onnx", export_model(self._report)[0])
+            return self._write("model.onnx", self._model())
         if form == "desc":
             if not (self.folder / _DESCRIPTOR).exists():
                 self._write_test("test.tosa")
             return self.folder / _DESCRIPTOR
         return self._write_test(self._own_name() if form == "test" else f"test.{form}")
+
+    def _model(self) -> bytes:
+        from opscope_engine.transform.onnx_export import export_model  # onnx is slow to import
+
+        if self._report.outcome is not Outcome.VALID:  # the exporter would tell the backend which rule is broken
+            raise Unsupported("it has no ONNX model")
+        return export_model(self._report, freezes=False)[0]
 
     def _own_name(self) -> str:
         names = (format.file_name for format in writers_of(self._case))

@@ -30,6 +30,8 @@ def open_backend(spec: str, *, timeout: float | None = None, python: str | None 
     function = _FUNCTION.fullmatch(spec)
     if function and (" " not in spec or os.path.isfile(function["source"])):  # noqa: PTH113 - Path raises for a long name
         return Function(spec, seconds, python or sys.executable, function["source"], function["name"])
+    if python:
+        raise Unreadable(f"an interpreter goes with a function or an adapter, and {spec!r} is a command")
     return Command(spec, seconds, _words(spec))
 
 
