@@ -159,8 +159,8 @@ def flaky(job):
 
 
 def interrupted(job):
-    """On its sixth run it presses Ctrl-C for the command that $SHRINKER names."""
-    if next(_runs) == 5:
+    """On its twelfth run it presses Ctrl-C for the command that $SHRINKER names."""
+    if next(_runs) == 11:
         os.kill(int(Path(os.environ["SHRINKER"]).read_text()), signal.SIGINT)
         time.sleep(30)
     return two_errors(job)

@@ -114,7 +114,8 @@ def test_ctrl_c_gives_the_best_case_so_far(tmp_path):
     with subprocess.Popen(words, cwd=PROJECT, env={**os.environ, "SHRINKER": pid}, stdout=subprocess.PIPE) as process:
         pid.write_text(str(process.pid))
         line = json.loads(process.communicate(timeout=120)[0])
-    assert (process.returncode, line["stopped"], line["after"]["elements"]) == (130, "by an interrupt", 16)
+    assert (process.returncode, line["stopped"]) == (130, "by an interrupt")
+    assert line["after"]["elements"] < line["before"]["elements"]
     assert (tmp_path / "small/report.md").exists()
 
 

@@ -154,6 +154,7 @@ class _Session:
     def run(self) -> None:
         self._look_for_flakiness()
         cut_operators(self._shrinker)
+        self._require_a_fair_start()
         self._model, self._is_model_fixed = self.best.symptom, True
         self._shrink_structure()
         self._find(find_needs)
@@ -161,9 +162,20 @@ class _Session:
         self._find(find_value_needs)
         self._look_for_flakiness()
 
+    def _require_a_fair_start(self) -> None:
+        """A changed case has no stored values. If that alone makes it pass, no experiment would show anything."""
+        specimen = self.best.specimen
+        has_stored_values = self.best.ruling.assessment and specimen.report.case.expected.outputs
+        if has_stored_values and not self.flakiness and (twin := Specimen.of(specimen.case)):
+            is_stable = self._is_same(symptom_of(self._trials.run(twin)))
+            if not is_stable:
+                self._look_for_flakiness()
+            if not is_stable and not self.flakiness:
+                raise Stopped("as the case fails only against its file's stored values, which no smaller case has")
+
     def _shrink_structure(self) -> None:
         """A diagnosis takes longer than most runs, so each step is diagnosed only once the cause was lost."""
-        self._history = [self.best]
+        self._history = [start := self.best]
         shrink_structure(self._shrinker)
         smallest = self.best
         if cause := self._go_back_to_the_cause():
@@ -172,7 +184,8 @@ class _Session:
             shrink_structure(self._shrinker)
             self._required_cause = None
             # Some causes can be named only from many values, and a small test is worth more than their name.
-            if smallest.specimen.size.elements <= _SMALL_ENOUGH < self.best.specimen.size.elements:
+            is_large = self.best.specimen.size.elements > min(_SMALL_ENOUGH, start.specimen.size.elements - 1)
+            if is_large and smallest.specimen.size.elements <= _SMALL_ENOUGH:
                 self._go_to(smallest, "return to the smallest case, although its diagnosis is another")
 
     def _simplify_values(self) -> None:

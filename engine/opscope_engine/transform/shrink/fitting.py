@@ -48,7 +48,7 @@ def fits(
     base: Specimen, knob: Knob, value: Any, starts: Starts, axes: Sequence[Axis] | None = None, *, alone: bool = False
 ) -> Iterator[Fit]:
     """Cases in which the knob has this value, the nearest first. Unless it goes `alone`, others follow as they must."""
-    others: list[Knob] = [x for x in (*(axes or base.axes), *base.settings) if type(x.value) is int]
+    others: list[Knob] = [*(axes or base.axes), *(x for x in base.settings if type(x.value) is int)]
     numbers, seen, found = count(), set[frozenset[Any]](), list[Changes]()
     queue: list[tuple[float, int, Changes, list[str]]] = [(0, next(numbers), {knob: value}, [])]
     for _ in range(1 if alone else _MOST_CHECKS):

@@ -123,7 +123,7 @@ def _is_quantity(knob: Knob) -> bool:
 def _need_of(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> Need | None:
     """A setting may have stayed large only to keep the error clear, so its plainest value is tried too."""
     if passes(below.specimen):
-        return _bound(specimen, knob, below, passes)
+        return _bound(specimen, knob, below, passes) if _passes_at_the_end(specimen, knob, below, passes) else None
     values = plain_values(knob) if isinstance(knob, Setting) else ()
     plain = next((x for value in values for x in fits(specimen, knob, value, {}, alone=True)), None)
     if plain and passes(plain.specimen):
@@ -131,6 +131,15 @@ def _need_of(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> Need
             f"{knob.name} other than {_written(knob, plain.changes[knob])}", f"It passes with {_values(plain)}."
         )
     return None
+
+
+def _passes_at_the_end(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> bool:
+    """The start of an axis may pass only because the one value that matters lies at its end."""
+    if not isinstance(knob, Axis):
+        return True
+    ends = {place: axis.value for axis in specimen.axes for place in axis.places}
+    at_the_end = fit(specimen, with_changes(specimen, below.changes, ends))
+    return at_the_end is None or passes(at_the_end) is not False
 
 
 def _bound(specimen: Specimen, knob: Knob, below: Fit, passes: Passes) -> Need:

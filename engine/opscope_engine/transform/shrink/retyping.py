@@ -36,7 +36,7 @@ def with_other_type(specimen: Specimen) -> Specimen | None:
     A narrower float is not offered, since it may pass merely by its wider tolerance.
     """
     dialect, old = specimen.lowering.dialect, main_type(specimen)
-    if old not in dialect.types or old in dialect.quantized_types:
+    if old is None or old not in dialect.types or old in dialect.quantized_types:
         return None
     return _retyped(specimen, {old}, (FLOAT32,) if dialect.types[old].is_float else (INT32, INT16))
 

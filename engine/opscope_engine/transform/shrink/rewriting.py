@@ -107,8 +107,8 @@ def _sliced(tensor: Tensor, kept: Mapping[int, Array]) -> Tensor:
     shape = tuple(len(kept[axis]) if axis in kept and size else size for axis, size in enumerate(tensor.shape))
     data = None if tensor.data is None else try_reshape(tensor.data, tensor.shape)
     scaling = tensor.quantization
-    if scaling and scaling.axis in kept:
-        scaling = replace(scaling, scales=tuple(np.take(scaling.scales, kept[scaling.axis], mode="wrap").tolist()))
+    if scaling and scaling.axis is not None and scaling.axis in kept:
+        scaling = replace(scaling, scales=tuple(_take(np.array(scaling.scales), {0: kept[scaling.axis]}).tolist()))
     return replace(tensor, shape=shape, data=tensor.data if data is None else _take(data, kept), quantization=scaling)
 
 
