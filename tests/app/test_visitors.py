@@ -10,14 +10,16 @@ import streamlit as st
 from cachetools import LRUCache
 from streamlit.testing.v1 import AppTest
 
+from opscope_app.harness.writing import npy_bytes
 from opscope_app.present.figures.graph_boxes import contrast
 from opscope_app.present.inspection import Inspection
 from opscope_app.present.reports.html import html_report
 from opscope_app.teaching import rulebook
-from opscope_app.teaching.examples import example_files, operators_with_examples
+from opscope_app.teaching.examples import example_files, example_for_files, operators_with_examples
 from opscope_app.web import memory, shelf
 from opscope_converters import load
-from opscope_engine import assess
+from opscope_converters.io.files import holding
+from opscope_engine import assess, run
 from opscope_engine.dialects import dialect_names
 from tests.app.paging import page_text
 from tests.shared import PROJECT, SAMPLES
@@ -109,3 +111,18 @@ def test_every_operator_of_the_playground_is_a_test_that_runs(dialect, tmp_path)
             (tmp_path / operator / name).write_bytes(data)
         (report,) = [entry.run(engine="numpy") for entry in load(tmp_path / operator)]
         assert (report.outcome, list(report.synthetic)) == ("valid", []), operator
+
+
+@pytest.mark.parametrize(
+    ("example", "values", "shape", "type_name"),
+    [
+        ("tosa/CONV2D", np.ones((1, 6, 7, 1), np.int8), (1, 4, 5, 1), "INT32"),
+        ("tosa/CONV2D", np.ones((1, 6, 7, 1), np.float32), (1, 4, 5, 1), "FP32"),
+        ("webnn/relu", np.ones((3, 5), np.float16), (3, 5), "float16"),
+    ],
+)
+def test_the_playground_makes_its_case_anew_for_other_arrays(example, values, shape, type_name):
+    case = example_for_files(example, {"input": holding("mine.npy", npy_bytes(values))})
+    assert (run(case).outcome, case.inputs["input"].shape) == ("valid", values.shape)
+    output = case.graph.entry.tensors[case.graph.entry.outputs[0]]
+    assert (output.shape, output.type_name) == (shape, type_name)

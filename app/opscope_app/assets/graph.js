@@ -1,5 +1,6 @@
 // Pans, zooms and searches a graph in the frame that figures/graph.py makes. The view is the SVG's viewBox.
-const SCALES = { mapped: 0.4, legible: 0.7, first: 0.85, fitted: 1.1, largest: 4 };
+// A drawing that would fit only below `cramped` is shown in part, and below `mapped` it gets an overview.
+const SCALES = { mapped: 0.4, cramped: 0.6, legible: 0.7, first: 0.85, fitted: 1.1, largest: 4 };
 const ZOOM_STEP = 4 / 3;
 const MARGIN = 36; // pixels, which the controls take
 
@@ -55,7 +56,7 @@ class GraphView {
 
   refresh() {
     if (!this.svg || !this.frame.clientWidth) return;
-    const [isLarge, isMapped] = [this.fittingScale() < SCALES.legible, this.fittingScale() < SCALES.mapped];
+    const [isLarge, isMapped] = [this.fittingScale() < SCALES.cramped, this.fittingScale() < SCALES.mapped];
     this.frame.classList.toggle("large", isLarge);
     this.frame.classList.toggle("mapped", isMapped);
     if (this.isMoved) return this.look();

@@ -28,11 +28,12 @@ def show(open_tests: OpenTests, toolbar: DeltaGenerator) -> None:
         st.button("All operators", on_click=partial(url.go, example=None, page="playground", dialect=dialect))
     browser.show(
         h.p(".playground")[
+            dialect_named(dialect).operators[operator].summary,
+            " ",
             h.span(".link", link_attributes(view="what-if", tensor=None))["Edit it"],
-            " or bring your own arrays under Inputs, ",
+            ", or bring your arrays under Inputs; ",
             h.span(".link", link_attributes(view="compare", tensor=None))["compare your kernel's output"],
-            ", and save the test under Export. ",
-            h.span(".muted")[dialect_named(dialect).operators[operator].summary],
+            "; save it under Export.",
         ]
     )
     inspector.show(open_tests, toolbar)

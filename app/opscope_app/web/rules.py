@@ -79,4 +79,4 @@ def _block_links(inspection: Inspection, shown: str) -> h.Node:
         h.b[block] if block == shown else h.span(".link", link_attributes(block=str(_scope(inspection, block))))[block]
         for block in inspection.graph.blocks
     ]
-    return len(links) > 1 and [" Block:", [[" ", link] for link in links]]
+    return len(links) > 1 and [" Its blocks:", [h.span(".tag")[link] for link in links]]

@@ -1,0 +1,40 @@
+"""The app of `opscope view --backend`."""
+
+import re
+import zipfile
+
+from playwright.sync_api import expect
+
+from tests.browser.conftest import PATIENCE
+from tests.browser.visitor import Visitor
+from tests.commanding import COMMAND
+from tests.serving import free_port, served
+from tests.shared import SAMPLES
+
+TOY = f"{SAMPLES}/backends/toy_npu.py:run"
+
+
+def test_a_suite_is_run_on_it_and_a_failure_is_edited_and_shrunk(browser):
+    port = free_port()
+    command = [*COMMAND, "view", "--port", port, "--backend", TOY]
+    with served(command, port) as address, browser.new_context(viewport={"width": 1280, "height": 720}) as context:
+        context.set_default_timeout(PATIENCE)
+        visitor = Visitor(page := context.new_page(), address)
+        visitor.visit(path=SAMPLES / "lessons/shrinking", page="suite", part="triage")
+        visitor.press("Run the suite on your backend")
+        expect(visitor.body).to_contain_text("2 failures")
+        page.locator(".group .link").first.click()
+        expect(visitor.verdict).to_contain_text(re.compile("fail.*your backend"))
+
+        visitor.visit(path=SAMPLES / "lessons/backend-bug", view="what-if", tensor="image")
+        expect(visitor.verdict).to_contain_text(re.compile("fail.*your backend"))
+        visitor.press("Shrink")
+        visitor.press("Shrink this case")
+        expect(page.locator(".shrunk")).to_contain_text(re.compile("to 1 operator.*It fails only with", re.DOTALL))
+        assert page.locator(".shrink-steps tr").count() > 2
+        with page.expect_download() as started:
+            visitor.press("Download it, with a bug report")
+        assert {"test.json", "report.md"} <= set(zipfile.ZipFile(started.value.path()).namelist())
+        visitor.press("Open the small test")
+        expect(page).to_have_url(re.compile("upload="))
+        expect(visitor.verdict).to_contain_text(re.compile("fail.*your backend"))
