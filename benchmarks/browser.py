@@ -116,6 +116,10 @@ def _first_views(visitor, scratch):
             chain(scratch / "long", 1000, (8, 8)),
             "document.querySelectorAll('.graph .operator').length === 1000",
         ),
+        "the int8 hand network, drawn at a size that can be read": (
+            corpus("networks") / "hand-int8",
+            "document.querySelector('.graph .main') && document.querySelector('.canvas.mapped')?.view.scale > 0.8",
+        ),
     }
     for work, (path, condition) in views.items():
         visitor.visit()

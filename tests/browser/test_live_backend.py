@@ -26,8 +26,12 @@ def test_a_suite_is_run_on_it_and_a_failure_is_edited_and_shrunk(browser):
         page.locator(".group .link").first.click()
         expect(visitor.verdict).to_contain_text(re.compile("fail.*your backend"))
 
-        visitor.visit(path=SAMPLES / "lessons/backend-bug", view="what-if", tensor="image")
+        visitor.visit(path=SAMPLES / "lessons/backend-bug", view="what-if")
         expect(visitor.verdict).to_contain_text(re.compile("fail.*your backend"))
+        page.get_by_role("textbox", name="input_zp").fill("0")  # padding with 0 is then right
+        page.keyboard.press("Enter")
+        expect(visitor.verdict).to_contain_text("Your backend passes")
+        page.get_by_text("Back to the file").click()
         visitor.press("Shrink")
         visitor.press("Shrink this case")
         expect(page.locator(".shrunk")).to_contain_text(re.compile("to 1 operator.*It fails only with", re.DOTALL))

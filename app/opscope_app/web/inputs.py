@@ -30,6 +30,8 @@ def inputs_menu(study: Study) -> None:
         name = st.selectbox("Replace an input", names, key=f"replaced-{hash(study.case_key)}")
         key = f"own-input-{hash((study.key, name))}"
         label = "With .npy, .npz, the suite's JSON, raw .bin or numbers as text"
+        if url.get("page") == "playground":
+            label += ". An array of another shape or type makes the case anew."
         st.file_uploader(label, key=key, on_change=partial(_take, study, name, key))
         with st.container(horizontal=True):
             archive = f"{download_name(study)}-inputs.zip"

@@ -35,9 +35,11 @@ class Shelf:
             return item[0]
 
     def put(self, owner: str, key: Hashable, value: Any, size: int) -> None:
-        if (size := size + _OVERHEAD) > self.capacity:
-            raise Unreadable(f"these files take more than the {self.capacity >> 20:,} MB that are kept in memory")
+        """Raises Unreadable where room could be made only at the cost of owners who would then hold less."""
+        size += _OVERHEAD
         with self._lock:
+            if size + sum(min(held, size) for other, held in self._held.items() if other != owner) > self.capacity:
+                raise Unreadable(f"there is no room in memory for {size >> 20:,} MB more")
             self._remove(owner, key)
             self._items[owner, key] = (value, size)
             self._held[owner] += size
@@ -66,7 +68,7 @@ def get(key: Hashable) -> Any:
     return _shelf.get(browser_token(), key)
 
 
-def keep(key: Hashable, value: Any, size: int = 0) -> None:
+def keep(key: Hashable, value: Any, size: int) -> None:
     try:
         _shelf.put(browser_token(), key, value, size)
     except Unreadable as error:

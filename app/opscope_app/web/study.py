@@ -9,6 +9,7 @@ from opscope_app.harness.actuals import Actual
 from opscope_app.harness.outputs import Found
 from opscope_app.harness.tensors import run_with_files
 from opscope_app.present.inspection import Inspection, OperatorView, Scope, TensorView
+from opscope_app.teaching.examples import example_for_files
 from opscope_app.web import memory, shelf, url
 from opscope_app.web.opening import OpenTests, live_backend
 from opscope_app.web.suite_outputs import found_for
@@ -37,7 +38,11 @@ class Study:
         inner_path = url.get("file") if url.get("file") in open_tests.files else next(iter(open_tests.first_files), "")
         entries = open_tests.entries(inner_path)
         entry = next((entry for entry in entries if url.get("case") in (entry.name, entry.alias)), entries[0])
-        return Study(open_tests, inner_path, entry, url.number("seed") or 0, decode_edits(url.get("edits") or "[]"))
+        study = Study(open_tests, inner_path, entry, url.number("seed") or 0, decode_edits(url.get("edits") or "[]"))
+        if (example := url.get("example")) and (files := study.brought_inputs):
+            remake = partial(example_for_files, example, files)
+            return replace(study, entry=replace(entry, read=lambda: remake() or entry.read()))
+        return study
 
     @cached_property
     def case_key(self) -> Hashable:
