@@ -1,6 +1,7 @@
 """Live backends for programs, and a suite as pytest tests."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ from opscope_app.harness.backends.backend import Backend
 from opscope_app.harness.backends.specs import open_backend
 from opscope_app.harness.baseline import Baseline
 from opscope_app.harness.scheduling import results_of
+from opscope_app.harness.support import doubts_about
 from opscope_app.harness.triage import LiveTriageJob, TriageLine
 from opscope_app.harness.walk import Place, Walk
 from opscope_converters import Entry
@@ -38,6 +40,8 @@ def suite_test(
     live = open_backend(backend) if isinstance(backend, str) else backend
     earlier = None if baseline is None else Baseline(on_disk(os.fspath(baseline)))
     names = None if supports is None else frozenset(supports.split(",") if isinstance(supports, str) else supports)
+    for doubt in doubts_about(names) if names else ():
+        warnings.warn(f"supports: {doubt}", stacklevel=2)
     job = LiveTriageJob(live, seed, options=options | {"complete": True}, supports=names)
     cases = [pytest.param(entry, place, id=f"{place.inner_path}:{entry.name}") for entry, place in _cases(suite)]
 

@@ -1,6 +1,7 @@
 """`opscope triage` as it is run every night."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pytest
 from junitparser import JUnitXml
 
 from opscope_converters import load
-from tests.commanding import opscope
+from tests.commanding import opscope, opscope_here
 from tests.shared import SAMPLES
 
 pytestmark = pytest.mark.slow
@@ -163,3 +164,38 @@ def test_the_pytest_helper_gives_a_test_for_each_case(tmp_path):
     printed = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True).stdout
     assert "1 failed, 1 passed, 1 skipped, 1 xfailed" in printed
     assert "padding is filled with 0" in printed
+
+
+def test_a_misspelt_extension_gets_a_warning_and_compare_skips_too():
+    arguments = (LESSONS / "loop", "--backend", "false", "--json", "--supports", "pro_int,controlfow,")
+    for command in ("triage", "compare"):
+        finished = opscope_here(command, *arguments)
+        assert (finished.status, column(finished, "verdict")) == (2, {"loop": "skipped"})
+        assert finished.err.count("--supports") == 1
+        assert "'controlfow'. Did you mean EXT-CONTROLFLOW?" in finished.err
+
+
+def test_every_extension_that_an_operator_can_need_is_known_to_supports():
+    sources = "".join(path.read_text() for path in (SAMPLES.parent / "engine/opscope_engine/dialects").rglob("*.py"))
+    names = ",".join(re.findall(r'"((?:EXT|PRO)-[A-Z0-9-]+)"', sources))
+    assert "EXT-FFT" in names
+    assert opscope_here("triage", LESSONS / "matmul", "--backend", "false", "--supports", names).err == ""
+
+
+def test_cases_that_only_the_baseline_has_are_listed(tmp_path):
+    triage = ("triage", suite_of(tmp_path / "suite", a="matmul", b="matmul"), "--backend", "false")
+    (baseline := tmp_path / "baseline").write_text(opscope_here(*triage, "--json").out)
+    assert "Not in this run" not in opscope_here(*triage, "--baseline", baseline, "--case", "a").out
+    shutil.rmtree(tmp_path / "suite/b")
+    finished = opscope_here(*triage, "--baseline", baseline)
+    assert finished.status == 0
+    assert f"Not in this run: 1 case of the baseline\n  {tmp_path}/suite/b/test.json, b\n" in finished.out
+
+
+def test_inputs_beside_the_outputs_are_no_strays(tmp_path):
+    save(tmp_path / "sum.npy", outputs_of("broadcasting")["sum"])
+    for name in ("row", "stray"):
+        save(tmp_path / f"{name}.npy", np.zeros(1))
+    assert (
+        "matched no case:\n  stray.npy\n" in opscope_here("triage", LESSONS / "broadcasting", "--actual", tmp_path).out
+    )

@@ -9,8 +9,9 @@ from pathlib import Path
 import click
 from click import BadParameter
 
-from opscope_app.cli.terminal import emit, stop
+from opscope_app.cli.terminal import emit, stop, warn
 from opscope_app.harness.actuals import Actual
+from opscope_app.harness.support import doubts_about
 from opscope_app.harness.tensors import run_with_files
 from opscope_converters import Entry, load
 from opscope_converters.io.files import File, on_disk
@@ -50,6 +51,12 @@ backend = partial(
 )
 python = click.option(
     "--python", metavar="PATH", help="The interpreter for a backend that is a function or an adapter."
+)
+supports = click.option(
+    "--supports",
+    metavar="A,B,...",
+    callback=lambda context, option, text: None if text is None else _supported_names(text),
+    help="Skip cases that need other profiles or extensions than these.",
 )
 actual = partial(
     click.option,
@@ -107,3 +114,10 @@ def one_report(
             emit({"file": entry.file, "case": entry.name, "outcome": report.outcome, "message": report.message})
         stop(f"{entry.file}: {verdict_sentence(report)}")
     return entry, report
+
+
+def _supported_names(text: str) -> frozenset[str]:
+    names = frozenset(text.split(","))
+    for doubt in doubts_about(names):
+        warn(f"--supports: {doubt}")
+    return names

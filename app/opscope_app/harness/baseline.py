@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 import msgspec
@@ -71,6 +71,12 @@ class Baseline:
         if line.status == "pass":
             return CHANGED if earlier.status == "skipped" else FIXED
         return NEW if line.is_failure and earlier.status in ("pass", "skipped", "missing") else CHANGED
+
+    def cases_not_run(self, lines: Iterable[TriageLine], other_suites: Sequence[str] = ()) -> list[str]:
+        """Those of its cases that none of the lines stands for."""
+        found = {(earlier.file, earlier.case) for line in lines if (earlier := self._find(line, other_suites))}
+        known = {(earlier.file, earlier.case) for namesakes in self._lines.values() for earlier in namesakes}
+        return [f"{file}, {case}" for file, case in sorted(known - found)]
 
     def _find(self, line: TriageLine, other_suites: Sequence[str]) -> _Earlier | None:
         """The line whose path ends most like this one's, and at least in its path within the suite."""

@@ -26,12 +26,13 @@ _BUNDLES = (".npz", ".safetensors")
 
 
 class Found(NamedTuple):
-    """What one folder holds for a case. `inputs` are those that the test itself lacks."""
+    """What one folder holds for a case. `inputs` are those of its `input_files` that the test itself lacks."""
 
     folder: Folder
     tensors: list[Actual]
     inputs: dict[str, File]
     outcome: File | None
+    input_files: list[File]
 
     @property
     def results(self) -> list[File]:
@@ -134,9 +135,12 @@ class Outputs:
                 yield from case_folders(Place(PurePosixPath(*parts[-length:]), place.shares_file), name)
 
     def _find_in(self, folder: Folder, case: Case, stems: Mapping[str, Sequence[str]]) -> Found:
-        def find(*stems: str) -> File | None:
+        def find_all(*stems: str) -> list[File]:
             paths = ("/".join(map(spell, (*folder, stem))) for stem in stems for spell in (str, file_name))
-            return _only(next((self._files_by_stem[path] for path in paths if path in self._files_by_stem), []))
+            return next((self._files_by_stem[path] for path in paths if path in self._files_by_stem), [])
+
+        def find(*stems: str) -> File | None:
+            return _only(find_all(*stems))
 
         tensors: list[Actual] = [(name, file) for name in stems if (file := find(*stems[name]))]
         lacking = [name for name in case.graph.entry.inputs if name not in case.inputs]
@@ -145,7 +149,8 @@ class Outputs:
         if not tensors and (bundle := self._bundle_in(folder, stems)):
             tensors = [(None, bundle)]
         inputs = {name: file for name in lacking if (file := find(name))}
-        return Found(folder, tensors, inputs, None if "outcome" in stems else find("outcome"))
+        input_files = [file for name in case.graph.entry.inputs for file in find_all(name)]
+        return Found(folder, tensors, inputs, None if "outcome" in stems else find("outcome"), input_files)
 
     def _bundle_in(self, folder: Folder, stems: Mapping[str, Sequence[str]]) -> File | None:
         names = {spell(stem) for choices in stems.values() for stem in choices for spell in (str, file_name)}

@@ -1,7 +1,6 @@
 """Judges a backend on each case of a suite: from the files that it left, or by running it."""
 
 import hashlib
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,6 +15,7 @@ from opscope_app.harness.backends.backend import Backend
 from opscope_app.harness.backends.job import read_outcome
 from opscope_app.harness.outputs import Outputs
 from opscope_app.harness.saving import new_job_folder
+from opscope_app.harness.support import unmet_needs
 from opscope_app.harness.tensors import run_with_files
 from opscope_app.harness.traits import Traits, traits_of
 from opscope_app.harness.walk import Place
@@ -113,6 +113,13 @@ class TriageLine:
             **{key: value for key, value in optional.items() if value is not None},
         }
 
+    def as_skipped(self, report: Report, supports: frozenset[str] | None) -> "TriageLine | None":
+        """None unless the case needs something that `supports` leaves out."""
+        if supports is None or not (lacking := unmet_needs(report, supports)):
+            return None
+        summary = f"It needs {listed(lacking)}, which --supports leaves out"
+        return replace(self, outcome=report.outcome, verdict=str(Verdict.SKIPPED), summary=summary)
+
     def with_ruling(self, report: Report, ruling: Ruling) -> "TriageLine":
         assessment, answer = ruling.assessment, ruling.answer
         line = replace(self, outcome=report.outcome, verdict=str(ruling.verdict), summary=ruling.summary)
@@ -174,12 +181,6 @@ class Triage(ABC):
     @abstractmethod
     def _judge(self, line: TriageLine, entry: Entry, place: Place, case: Case) -> TriageLine: ...
 
-    def _skip(self, line: TriageLine, report: Report) -> TriageLine | None:
-        if self.supports is None or not (lacking := unmet_needs(report, self.supports)):
-            return None
-        summary = f"It needs {listed(lacking)}, which --supports leaves out"
-        return replace(line, outcome=report.outcome, verdict=str(Verdict.SKIPPED), summary=summary)
-
 
 @dataclass(frozen=True)
 class TriageJob(Triage):
@@ -192,8 +193,8 @@ class TriageJob(Triage):
         if found or self.supports is not None:
             report = run_with_files(entry, found.inputs if found else {})
             if found:
-                line = replace(line, used=tuple(file.path for file in (*found.results, *found.inputs.values())))
-            if skipped := self._skip(line, report):
+                line = replace(line, used=tuple(file.path for file in (*found.results, *found.input_files)))
+            if skipped := line.as_skipped(report, self.supports):
                 return skipped
         if found is None:
             path, absent = self.outputs.expected_path(entry, place, case), case.graph.entry.outputs
@@ -217,20 +218,11 @@ class LiveTriageJob(Triage):
 
     def _judge(self, line: TriageLine, entry: Entry, place: Place, case: Case) -> TriageLine:
         report = run_with_files(entry, {}, seed=self.seed)
-        if skipped := self._skip(line, report):
+        if skipped := line.as_skipped(report, self.supports):
             return skipped
         folder = new_job_folder(self.keep, place, entry.name) if self.keep and report.outcome not in _NOT_RUN else None
         ruling = self.backend.judge(report, origin=entry.file, folder=folder, **self.options)
         return replace(line.with_ruling(report, ruling), folder=str(folder) if folder else None)
-
-
-def unmet_needs(report: Report, supports: Iterable[str]) -> list[str]:
-    """The profiles and extensions that a case needs, and that are not among those named."""
-    if (lowering := report.lowering) is None:
-        return []
-    known = set(map(_plain_name, supports))
-    needs = lowering.dialect.needs(report.case.graph, list(lowering.operator_at.values()))
-    return sorted(name for name in needs if _plain_name(name) not in known)
 
 
 def exit_status(lines: Iterable[TriageLine]) -> int:
@@ -239,11 +231,6 @@ def exit_status(lines: Iterable[TriageLine]) -> int:
     if statuses and not any(is_judged for _, is_judged in statuses):
         return 2
     return max((status for status, _ in statuses), default=0)
-
-
-def _plain_name(name: str) -> str:
-    """Tools spell one extension as EXT-BF16, bf16 or tosa-ext-bf16, and one profile as PRO-INT or pro_int."""
-    return re.sub(r"^(tosa[-_])?(ext[-_])?|[-_]", "", name.strip().lower())
 
 
 def _digest(answer: Answer) -> str:

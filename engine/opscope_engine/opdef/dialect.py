@@ -64,7 +64,7 @@ class Quirk:
 class Dialect(TypeSystem):
     """An operator set.
 
-    `needs` names the optional parts of the dialect, such as profiles and extensions, that a backend must all have
+    `needs` names those of the dialect's `optional_parts`, such as profiles and extensions, that a backend must all have
     to run a graph. Like the next two, it takes the values of a lowering's `operator_at`.
     `block_findings` gives the rules on a block as a whole, beyond the wiring that every dialect needs.
     `notes` gives remarks on a graph that are no faults. `excesses` says where a valid graph goes past what the
@@ -92,6 +92,7 @@ class Dialect(TypeSystem):
     usual_version: str = ""
     constant_operator: Callable[[str, Version], str | None] = lambda type_name, version: None
     names_optional_operands: bool = False
+    optional_parts: frozenset[str] = frozenset()
     operators: dict[str, type[Operator]] = field(default_factory=dict)
     quirks: list[Quirk] = field(default_factory=list)
 

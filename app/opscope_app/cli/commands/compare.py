@@ -17,8 +17,7 @@ from opscope_app.harness.actuals import Matching, match_actuals
 from opscope_app.harness.backends.specs import open_backend
 from opscope_app.harness.scheduling import DEFAULT_TIMEOUT
 from opscope_app.harness.triage import TriageLine, exit_status
-from opscope_converters import Entry
-from opscope_engine import Assessment, Report, Ruling
+from opscope_engine import Assessment
 from opscope_engine.explain.assess import explain
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.assessing import judge_backend
@@ -33,6 +32,7 @@ _MOST_LISTED = 8
 @options.backend()
 @options.python
 @options.seed
+@options.supports
 @options.by_position
 @options.case
 @options.inputs
@@ -52,6 +52,7 @@ def compare(
     backend: str | None,
     python: str | None,
     seed: int,
+    supports: frozenset[str] | None,
     by_position: bool,
     case: str | None,
     inputs: Sequence[str],
@@ -69,15 +70,20 @@ def compare(
         raise click.UsageError("give either --actual [TENSOR=]PATH or --backend SPEC")
     if backend is not None and separating_test:
         raise click.UsageError("--separating-test goes with --actual; a --backend is asked directly")
+    if backend is None and supports is not None:
+        raise click.UsageError("--supports goes with --backend")
     if backend is not None:
         with open_backend(backend, timeout=timeout, python=python) as live:
             entry, report = one_report(file, case, inputs, seed, json=json)
+            line = TriageLine(entry.file, entry.name, needs_all_outputs=True)
+            if skipped := line.as_skipped(report, supports):
+                _finish_live(skipped, f"{skipped.summary}.", json)
             ruling = live.judge(report, origin=entry.file, complete=True, atol=atol, rtol=rtol, ulp=ulp)
             if not (ruling.passed or no_probes):
                 from opscope_app.harness.probing import with_probes  # which brings the whole diagnosis with it
 
                 ruling = with_probes(ruling, live)
-        _finish_live(entry, report, ruling, json)
+        _finish_live(line.with_ruling(report, ruling), str(ruling), json)
     files, deadline = actual_files(actual), Deadline(timeout or DEFAULT_TIMEOUT)
     try:
         with progress_bar(True) as progress:
@@ -105,12 +111,11 @@ def compare(
     sys.exit(0 if assessment.passed else 1)
 
 
-def _finish_live(entry: Entry, report: Report, ruling: Ruling, json: bool) -> NoReturn:
-    line = TriageLine(entry.file, entry.name, needs_all_outputs=True).with_ruling(report, ruling)
+def _finish_live(line: TriageLine, text: str, json: bool) -> NoReturn:
     if json:
         emit(line.record())
     else:
-        say(str(ruling))
+        say(text)
     sys.exit(exit_status([line]))
 
 

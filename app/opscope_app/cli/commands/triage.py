@@ -22,7 +22,7 @@ from opscope_app.harness.scheduling import results_of
 from opscope_app.harness.triage import LiveTriageJob, Triage, TriageJob, TriageLine, exit_status
 from opscope_app.harness.walk import WHOLE, Shard, Walk
 from opscope_app.harness.writing import write_whole
-from opscope_app.present.reports.triage_text import change_rows, group_rows, search_rows
+from opscope_app.present.reports.triage_text import change_rows, group_rows, not_run_rows, search_rows
 from opscope_converters import load
 from opscope_converters.discovery import Collection
 from opscope_converters.io.files import on_disk
@@ -36,7 +36,7 @@ from opscope_engine.ir.wording import counted
 @options.python
 @options.seed
 @click.option("--keep", type=options.PATH, metavar="DIR", help="Keep the backend's job folders here.")
-@click.option("--supports", metavar="A,B,...", help="Skip cases that need other profiles or extensions than these.")
+@options.supports
 @click.option("--baseline", metavar="FILE", help="An earlier `triage --json`. Only new and changed failures exit 1.")
 @options.complete
 @options.atol
@@ -56,7 +56,7 @@ def triage(
     python: str | None,
     seed: int,
     keep: Path | None,
-    supports: str | None,
+    supports: frozenset[str] | None,
     baseline: str | None,
     json: bool,
     junit: Path | None,
@@ -79,13 +79,12 @@ def triage(
     if live:
         live.start()  # one that cannot be loaded is said once, and not for each case
         click.get_current_context().call_on_close(live.close)
-    names = None if supports is None else frozenset(supports.split(","))
 
     def job_for(suite: Collection, folder: str) -> Triage:
         if isinstance(source, Collection):
-            return TriageJob(Outputs(source, suite, folder), options=judging, supports=names)
-        # A live backend was asked for every output.
-        return LiveTriageJob(source, seed, keep and keep / folder, options=judging | {"complete": True}, supports=names)
+            return TriageJob(Outputs(source, suite, folder), options=judging, supports=supports)
+        completely = judging | {"complete": True}  # a live backend was asked for every output
+        return LiveTriageJob(source, seed, keep and keep / folder, options=completely, supports=supports)
 
     def judge_all() -> Iterator[TriageLine]:
         for suite, folder in zip(map(Collection.at, paths), folders_for(paths), strict=True):
@@ -101,14 +100,16 @@ def triage(
     if not lines and case is not None and not any(entry.answers_to(case) for path in paths for entry in load(path)):
         stop(f"no case is called {case!r}")
     is_whole = case is None and shard == WHOLE
-    search = list(search_rows(lines, source, is_whole=is_whole)) if isinstance(source, Collection) else []
+    remarks = list(search_rows(lines, source, is_whole=is_whole)) if isinstance(source, Collection) else []
+    if earlier and is_whole:
+        remarks += not_run_rows(earlier.cases_not_run(lines, paths))
     if not json:
-        _print(lines, search)
+        _print(lines, remarks)
     elif lines and not any(line.is_judged for line in lines):
-        warn("\n".join(["nothing was judged.", *search]))
-    elif search:
-        warn("\n".join(search))
-    _write_reports(lines, junit, html, f"{' '.join(paths)} on {backend or actual}", search)
+        warn("\n".join(["nothing was judged.", *remarks]))
+    elif remarks:
+        warn("\n".join(remarks))
+    _write_reports(lines, junit, html, f"{' '.join(paths)} on {backend or actual}", remarks)
     sys.exit(exit_status(lines))
 
 
@@ -134,7 +135,7 @@ def _check_targets(
         stop(f"{keep} lies within the suite, where the next run would take its jobs for tests; choose another place")
 
 
-def _print(lines: Sequence[TriageLine], search: Sequence[str]) -> None:
+def _print(lines: Sequence[TriageLine], remarks: Sequence[str]) -> None:
     if lines:
         say(headline(lines))
     for group in grouped(lines):
@@ -142,7 +143,7 @@ def _print(lines: Sequence[TriageLine], search: Sequence[str]) -> None:
         say(f"{group.title} ({counted(len(group.members), 'case')})", status=group.kind)
         for row in group_rows(group):
             say(f"{'':12}{row}")
-    for rows in filter(None, (search, list(change_rows(lines)))):
+    for rows in filter(None, (remarks, list(change_rows(lines)))):
         say("\n".join(["", *rows]))
     say()
     say_totals(Counter(line.status for line in lines))

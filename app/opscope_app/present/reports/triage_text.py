@@ -66,6 +66,14 @@ def change_rows(lines: Sequence[TriageLine]) -> Iterator[str]:
         yield from (f"{'':12}{row}" for row in _more(changes[change] - _MOST_LISTED))
 
 
+def not_run_rows(cases: Sequence[str]) -> Iterator[str]:
+    if cases:
+        yield f"Not in this run: {counted(len(cases), 'case')} of the baseline"
+        yield from (f"  {case}" for case in cases[:_MOST_LISTED])
+    if len(cases) > _MOST_LISTED:
+        yield f"  and {len(cases) - _MOST_LISTED:,} more"
+
+
 def _deeper_folder(sought: Sequence[PurePosixPath], files: Sequence[PurePosixPath]) -> str | None:
     """The folder below which a path that was looked for does lie."""
     for path in sought:

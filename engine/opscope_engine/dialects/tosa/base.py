@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opscope_engine.dialects.tosa.notes import beyond_level, needs, notes
+from opscope_engine.dialects.tosa.notes import OPTIONAL_PARTS, beyond_level, needs, notes
 from opscope_engine.dialects.tosa.tolerance import has_graph_rule, tolerance
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.block_scaling import SCALE_TYPE, block_scaled_type
@@ -47,6 +47,7 @@ tosa = Dialect(
     has_graph_rule=has_graph_rule,
     shape_types=frozenset({"SHAPE"}),
     needs=needs,
+    optional_parts=OPTIONAL_PARTS,
     notes=notes,
     excesses=lambda graph, operators: beyond_level(graph, operators) if graph.version >= "1.0" else (),
     has_repairs=True,
