@@ -29,6 +29,7 @@ from opscope_engine.ir.block_scaling import without_scales
 from opscope_engine.ir.case import Block, Graph, Node, Tensor
 from opscope_engine.ir.dtypes import FLOAT32, INT8, INT16, INT32, DType
 from opscope_engine.ir.errors import Unsupported
+from opscope_engine.ir.rounding import round_float
 from opscope_engine.opdef.rules.wiring import is_variable, restates_input, running_order
 
 _COPIES = ("IDENTITY", "VARIABLE_READ", "VARIABLE_WRITE")
@@ -148,7 +149,7 @@ class _BlockPrinter:
                 return string_literal(bytes(value))
             case "B" | "f":
                 dtype = number_type(node, self.block, field) if kind == "B" else FLOAT32
-                number = float(value) if dtype.is_float else value
+                number = float(round_float(np.array(float(value)), dtype)) if dtype.is_float else value
                 return f"{number_text(number, dtype)} : {element_text(Tensor(field, dtype=dtype))}"
             case "type":
                 return element_text(Tensor(field, value))

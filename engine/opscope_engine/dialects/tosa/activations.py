@@ -60,6 +60,17 @@ class Clamp(ChoosesNans):
                 attributes=names,
                 fix=(SetAttribute.here(low_name, high), SetAttribute.here(high_name, low)),
             )
+        elif self.since("1.0") and (dtype := self.input.dtype).is_integer:
+            for name, limit in self.limits.items():
+                if (nearest := min(max(limit, dtype.min), dtype.max)) != limit:
+                    yield Finding(
+                        "WrongAttribute",
+                        f"{name} is {limit}, which {dtype} cannot hold",
+                        needs=f"{name} has the type of the input",
+                        here=here,
+                        attributes=(name,),
+                        fix=(SetAttribute.here(name, nearest),),
+                    )
 
     def lower(self, t: Tape) -> Value:
         dtype, (low, high) = self.output.dtype, self.limits.values()
