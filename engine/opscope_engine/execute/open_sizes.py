@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import combinations, product
 from math import prod
 from typing import NamedTuple
 
@@ -68,6 +69,8 @@ class _Search:
         lists = (x.data for x in graph.entry.tensors.values() if x.type_name in shape_types and x.data is not None)
         shapes += [tuple(map(int, sizes.flat)) for sizes in lists if 0 < sizes.size <= 8 and sizes.min() > 0]
         self.known_shapes: list[Shape] = list(dict.fromkeys(shapes))
+        partly_stated = (tensor.shape or () for tensor in graph.entry.tensors.values())
+        self.own_sizes = list(dict.fromkeys(x for shape in (*shapes, *partly_stated) for x in shape if x and x > 0))
 
     def trial(self, shapes: Shapes) -> _Trial:
         entry = self.graph.entry
@@ -125,13 +128,20 @@ class _Search:
         for size in self.likely_sizes():
             for group in groups:
                 yield _with_sizes(shapes, dict.fromkeys(group, size))
-        # A concatenation needs two changes at once: its operands agree on the other axes, and add up along its own.
+        yield from self.double_changes(shapes)
+
+    def double_changes(self, shapes: Shapes) -> Iterator[Shapes]:
+        """For an operator whose second fault only shows once its first is gone."""
+        axes = self.open_axes(shapes)
+        # The operands of a concatenation agree on the other axes, and add up along its own.
         agreeing = _with_sizes(shapes, self.sizes_of_other_inputs(shapes))
-        own = dict.fromkeys(size for shape in self.known_shapes[:8] for size in shape)
-        stated = [size for shape in self.declared.values() for size in shape or () if size]
-        for rest in dict.fromkeys(total - part for total in own for part in (_FIRST_SIZE, *own, *stated)):
+        own = self.own_sizes[:12]
+        for rest in dict.fromkeys(total - part for total in own for part in (_FIRST_SIZE, *own)):
             for axis in axes if rest > 0 else ():
                 yield _with_sizes(agreeing, {axis: rest})
+        for pair in combinations(axes, 2):
+            for sizes in product(own, repeat=2):
+                yield _with_sizes(shapes, dict(zip(pair, sizes, strict=True)))
 
     def sizes_of_other_inputs(self, shapes: Shapes) -> dict[Axis, int]:
         """For each open axis, the size that an input of the same rank states there."""
@@ -142,7 +152,7 @@ class _Search:
 
     def likely_sizes(self) -> list[int]:
         """Common ones, the graph's own, and those that a stride turns into them."""
-        own = list(dict.fromkeys(size for shape in self.known_shapes for size in shape))
+        own = self.own_sizes
         strided = [size * stride + margin for margin in (0, 1, 2, -1, 4) for stride in (1, 2) for size in own]
         sizes = (*_COMMON_SIZES[:3], *own, *_COMMON_SIZES, *strided)
         return [size for size in dict.fromkeys(sizes) if size > 0]

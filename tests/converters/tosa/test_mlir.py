@@ -3,7 +3,7 @@ import pytest
 
 from opscope_converters import load
 from opscope_engine import assess
-from tests.commanding import opscope
+from tests.commanding import opscope, opscope_here
 from tests.converters.mutating import FIXTURES
 from tests.shared import SAMPLES
 
@@ -350,6 +350,31 @@ def test_open_sizes_are_found_that_add_up_in_a_concatenation(run):
     assert np.shape(result(run(text))) == (47, 3)
 
 
+def test_open_sizes_are_found_that_must_change_together(run):
+    text = "%0 = tosa.matmul %a, %b : (tensor<1x?x?xf32>, tensor<1x76x?xf32>) -> tensor<1x?x10xf32>"
+    assert np.shape(result(run(text)))[-1] == 10
+
+
+@pytest.mark.parametrize(("limit", "type"), [("200 : ui8", "ui8"), ("300 : i32", "i8"), ("1.0e300 : f64", "f64")])
+def test_a_repaired_clamp_has_limits_of_its_type(tmp_path, limit, type):
+    text = f"%0 = tosa.clamp %x min_val(0) max_val({limit}) : (tensor<3x{type}>) -> tensor<3x{type}>"
+    (tmp_path / "a.mlir").write_text(text)
+    assert next(load(tmp_path / "a.mlir")).run().outcome == "error"
+    assert opscope_here("repair", tmp_path / "a.mlir", "-o", tmp_path / "repaired").status == 0
+    assert next(load(tmp_path / "repaired/test.mlir")).run().outcome == "valid"
+
+
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        ("%0 = tosa.reverse %x : (tensor<2xi8>) -> tensor<2xi8>", "REVERSE on line 1: it lacks axis"),
+        (f"func.func @f(%0: tensor<2xi32>) -> (tensor<2xi32>, i1) {{ {ABS} return %1 }}", "2 results and returns 1"),
+    ],
+)
+def test_what_only_mlir_refuses_is_noted(run, text, remark):
+    assert remark in run(text).notes[0]
+
+
 def test_a_slice_of_open_size_may_reach_the_end(run):
     text = "%0 = tosa.slice %x {start = array<i64: 1>, size = array<i64: -1>} : (tensor<?xi8>) -> tensor<?xi8>"
     assert result(run(text, [1, 2, 3])) == result(run(text.replace("-> tensor<?", "-> tensor<2"), [1, 2, 3])) == [2, 3]
@@ -365,6 +390,7 @@ def test_only_a_fault_that_no_size_avoids_is_a_finding(run):
     assert run(pool.format("9, 7", "?x?x?x3", "1x500x300x3")).outcome == "unsupported"
 
 
+@pytest.mark.slow
 def test_a_finding_points_at_its_line_and_the_repair_is_mlir(tmp_path):
     sample, case = SAMPLES / "mlir/pooling.mlir", ("--case", "wrong_padding")
     assert "PAD on line 24 breaks PadOutputShapeMismatch" in opscope("run", sample, *case).out

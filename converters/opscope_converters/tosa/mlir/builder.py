@@ -9,7 +9,7 @@ from opscope_converters.io.text import Text
 from opscope_converters.tosa.mlir import idioms
 from opscope_converters.tosa.mlir.elements import dense_scales, dense_values
 from opscope_converters.tosa.mlir.missing_lists import fitting_constants
-from opscope_converters.tosa.mlir.nodes import operator_attributes, operator_name
+from opscope_converters.tosa.mlir.nodes import lacking_attributes, operator_attributes, operator_name
 from opscope_converters.tosa.mlir.outline import Section
 from opscope_converters.tosa.mlir.scope import Scope, declaration
 from opscope_converters.tosa.mlir.spelling import tensor_name
@@ -19,7 +19,7 @@ from opscope_engine.ir import limits
 from opscope_engine.ir.case import Node, Source, Tensor
 from opscope_engine.ir.data import try_reshape
 from opscope_engine.ir.errors import Unsupported
-from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.ir.wording import bracketed, counted, listed
 
 _REGION_ATTRIBUTES = {"COND_IF": ("then_graph", "else_graph"), "WHILE_LOOP": ("cond_graph", "body_graph")}
 _MOST_INLINED = 20_000
@@ -131,6 +131,8 @@ class Builder:
                 called[-1].outputs.append(called[-1].capture(outer))
                 outputs.append(scope.declare(scope.tensors[outer]))
         subgraphs, line = tuple(block.name for block in called), self._line(operation.start)
+        if lacking := lacking_attributes(operation):
+            self.notes.append(f"MLIR refuses the {op} on line {line}: it lacks {listed(lacking)}, taken as 0 here.")
         scope.nodes.append(Node(op, tuple(inputs), tuple(outputs), attributes, {}, subgraphs, source, line))
 
     def _called_block(self, parent: Scope, operation: Operation, field: str, region: Region) -> Scope:

@@ -15,6 +15,8 @@ _FORMER_OPERATORS = {"DIV": "INTDIV", "INT_DIV": "INTDIV", "REDUCE_PROD": "REDUC
 _ENUM_VALUES = {spelled: value for value, spelled in ENUM_VALUES.items()}
 _FORMER_ATTRIBUTES = {"quantization_info", "config", "identifier", *FORMER_NAMES.values()}
 _DYNAMIC = -(1 << 63)  # how MLIR holds a "?", which some converters let into a list of sizes
+# A graph file may leave these out where they are 0 or false.
+_REQUIRED_BY_MLIR = ("axis", "round", "scale32", "per_channel", "inverse")
 _MOST_LISTED = 1 << 16
 
 
@@ -47,6 +49,11 @@ def operator_attributes(operation: Operation) -> dict[str, Any]:
     if isinstance(shape := attributes.get("output_shape"), list) and -1 in shape:  # left to the result's type
         del attributes["output_shape"]
     return _zero_points(op, operation) | attributes
+
+
+def lacking_attributes(operation: Operation) -> list[str]:
+    kinds = _attribute_kinds(operator_name(operation)) if operation.is_tosa else {}
+    return [name for name in _REQUIRED_BY_MLIR if name in kinds and name not in operation.attributes]
 
 
 @cache

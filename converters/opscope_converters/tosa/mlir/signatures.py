@@ -17,6 +17,7 @@ from opscope_engine.dialects.tosa.base import tosa
 from opscope_engine.ir.case import Node, Tensor
 from opscope_engine.ir.dtypes import UINT8, UINT16
 from opscope_engine.ir.errors import Unsupported
+from opscope_engine.ir.versions import Version
 from opscope_engine.opdef.signature import InputSlot, Meaning, Parameter
 
 _SIGNLESS = {UINT8: "INT8", UINT16: "INT16"}
@@ -31,7 +32,7 @@ def is_former(node: Node, scope: Scope) -> bool:
     operator = dialect_named("tosa").operators.get(node.op)
     if operator is None:
         return False
-    if "1.0" not in operator.versions and "1.1" not in operator.versions:
+    if operator.versions.until and Version(operator.versions.until) < "1.0":
         return True
     if node.op == "TRANSPOSE":
         return len(node.inputs) == 2
