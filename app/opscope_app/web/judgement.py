@@ -107,7 +107,7 @@ def diagnosis_of(study: Study, judgement: Judgement, address: str | None = None)
 
 def assessment_of(study: Study) -> Assessment | None:
     judgement = judgement_of(study)
-    return judgement and diagnosis_of(study, judgement)
+    return diagnosis_of(study, judgement) if judgement else None
 
 
 def layer_run(study: Study, judgement: Judgement, layer: Layer) -> Report:

@@ -56,7 +56,7 @@ def _mismatch(shown: TensorDisplay, cell: tuple[int, ...]) -> h.Node:
 def _source_links(inspection: Inspection, found: Trace) -> h.Node:
     """The way to the computed sources, and to all where there are too many to draw."""
     links = [
-        [h.code(".link", link_attributes(tensor=address, cell=",".join(map(str, first_index(mask)))))[view.name], " "]
+        h.code(".link", link_attributes(tensor=address, cell=",".join(map(str, first_index(mask)))))[view.name]
         for address, mask in found.sources.items()
         if (view := inspection.tensor(address))
         and (view.is_computed or not found.op or len(found.sources) > MOST_OPERANDS)

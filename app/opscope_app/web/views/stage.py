@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -46,7 +47,7 @@ def show(study: Study, shown: TensorDisplay, cells: Cells, run: Report | None = 
     stage()
 
 
-def _draw(data: dict[str, object], choose: Callable[[str], None]) -> str:
+def _draw(data: dict[str, Any], choose: Callable[[str], None]) -> str:
     """Gives the cell that Play has reached, if that is why the page is drawn again."""
     html = '<div class="opscope"><div class="stage"></div></div>'
     component = st.components.v2.component("stage", html=html, js=stage_script(), isolate_styles=False)
