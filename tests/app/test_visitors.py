@@ -10,6 +10,7 @@ import streamlit as st
 from cachetools import LRUCache
 from streamlit.testing.v1 import AppTest
 
+from opscope_app.harness.exporting import save_test
 from opscope_app.harness.writing import npy_bytes
 from opscope_app.present.figures.graph_boxes import contrast
 from opscope_app.present.inspection import Inspection
@@ -22,6 +23,7 @@ from opscope_converters.io.files import holding
 from opscope_engine import assess, run
 from opscope_engine.dialects import dialect_names
 from tests.app.paging import page_text
+from tests.engine.diagnosis.planted import ask, casts
 from tests.shared import PROJECT, SAMPLES
 
 pytestmark = pytest.mark.slow
@@ -126,3 +128,11 @@ def test_the_playground_makes_its_case_anew_for_other_arrays(example, values, sh
     assert (run(case).outcome, case.inputs["input"].shape) == ("valid", values.shape)
     output = case.graph.entry.tensors[case.graph.entry.outputs[0]]
     assert (output.shape, output.type_name) == (shape, type_name)
+
+
+def test_causes_that_a_test_cannot_tell_apart_get_a_download(tmp_path):
+    case, _, backend = list(casts(np.random.default_rng(0)))[1]
+    path, *_ = save_test(case, tmp_path / "bland")
+    np.save(tmp_path / "actual.npy", *ask(backend, run(case)).values())
+    text = page_text({"path": str(path), "dumps": str(tmp_path / "actual.npy")}, separate=True)
+    assert "They give different results with ties" in text

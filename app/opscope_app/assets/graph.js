@@ -32,6 +32,7 @@ class GraphView {
     const svg = (this.svg = this.frame.querySelector("svg"));
     const [x, y, width, height] = svg.getAttribute("viewBox").split(" ").map(Number);
     Object.assign(this, { bounds: { x, y, width, height }, isMoved: keepsView && this.isMoved, hits: [], plan: null });
+    this.frame.classList.toggle("wide", width > height);
     this.field.value = this.count.textContent = "";
     svg.onwheel = (event) => {
       if (this.frame.closest(".in-document") && !this.isWhole && !event.ctrlKey) return; // the wheel scrolls that

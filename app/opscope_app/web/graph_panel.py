@@ -7,7 +7,8 @@ import streamlit as st
 from opscope_app.installation import asset
 from opscope_app.present.figures.graph import graph_frame, graph_svg
 from opscope_app.present.figures.graph_boxes import tensor_ids
-from opscope_app.present.figures.layers import Tone, layer_tones, tones_legend
+from opscope_app.present.figures.graph_marks import mark_styles, node_tones
+from opscope_app.present.figures.layers import Tone, tones_legend
 from opscope_app.web import browser, url
 from opscope_app.web.study import Study
 from opscope_app.web.views.compare import compared_tensor
@@ -28,8 +29,8 @@ def show(study: Study, view: str, assessment: Assessment | None) -> None:
             selected = f"o{study.operator.site.position}" if study.operator else None
         else:
             selected = ids.get(tensor.address) if tensor else None
-        tones = _node_tones(study, assessment, ids) if assessment else {}
-        _mark_nodes(selected, tones)
+        tones = node_tones(inspection, scope, assessment) if assessment else {}
+        st.html(f"<style>{mark_styles(tones, selected)}</style>")
         first_wrong = ids.get(assessment.first_wrong or "") if assessment else None
         _focus_on(selected if url.get("tensor") or url.get("op") else first_wrong, tones)
         show_graph(svg, repr((study.case_key, scope.block)))
@@ -49,32 +50,3 @@ def _focus_on(node: str | None, tones: Mapping[str, Tone]) -> None:
     """With no node, the graph opens on its fault or its main operator. New tones redraw the overview."""
     focus = st.components.v2.component("graph_focus", js=asset("graph_focus.js"))
     focus(key="graph-focus", data={"node": node, "tones": str(hash(tuple(tones.items())))})
-
-
-def _mark_nodes(selected: str | None, tones: Mapping[str, Tone]) -> None:
-    """Marks are styles, so that the drawing is not sent again."""
-    rules = [
-        f'[data-node="{id}"]:not(.current) > rect {{ stroke: var(--{colour}) !important; '
-        f"fill: color-mix(in srgb, var(--{colour}) {strength}%, transparent) !important }}"
-        for id, (colour, strength) in tones.items()
-    ]
-    rules += [
-        f'[data-node="{id}"] > rect {{ stroke-width: 2.5 }}' for id, (colour, _) in tones.items() if colour == "bad"
-    ]
-    rules.append(
-        f'g[data-node="{selected}"]:not(.current) > rect {{ stroke: var(--chosen) !important; stroke-width: 3 }}'
-    )
-    st.html(f"<style>{''.join(rules)}</style>")
-
-
-def _node_tones(study: Study, assessment: Assessment, ids: dict[str, str]) -> dict[str, Tone]:
-    """An operator shares its result's tone, unless that ends a stretch in which others may be at fault."""
-    tones, scope = layer_tones(assessment), study.scope
-    alone = {layer.tensor for layer in assessment.layers if len(layer.stretch) == 1}
-    operators = {
-        f"o{position}": tones[address]
-        for position, node in enumerate(study.inspection.block(scope).nodes)
-        for name in node.outputs
-        if (address := scope.prefix + name) in alone
-    }
-    return operators | {ids[address]: tone for address, tone in tones.items() if address in ids}

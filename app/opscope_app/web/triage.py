@@ -83,7 +83,11 @@ def _group_card(open_tests: OpenTests, group: Group, *, is_live: bool) -> h.Elem
     return h.section(".card.group")[
         h.h4[f"{counted(len(group.members), 'case')}: {group.title}", h.span(".tag")[group.kind]],
         group.distinction and h.p[group.distinction],
-        h.p["Smallest: ", link(group.smallest), group.kind != "missing" and f". {group.smallest.summary}."],
+        h.p[
+            "Smallest: ",
+            link(group.smallest),
+            group.kind not in ("missing", "skipped") and f". {group.smallest.summary}.",
+        ],
         len(group.members) > 1 and h.details[h.summary["All of them"], listing(group.members)],
     ]
 

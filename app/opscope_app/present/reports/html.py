@@ -11,12 +11,14 @@ from opscope_app.installation import asset
 from opscope_app.present.figures.diagnosis import assessment_banner, assessment_card
 from opscope_app.present.figures.errors import mismatch_sums, worst
 from opscope_app.present.figures.graph import graph_frame, graph_svg
+from opscope_app.present.figures.graph_boxes import tensor_ids
+from opscope_app.present.figures.graph_marks import mark_styles, node_tones
 from opscope_app.present.figures.heatmap import still_stage, still_stage_assets
 from opscope_app.present.figures.panels import TensorDisplay
 from opscope_app.present.figures.slicing import Slicing
 from opscope_app.present.figures.statistics import statistics
 from opscope_app.present.figures.verdict import banner, finding_card, judgement_card
-from opscope_app.present.inspection import Inspection
+from opscope_app.present.inspection import Inspection, Scope
 from opscope_engine import Assessment, Report
 from opscope_engine.explain.assess import assess_expected, explain
 from opscope_engine.ir.case import Outcome
@@ -27,7 +29,8 @@ from opscope_engine.transform.repair import can_repair, repair
 
 _MOST_TENSORS, _MOST_BLOCKS, _MOST_FINDINGS = 24, 8, 100
 _PANEL = (960, 420)
-_SHOW_GRAPHS = 'for (const frame of document.querySelectorAll(".canvas")) new GraphView(frame).load();'
+_SHOW_GRAPHS = """for (const frame of document.querySelectorAll(".canvas"))
+  Object.assign(new GraphView(frame), { focus: frame.parentElement.dataset.focus }).load();"""
 _NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 
 
@@ -58,14 +61,22 @@ def html_report(
         _repair_card(report),
         [finding_card(inspection, finding) for finding in report.findings[:_MOST_FINDINGS]],
         [judgement_card(name, comparison) for name, comparison in report.comparisons.items() if not assessment],
-        [
-            [h.h2[f"Graph: {scope.block}"], graph_frame(graph_svg(inspection, scope, _PANEL))]
-            for scope in scopes[:_MOST_BLOCKS]
-        ],
+        [_graph_section(inspection, scope, assessment, n) for n, scope in enumerate(scopes[:_MOST_BLOCKS])],
         bool(tensors) and [h.h2["Tensors"], tensors],
         next(shown, None) is not None and h.p(".muted")[f"Only the first {_MOST_TENSORS} tensors are shown."],
     ]
     return str(h.html(lang="en")[head, body]).encode(errors="replace")
+
+
+def _graph_section(inspection: Inspection, scope: Scope, assessment: Assessment | None, number: int) -> h.Element:
+    """It opens on the backend's first wrong tensor."""
+    tones = node_tones(inspection, scope, assessment) if assessment else {}
+    first_wrong = tensor_ids(inspection, scope).get(assessment.first_wrong or "") if assessment else None
+    return h.section(id=f"graph-{number}", data_focus=first_wrong)[
+        h.h2[f"Graph: {scope.block}"],
+        h.style[Markup(mark_styles(tones, within=f"#graph-{number}"))],
+        graph_frame(graph_svg(inspection, scope, _PANEL)),
+    ]
 
 
 def _expected_values_card(report: Report) -> h.Node:
