@@ -52,6 +52,10 @@ class Format(ABC):
         """Whether a file that it recognises only repeats another in its folder."""
         return False
 
+    def has_folder_to_itself(self, file_name: str) -> bool:
+        """Whether the suite gives each test a folder, and its graph this name."""
+        return False
+
     def claims(self, file: File) -> bool:
         """Whether a file's name and place say that it is a test, whatever it holds."""
         return False

@@ -106,3 +106,19 @@ def test_inputs_may_be_lists():
     (name, values), *_ = entry.run().inputs.items()
     assert entry.run(inputs={name: values.tolist()}).verdict == "pass"
     assert entry.run(inputs={name: ["a"]}).outcome == "unreadable"
+
+
+def test_one_operators_formula_is_held_to_its_suites_rule_on_any_inputs():
+    """A sigmoid made of a tanh loses its small results."""
+    x = np.linspace(-17, 9, 24, dtype=np.float32)
+    report = run(make_case("webnn", "sigmoid", {"input": x}))
+    assert assess(report, (1 + np.tanh(x / 2)) / 2, diagnose=False).verdict == "fail"
+    assert assess(report, 1 / (1 + np.exp(-x))).passed
+
+
+def test_a_requirement_that_fails_on_chosen_sizes_is_no_finding(tmp_path):
+    (tmp_path / "scatter.mlir").write_text(
+        "%0 = tosa.scatter %a, %b, %c : (tensor<1x?x3xf32>, tensor<1x5xi32>, tensor<1x5x3xf32>) -> tensor<1x?x3xf32>"
+    )
+    (entry,) = load(tmp_path / "scatter.mlir")
+    assert (entry.run().findings, "with the chosen sizes" in entry.run().message) == ((), True)

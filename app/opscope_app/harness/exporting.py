@@ -40,8 +40,6 @@ def save_test(
     originals = files_of_test(Path(source)) if source else []
     protected: list[str | Path] = [*originals, *inputs]
     refuse_overwrite(target, protected)
-    if target.name == "desc.json":
-        raise Unwritable("desc.json is no name for a graph, which has its own desc.json beside it")
     prefix = _prefix(target, originals)
     files = {target.with_name(name): data for name, data in write_test(case, target.name, prefix).items()}
     replaceable = files_of_test(target) if may_replace and target.exists() else []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from opscope_app.harness.walk import Place
 from opscope_app.harness.writing import Unwritable, file_name, files_of_test, npy_bytes, refuse_overwrite, write_whole
+from opscope_converters.formats import FORMATS
 from opscope_engine import Report
 from opscope_engine.ir.dtypes import Array
 
@@ -21,8 +22,9 @@ def case_folders(place: Place, case: str) -> list[tuple[str, ...]]:
     own = [(*parent, stem, case) for stem in dict.fromkeys((path.name, path.stem, path.name.partition(".")[0]))]
     if place.shares_file:
         return own
-    # Arm's suites give each test a folder, and call every graph "test".
-    return [parent, *own] if path.name in ("test.json", "test.tosa") else [*own, (*parent, path.stem), parent]
+    if any(format.has_folder_to_itself(path.name) for format in FORMATS):
+        return [parent, *own]
+    return [*own, (*parent, path.stem), parent]
 
 
 def new_job_folder(root: Path, place: Place, case: str) -> Path:

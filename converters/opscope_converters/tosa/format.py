@@ -14,6 +14,7 @@ from opscope_converters.io.text import Content
 from opscope_converters.tosa import reader
 from opscope_converters.tosa.descriptor import descriptor_beside, descriptor_file
 from opscope_engine.ir.case import Case, Graph
+from opscope_engine.ir.errors import Unreadable
 
 # The name of an operator, and then an operand, a symbol, an attribute or the bracket of the generic form.
 _MLIR_OPERATOR = re.compile(r'tosa\.[a-z][\w.]{0,40}+(?:["\u201d]\s*+\(|\s++(?:[%@{]|<\{|\(%|values\()|\(%)')
@@ -33,6 +34,8 @@ class TosaFormat(Format):
     def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
         from opscope_converters.tosa import writer  # a plain run need not load the writers
 
+        if name == "desc.json":
+            raise Unreadable("desc.json is no name for a graph, which has its own desc.json beside it")
         case = writer.with_all_inputs(case)
         graph = case.graph if self.has_open_sizes else writer.with_settled_sizes(case)
         return {name: self.graph_file(graph), **writer.companion_files(case, name, prefix)}
@@ -49,8 +52,11 @@ class TosaFormat(Format):
         # The scales of a block-scaled output go to a second file, which desc.json does not list.
         return {f"{name}_scale": f"{PurePosixPath(file).stem}_scale.npy" for name, file in files.items()} | files
 
+    def has_folder_to_itself(self, file_name: str) -> bool:
+        return file_name in ("test.json", "test.tosa")
+
     def claims(self, file: File) -> bool:
-        return file.name in ("test.json", "test.tosa") and file.beside("desc.json") is not None
+        return self.has_folder_to_itself(file.name) and file.beside("desc.json") is not None
 
     def missing_test(self, file: File, content: Content) -> str | None:
         if file.name == "desc.json" and b"tosa_file" in content.data:

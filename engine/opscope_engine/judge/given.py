@@ -17,6 +17,7 @@ from opscope_engine.ir.wording import bracketed, counted, listed
 from opscope_engine.judge.report import Report
 from opscope_engine.judge.sentence import verdict_sentence
 from opscope_engine.opdef.dialect import BoundValue
+from opscope_engine.opdef.signature import Meaning
 
 
 def judgeable(report: Report) -> Lowering:
@@ -65,7 +66,7 @@ def take(given: ArrayLike, bound_value: BoundValue) -> Array:
         values = values.reshape(shape)
     if dtype.is_float and (values.dtype.kind != "f" or values.itemsize > 4):
         return round_float(values, dtype).astype(dtype.storage)
-    is_unsigned = bound_value.producer and bound_value.producer.bound.get("output_unsigned")
+    is_unsigned = _is_set(bound_value, Meaning.UNSIGNED_RESULT)
     if is_unsigned and dtype.is_signed and values.dtype.kind in "iu":
         wide = values.astype(np.int64)  # the tensor holds the same bits under a signed type
         return np.where((dtype.max < wide) & (wide < 1 << dtype.bits), wide - (1 << dtype.bits), wide)
@@ -74,8 +75,15 @@ def take(given: ArrayLike, bound_value: BoundValue) -> Array:
 
 def _is_flattened(actual: Array, bound_value: BoundValue) -> bool:
     """A reduction that has lost the axes that it should keep only looks flattened."""
-    keeps = bound_value.producer and any(
-        name.startswith("keep") and value is True for name, value in bound_value.producer.bound.items()
-    )
+    keeps = _is_set(bound_value, Meaning.KEEPS_AXES)
     is_squeezed = actual.shape == tuple(size for size in bound_value.value.shape if size != 1)
     return actual.ndim <= 1 and actual.size == bound_value.value.size and not (keeps and is_squeezed)
+
+
+def _is_set(bound_value: BoundValue, meaning: Meaning) -> bool:
+    """Whether the tensor's producer has a true attribute of that meaning."""
+    if (producer := bound_value.producer) is None:
+        return False
+    return any(
+        slot.means is meaning and producer.bound.get(slot.name) for slot in producer.slots(producer.version).values()
+    )

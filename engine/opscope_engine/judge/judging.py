@@ -157,21 +157,25 @@ class Judge:
         stretch, steps = Stretch(self.lowering, [address]), self.lowering.tape.steps
         rounding = self.estimator.noises(stretch)
         has_graph_rule = self.lowering.dialect.has_graph_rule(self._subject(address, stretch.operators))
-        if all(steps[index].owner is stretch.operators[-1].invocation for index in rounding):
-            is_layer = not case.as_filed or case.expected.is_computed
-            if is_stored or not may_cancel([steps[index] for index in rounding]):
+        rounded = [steps[index] for index in rounding]
+        # A rule that goes by the result's size does not allow for cancellation. A test of one operator is there to
+        # hold its formula to that rule, so only a sum is excused. In a network, so is any formula that cancels.
+        is_excused = may_cancel(rounded) if self.report.is_layer else any(map(is_sum, rounded))
+        if all(step.owner is stretch.operators[-1].invocation for step in rounded):
+            is_cut_out = not case.as_filed or case.expected.is_computed
+            if is_stored or not is_excused:
                 # An absolute bound passes anything where a layer's values are all small.
                 is_float = self.lowering.tensors[address].value.dtype.is_float
-                return _Standing(applies=True, too_loose_at=_BLIND if is_layer and is_float else None)
-            # A rule that goes by the result's size does not allow for cancellation. One that goes by the terms' sizes
-            # may allow anything in a narrow type, which a suite's test accepts and a network's layer does not.
-            return _Standing(True, may_be_too_tight=has_graph_rule, too_loose_at=_LOOSE if is_layer else None)
+                return _Standing(applies=True, too_loose_at=_BLIND if is_cut_out and is_float else None)
+            # A rule that goes by the terms' sizes may allow anything in a narrow type.
+            return _Standing(True, may_be_too_tight=has_graph_rule, too_loose_at=_LOOSE if is_cut_out else None)
         if stretch.depth(rounding) >= _NETWORK_DEPTH:
             has_many_sums = stretch.depth(index for index in rounding if is_sum(steps[index])) >= _SUMS_IN_A_NETWORK
             return _Standing(has_graph_rule and is_stored, may_be_too_tight=has_many_sums, too_loose_at=_BLIND)
         if is_stored:
             return _Standing(has_graph_rule)
-        return _Standing(has_graph_rule, may_be_too_tight=True, too_loose_at=_LOOSE)
+        is_excused = is_excused or stretch.depth(rounding) > 1
+        return _Standing(has_graph_rule, may_be_too_tight=is_excused, too_loose_at=_LOOSE)
 
     @cached_property
     def _computing_operators(self) -> int:

@@ -125,7 +125,7 @@ def _without_operands(layer: Layer) -> Layer:
 def _run_on_given(report: Report, part: Cut, given: Mapping[str, Array]) -> Report:
     inputs = part.inputs(lambda address: given[address] if address in given else report.values(address))
     ran = run(cut_case(report, part, inputs), engine="numpy", quirks=report.follows_quirks)
-    return replace(ran, user_rule=report.user_rule)
+    return replace(ran, user_rule=report.user_rule, is_layer=True)
 
 
 def _layer(report: Report, judge: Judge, address: str, given: Mapping[str, Array]) -> Layer:

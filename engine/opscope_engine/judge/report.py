@@ -58,6 +58,7 @@ class Report:
     execution: Execution | None = None
     follows_quirks: bool = True
     quirks: tuple[str, ...] = ()
+    is_layer: bool = False  # of a larger graph, and run to judge that layer
     user_rule: UserRule = field(default_factory=UserRule)
     has_drawn_inputs: bool = False  # some were synthetic, and count as known since a backend was given them
 

@@ -38,7 +38,7 @@ def run(
             replace(report, inputs={**case.inputs, **{n: as_numbers(x, n) for n, x in inputs.items()}}), seed
         )
         if report.outcome is Outcome.VALID and report.lowering:
-            report = _execute(report, report.lowering, chosen)
+            report = _without_blame_on_chosen_sizes(_execute(report, report.lowering, chosen))
         report = with_verdict(report)
         typed = {name: values for name in report.inputs if (values := report.values(name)) is not None}
         return replace(report, inputs={**report.inputs, **typed})
@@ -77,6 +77,15 @@ def _check(report: Report, seed: int) -> Report:
         message = f"the file lacks {listed(missing)}, and with {made_up} {filled.findings[0].message}"
         return replace(report, outcome=Outcome.UNSUPPORTED, findings=(), message=message)
     return report
+
+
+def _without_blame_on_chosen_sizes(report: Report) -> Report:
+    """A requirement that fails on sizes which opscope chose is no fault of the file's."""
+    shapes = (report.case.graph.entry.tensors[name].shape for name in report.synthetic)
+    if report.outcome is not Outcome.UNPREDICTABLE or not any(shape is None or None in shape for shape in shapes):
+        return report
+    message = f"the file lacks {listed(report.synthetic)}, and with the chosen sizes {report.findings[0].message}"
+    return replace(report, outcome=Outcome.UNSUPPORTED, findings=(), message=message)
 
 
 def _with_outcome(report: Report, lowering: Lowering) -> Report:

@@ -19,6 +19,8 @@ class Meaning(Enum):
 
     PADDING = auto()  # how many cells are added at the sides
     ZERO_POINT = auto()
+    KEEPS_AXES = auto()  # whether reduced axes stay, with size 1
+    UNSIGNED_RESULT = auto()  # whether the result's bits are unsigned, though its type is signed
 
 
 class Slot(Generic[T]):

@@ -37,7 +37,7 @@ class Rescale(TosaOperator):
     rounding_mode = Attribute(str, choices="SINGLE_ROUND INEXACT_ROUND DOUBLE_ROUND", since="1.0")
     per_channel = Attribute(bool, False)
     input_unsigned = Attribute(bool, False, since="0.80")
-    output_unsigned = Attribute(bool, False, since="0.80")
+    output_unsigned = Attribute(bool, False, since="0.80", means=Meaning.UNSIGNED_RESULT)
     types = TypeTable(
         "in out",
         "INT8|INT16|INT32|INT48 INT8|INT16|INT32",

@@ -15,7 +15,7 @@ from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
-from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.layout import pad, reverse
@@ -29,7 +29,7 @@ class Reducing(WebnnOperator):
     input = Operand()
     output = Result()
     given_axes = Axes()
-    keepDimensions = Attribute(bool, False)
+    keepDimensions = Attribute(bool, False, means=Meaning.KEEPS_AXES)
 
     @property
     def reduced_axes(self) -> Sequence[int]:
