@@ -73,6 +73,12 @@ def test_a_triage_example_has_the_backends_verdict_on_the_graph(tmp_path, sample
     assert "chip pass" not in text
 
 
+def test_a_triage_example_says_if_the_backend_left_nothing(tmp_path):
+    (tmp_path / "log.txt").write_text("done")
+    link = {"file": "edge-filter/test.json", "actual": "suite", "outputs": str(tmp_path)}
+    assert "Your backend left nothing for this case" in page_text({"path": str(SAMPLES / "tosa"), **link})
+
+
 def test_a_triage_example_runs_on_the_inputs_beside_its_outputs(tmp_path):
     lesson = SAMPLES / "lessons/backend-bug"
     for folder in ("suite/case", "outputs/case"):

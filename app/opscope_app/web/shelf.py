@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from opscope_engine.ir.errors import Unreadable
@@ -80,7 +81,7 @@ def take_uploads(widget: str) -> dict[str, bytes]:
     brought, context = st.session_state[widget] or [], get_script_run_ctx()
     uploads = brought if isinstance(brought, list) else [brought]
     files = {upload.name: upload.getvalue() for upload in uploads}
-    if context:
+    if context and isinstance(copies := context.uploaded_file_mgr, MemoryUploadedFileManager):
         for upload in uploads:
-            context.uploaded_file_mgr.remove_file(context.session_id, upload.file_id)
+            copies.remove_file(context.session_id, upload.file_id)
     return files

@@ -35,6 +35,6 @@ def found_for(open_tests: OpenTests, inner_path: str, entry: Entry) -> Found | N
     def find() -> Found:
         place, case = Place(PurePosixPath(inner_path), len(open_tests.entries(inner_path)) > 1), entry.open()
         found = Outputs(outputs, open_tests.collection).of(entry, place, case) if isinstance(case, Case) else None
-        return found or Found((), [], {}, None)
+        return found or Found((), [], {}, None, [])
 
     return memory.memoize(("found", open_tests.file_key(inner_path), entry.name, outputs), find)
