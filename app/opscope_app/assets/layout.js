@@ -34,6 +34,7 @@ function build(fit) {
 // The earlier layouts are the plainer ones, and a later one must be clearly better.
 function arrange(operands, link, results, width, height) {
   const [first, ...rest] = operands;
+  if (first) first.weight = 1.3;
   const beside = { ...row(...results), isEven: true, weight: 1.25 * results.length }, stacked = { ...column(...results), isEven: true, weight: 1.25 };
   const sides = [operands, ...(rest.length > 1 ? [[first, column(...rest)]] : []), ...(rest.length ? [[column(...operands)]] : [])];
   if (rest.length > 2) sides.push([column(...operands.slice(0, 2)), column(...operands.slice(2))]);

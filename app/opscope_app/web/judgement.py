@@ -158,7 +158,8 @@ def _judge_files(
         try:
             found = _match(report, entry, actual, by_position)
         except (Unreadable, Unsupported) as error:
-            refusals[actual] = f"{actual[1].name} was not judged: {error}"
+            name = actual[1].name
+            refusals[actual] = f"{name} was not judged: {str(error).removeprefix(f'{name}: ')}"
             continue
         origins |= dict.fromkeys(found.sources, actual[1].name)
         matching.tensors |= found.tensors
