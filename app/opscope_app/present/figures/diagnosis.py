@@ -26,6 +26,7 @@ def assessment_banner(assessment: Assessment, named: Naming = str, subject: str 
         sentence, facts = f"Your backend passes: {summary}", assessment.margin
     elif assessment.verdict is not Verdict.FAIL:
         sentence, _, facts = assessment.summary.partition(". ")
+        sentence = f"{sentence.removesuffix('.')}."
     elif len(wrong) > 1 and len({layer.part for layer in wrong}) > 1:
         names = [f"{layer.tensor} ({layer.op})" for layer in wrong[:_MOST_NAMED]]
         if len(wrong) > _MOST_NAMED:
