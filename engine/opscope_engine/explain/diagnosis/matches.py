@@ -8,7 +8,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence, Fit
 from opscope_engine.explain.diagnosis.hypotheses import bits_spent, by_cause, prior_of
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Hypothesis, Mistake
+from opscope_engine.explain.diagnosis.mistake import BITS_FOR_ANY_NUMBER, COMMON, PLAUSIBLE, Hypothesis, Mistake
 from opscope_engine.explain.diagnosis.regions import Region
 from opscope_engine.ir.case import Graph
 from opscope_engine.ir.dtypes import Mask
@@ -64,14 +64,17 @@ class Match:
 
 def tied(matches: Sequence[Match], evidence: Evidence) -> list[Match]:
     """Those that explain the most and fit as well as any, by their priors, however slight their evidence."""
-    leaders = [match for match in matches if match.bits >= BITS_NEEDED] or matches
+    convincing = [match for match in matches if match.bits >= BITS_NEEDED]
+    # A number that is fitted to its last digit also fits the backend's noise, and must not win by that.
+    unfitted = [match for match in convincing if match.is_whole and match.hypothesis[-1].fitted < BITS_FOR_ANY_NUMBER]
+    leaders = unfitted or convincing or matches
     if not leaders:
         return []
     reach = max((match.is_whole, len(match.explained)) for match in leaders)
     misfit = min(match.fit.misfit for match in leaders if (match.is_whole, len(match.explained)) == reach)
     return [
         match
-        for match in sorted(matches, key=lambda match: (match.prior, match.bits < BITS_NEEDED))
+        for match in sorted(matches, key=lambda match: (match.prior, match.hypothesis[-1].fitted))
         if (match.is_whole, len(match.explained)) == reach and evidence.is_as_good(match.fit.misfit, misfit)
     ]
 

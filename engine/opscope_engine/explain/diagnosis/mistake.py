@@ -11,6 +11,7 @@ from opscope_engine.tape.deviation import Deviation
 
 # Priors, as the bits of evidence that a mistake needs beyond the usual. Of two that fit equally, the lower comes first.
 TELLING, COMMON, PLAUSIBLE, UNUSUAL, RARE, FAR_FETCHED = -2.0, 1.0, 2.0, 4.0, 5.0, 8.0
+BITS_FOR_ANY_NUMBER = 32.0
 
 
 class Kind(StrEnum):

@@ -4,6 +4,7 @@ import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.tape import Invocation, Step, Tape, Value
 from opscope_engine.tape import primitives as p
-from opscope_engine.tape.deviation import Deviation
+from opscope_engine.tape.deviation import Change, Deviation
 from opscope_engine.tape.primitives import Rounding
 from opscope_engine.tape.primitives.elementwise import Elementwise
 from opscope_engine.tape.roles import Role
@@ -122,10 +123,14 @@ class Recording:
         self.tape.lines = [f"before the lowering: {index}" for index in range(len(self.tape.steps))]
         for x in self.operator.arguments:
             self.tape.lines[x.index] = "operand"
-        results = self.operator.record(self.tape, [*deviations, *operator.deviations, _SPELLED_OUT])
+        changed = self.operator
+        for deviation in deviations:
+            changed = with_slots(changed, deviation.slots)
+        others = [replace(deviation, slots={}) for deviation in deviations]
+        results = changed.record(self.tape, [*others, *operator.deviations, _SPELLED_OUT])
         self.results = [p.identity(result).index for result in results]
         self.tape.lines[-len(results) :] = ["result" for _ in results]
-        self.steps = self.tape.steps
+        self.steps, self.result_types = self.tape.steps, [result.dtype for result in results]
         self.live = self._ancestors(self.results)
 
     @cached_property
@@ -214,6 +219,15 @@ def bound_to(operator: Operator, operands: Sequence[Array], tape: Tape) -> Opera
     twin = operator.rebound({name: rebound(bound) for name, bound in operator.bound.items()})
     twin.arguments = list(arguments.values())
     twin.invocation = tape.owner = Invocation(operator.node.op, operator.invocation.site)
+    return twin
+
+
+def with_slots(operator: Operator, changes: Mapping[str, Change]) -> Operator:
+    """A slot that becomes None is left out, as if the file had not given it."""
+    twin = operator.rebound({slot: change(operator.bound) for slot, change in changes.items()})
+    if changes:
+        twin.bound = {slot: held for slot, held in twin.bound.items() if held is not None}
+        twin.arguments = [x for x in twin.arguments if x.slot in twin.bound]
     return twin
 
 

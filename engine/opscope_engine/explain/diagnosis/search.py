@@ -13,7 +13,7 @@ from opscope_engine.explain.diagnosis.evidence import GLANCE, Evidence
 from opscope_engine.explain.diagnosis.fits import constants, divisors, places, values, weights
 from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, bits_spent, mistakes_at, prior_of
 from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, tied
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Hypothesis, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Hypothesis, Kind, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
 from opscope_engine.ir.case import Site
@@ -23,7 +23,7 @@ from opscope_engine.judge.report import Report
 from opscope_engine.opdef.operator import Operator
 
 # How many mistakes that explain part of the error are searched on from, and how much of the error they must explain.
-_LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.04
+_LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.015
 # Two unusual mistakes can mimic almost anything, so the priors of a pair may add up to no more than this.
 _MOST_FOR_TWO = 7.0
 # A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
@@ -116,6 +116,7 @@ class Search:
     def _is_settled(self, prior: float) -> bool:
         """Whether an exact match is at hand, beside which a hypothesis with this prior would be far-fetched."""
         exact = (match for match in self.matches if match.is_whole and self.first.is_as_good(match.fit.misfit, 0))
+        exact = (match for match in exact if len(match.explained) == len(self.wrong))
         return any(prior > max(match.prior, COMMON) + RUNNER_UP_BITS and match.bits >= BITS_NEEDED for match in exact)
 
     def _try_all(self, hypotheses: Iterable[Hypothesis]) -> None:
@@ -152,7 +153,7 @@ class Search:
         self._keep(match)
 
     def _keep(self, match: Match) -> None:
-        """It must leave the right tensors right. The more of the other wrong ones it explains, the better."""
+        """It must leave the right tensors right, and a mistake in an operator must give all of its results."""
         if not match.is_close(self.first):
             return
         others = [address for address in self.evidence if address != self.wrong[0]]
@@ -160,14 +161,18 @@ class Search:
             predicted = self.trials.predict(match.hypothesis, self.wrong[0], self.evidence) if others else {}
         except DOES_NOT_APPLY:
             return
-        explained = self.wrong[:1]
+        explained, first = self.wrong[:1], match.hypothesis[0]
+        is_inner = not (first.stored and first.kind in (Kind.LAYOUT, Kind.UNWRITTEN))
         for address in others:
             evidence = self.evidence[address]
             if evidence.admits(predicted[address].shape) and evidence.fit(predicted[address]).reproduced.all():
                 explained += [address] if address in self.wrong else []
-            elif address not in self.wrong:
+            elif address not in self.wrong or (self._producer(address) is self._producer(self.wrong[0]) and is_inner):
                 return
         self.matches.append(replace(match, explained=tuple(explained)))
+
+    def _producer(self, address: str) -> Operator | None:
+        return self.trials.producers.get(self.trials.step_of(address))
 
 
 def _can_follow(lead: Hypothesis, second: Hypothesis) -> bool:

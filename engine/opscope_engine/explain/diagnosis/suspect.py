@@ -114,7 +114,19 @@ class Suspect:
             turns = len(self.recording.lines[target.place.line])
             detail = "; ".join(filter(None, [detail, f"only in use {target.place.turn + 1} of {turns}"]))
             prior += 0.5
+        if target.step.primitive and target.at not in self._data_steps:
+            prior += 4  # how opscope works out an index says little of how a backend does
         return Mistake(kind, cause, detail, prior, **changes)
+
+    @cached_property
+    def _data_steps(self) -> set[int]:
+        """The steps that depend on an operand or play a role."""
+        found = {x.index for x in self.operator.bound.values() if isinstance(x, Value)} | set(self._roles)
+        found |= {x.index for x in self.operator.arguments}
+        for index, step in enumerate(self.steps):
+            if not found.isdisjoint(step.operands):
+                found.add(index)
+        return found
 
     def name_of(self, index: int) -> str | None:
         """Of the operand, role or attribute that a step stands for."""

@@ -113,7 +113,10 @@ class Trials:
         is_legal = all(mistake.is_legal() for mistake in deviations)
         if not is_legal or (is_foreign and broken_rules(bound_to(operator, every, Tape()))):
             raise Unsupported(f"{operator.name} does not take these operands or attributes")
-        return Recording(operator, every, deviations, self.budget).replay({}, edits)
+        again = Recording(operator, every, deviations, self.budget)
+        if again.result_types != recording.result_types:
+            raise Unsupported(f"{operator.name} gives results of other types")
+        return again.replay({}, edits)
 
     def _bound_step(self, address: str) -> int:
         return self.lowering.tensors[address].value.index

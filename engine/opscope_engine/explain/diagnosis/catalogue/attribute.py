@@ -11,12 +11,12 @@ import numpy as np
 from opscope_engine.explain.diagnosis.catalogue.changes import (
     edit_operands,
     replace_with,
-    with_slots,
 )
 from opscope_engine.explain.diagnosis.catalogue.padding import WRONG_SIDE
 from opscope_engine.explain.diagnosis.catalogue.settings import Setting, settings_of
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.windows import keep_positions, keep_spread
+from opscope_engine.explain.diagnosis.recording import with_slots
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import broken_rules
 from opscope_engine.ir.findings import WindowPicture
@@ -107,9 +107,10 @@ def _misreadings(setting: Setting, rank: int) -> Iterator[Misreading]:
             yield Misreading(ignored if meaning == "NONE" else f"{name} is taken for another", choice)
     elif isinstance(value, int | float):
         if isinstance(value, int) and value > 1 and name != "axis":
-            yield Misreading(f"{name} is halved", value // 2, PLAUSIBLE + 0.25)
+            yield Misreading(f"{name} is halved", value // 2, PLAUSIBLE + 0.2)
             yield Misreading(f"{name} is doubled", 2 * value, PLAUSIBLE + 1)
-        yield from (Misreading(ignored, type(value)(neutral), PLAUSIBLE) for neutral in (1, 0))
+        for neutral in (1, 0):
+            yield Misreading(f"{name} is ignored, or taken as {neutral}", type(value)(neutral), PLAUSIBLE + 0.25)
         yield Misreading(f"{name} has the wrong sign", -value, RARE)
     elif isinstance(value, tuple) and value:
         yield from _other_lists(setting)
@@ -192,6 +193,10 @@ def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
     if len(swapped) > 1:
         slots = {slot: change for s, other in swapped for slot, change in s.set_to(other).items()}
         yield Mistake(Kind.LAYOUT, _SWAPPED, "in every attribute", slots=slots)
+    given = [s for s in settings if s.default is not REQUIRED and s.value != s.default]
+    if len(given) > 1:
+        slots = {slot: change for s in given for slot, change in s.set_to(s.default).items()}
+        yield Mistake(Kind.ATTRIBUTE, "every option is ignored", listed(s.name for s in given), PLAUSIBLE, slots=slots)
     lists = [s for s in settings if isinstance(s.value, tuple) and len(s.value) > 1]
     for words, change in _LIST_SLIPS.items():
         for group in (g for count in (2, 3) for g in combinations(lists[:4], count)):

@@ -1,6 +1,6 @@
 """Changes to an operator's slots and roles that several kinds of mistake share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from opscope_engine.explain.diagnosis.recording import Place, ValueEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import INT16, INT64, Array, DType, TensorType
-from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.tape import Value
 from opscope_engine.tape import primitives as p
@@ -30,10 +29,6 @@ def with_data(model: Value, data: Any, dtype: DType | None = None) -> Value:
 def change_data(change: Callable[[Array], Any]) -> Callable[[Value], Value]:
     """A change to a Value, from one to its data."""
     return lambda value: with_data(value, change(data_of(value)))
-
-
-def with_slots(operator: Operator, changes: Mapping[str, Change]) -> Operator:
-    return operator.rebound({slot: change(operator.bound) for slot, change in changes.items()})
 
 
 def edit_operands(suspect: Suspect, change: ValueEdit, operands: Iterable[Argument]) -> dict[Place, ValueEdit]:

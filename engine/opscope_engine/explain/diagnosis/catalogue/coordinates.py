@@ -23,7 +23,7 @@ def _with_whole_scale(s: Sampling) -> Sampling:
 
 _MAPPINGS: list[tuple[str, Move]] = [
     ("half-pixel centres are used", lambda s: s.with_half_pixel_centres()),
-    ("half-pixel centres are used", lambda s: _stretch(s).with_half_pixel_centres()),
+    ("the step is input size / output size, with half-pixel centres", lambda s: _stretch(s).with_half_pixel_centres()),
     ("corners are aligned", lambda s: s.with_aligned_corners()),
     ("the offset, or half-pixel centres, are missed", lambda s: replace(s, offset=Fraction(0))),
     ("the step is input size / output size, with no offset and no aligned corners", _stretch),

@@ -1,6 +1,7 @@
 """Operands that are dropped, flipped, swapped, or taken in another's scale."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, permutations
@@ -8,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.catalogue.changes import change_data, replace_with, with_slots
+from opscope_engine.explain.diagnosis.catalogue.changes import change_data, replace_with
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
-from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.explain.diagnosis.recording import with_slots
+from opscope_engine.explain.diagnosis.suspect import Suspect, the
 from opscope_engine.explain.diagnosis.trial import broken_rules
 from opscope_engine.ir.case import Quantization
 from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.wording import listed
 from opscope_engine.opdef.ports import Argument, Output, Port
 from opscope_engine.opdef.signature import OptionalOperand
 from opscope_engine.tape.deviation import Change
@@ -69,11 +72,29 @@ def _by_slot(suspect: Suspect) -> Iterator[Mistake]:
                 )
     for slot in dict.fromkeys(x.slot for x in suspect.tensors if x not in single):
         yield Mistake(Kind.OPERAND, "two operands are swapped", f"{slot} in reverse", slots={slot: _reverse(slot)})
-    for x in single[1:]:
-        is_optional = isinstance(operator.slots(operator.version)[x.slot], OptionalOperand)
-        if is_optional and len(single) <= _MOST_TO_SWAP and not broken_rules(operator.rebound({x.slot: None})):
-            slots = {x.slot: replace_with(None)}
-            yield Mistake(Kind.OPERAND, f"the {x.slot} is dropped", prior=COMMON + 0.5, slots=slots)
+    slots_by_name = operator.slots(operator.version)
+    optional = [x.slot for x in single[1:] if isinstance(slots_by_name[x.slot], OptionalOperand)]
+    for dropped in (*zip(optional), *(combinations(optional, 2) if len(optional) <= _MOST_TO_SWAP else ())):
+        slots = dict.fromkeys(dropped, replace_with(None))
+        cause = f"{listed(map(the, dropped))} {'is' if len(dropped) == 1 else 'are'} dropped"
+        is_legal = partial(lambda slots: not broken_rules(with_slots(operator, slots)), slots)
+        yield Mistake(Kind.OPERAND, cause, "", COMMON + len(dropped) / 2, slots=slots, is_legal=is_legal)
+    yield from _sets_confused(single)
+
+
+def _sets_confused(operands: Sequence[Argument]) -> Iterator[Mistake]:
+    """Slots such as fw_weights and bw_weights make up sets, of which one may be used for another."""
+    sets = defaultdict[str, dict[str, Argument]](dict)
+    for x in operands:
+        prefix, _, rest = x.slot.partition("_")
+        sets[prefix][rest] = x
+    for (used, sources), (lost, targets) in permutations(sets.items(), 2):
+        pairs = [(sources[rest], x) for rest, x in targets.items() if rest in sources and sources[rest].type == x.type]
+        if len(pairs) > 1:
+            slots = {b.slot: _operand_from(a.slot, b.slot) for a, b in pairs if not b.tensor.is_variable}
+            yield Mistake(
+                Kind.OPERAND, f"the {used} operands also serve as the {lost} ones", "", PLAUSIBLE, slots=slots
+            )
 
 
 def _in_another_scale(suspect: Suspect) -> Iterator[Mistake]:

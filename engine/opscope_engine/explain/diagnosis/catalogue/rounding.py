@@ -24,6 +24,7 @@ _CAUSES = {
     Rounding.TOWARD_ZERO: "the result is truncated toward zero",
     Rounding.DOWN: "the result is rounded down",
 }
+_DIRECTED = {Rounding.TOWARD_ZERO, Rounding.DOWN}
 _CAUSES_IN_A_SHIFT = _CAUSES | {
     Rounding.DOWN: "no rounding term is added before the shift",
     Rounding.DOUBLE: "rounding is double where single is asked for",
@@ -36,8 +37,14 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     if Rounding.DOUBLE in asked:
         causes = causes | {Rounding.NEAREST_UP: "rounding is single where double is asked for"}
     for rounding, cause in causes.items():
-        if asked and set(asked) != {rounding}:
-            yield Mistake(Kind.ROUNDING, cause, roles={Role.ROUNDING: replace_with(rounding)})
+        roles = {Role.ROUNDING: replace_with(rounding)}
+        if asked and _DIRECTED.issuperset(asked) and rounding not in _DIRECTED:
+            prior = COMMON - (0.1 if rounding is Rounding.NEAREST_EVEN else 0)
+            yield Mistake(
+                Kind.ROUNDING, f"the result is rounded to nearest, and not {asked[0]}", cause, prior, roles=roles
+            )
+        elif asked and set(asked) != {rounding}:
+            yield Mistake(Kind.ROUNDING, cause, roles=roles)
     if asked and shifts:
         yield from _pipelines()
     for rounding, cause in _CAUSES.items():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import BITS_FOR_ANY_NUMBER, PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum, number_in_words, the
 from opscope_engine.ir.dtypes import FLOAT64, Array, DType
@@ -17,7 +17,7 @@ from opscope_engine.ir.wording import listed
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.roles import Role
 
-_ITERATIONS = 9
+_ITERATIONS = 12
 _SHARE_EXPLAINED = 0.25
 _MOST_VALUES = 512
 CLASSES: dict[str, Callable[[Array], Array]] = {
@@ -58,6 +58,10 @@ def _unknowns(suspect: Suspect) -> Iterator[Unknown]:
             yield Unknown(partial(_one_divisor, suspect, target), 2, dtype)
         if is_sum(target.step.primitive) or (target.place.line == "operand" and values.size > 1):
             yield Unknown(partial(_scaled, suspect, target), 1, FLOAT64)
+        if target.step.primitive in (p.sqrt, p.divide, p.log) and dtype.is_float:
+            sizes = np.abs(suspect.recording.values[target.step.operands[-1]])
+            if sizes.size > 1 and np.isfinite(least := sizes[sizes > 0].min(initial=np.inf)):
+                yield Unknown(partial(_guarded, suspect, target), float(least), dtype)
         if target.step.primitive in (p.add, p.subtract) and dtype.is_float:
             for side in (side for side, x in enumerate(target.step.types.operands) if x.size > 1):
                 yield Unknown(partial(_term_scaled, suspect, target, side), 1, dtype)
@@ -132,6 +136,14 @@ def _term_scaled(suspect: Suspect, target: Target, side: int, number: float, wor
     return Mistake(Kind.FORMULA, cause, words, UNUSUAL + 0.5, bits, steps={target.place: edit})
 
 
+def _guarded(suspect: Suspect, target: Target, number: float, words: str, bits: float) -> Mistake:
+    """By an epsilon against zero, which the specification does not have."""
+    operand = suspect.formula(target.step.operands[-1])
+    steps = {target.place: lambda c: c.on(*c.operands[:-1], c.operands[-1] + number)}
+    cause = f"a number is added to {operand} in {suspect.formula(target.at)}"
+    return Mistake(Kind.FORMULA, cause, words, UNUSUAL, bits, steps=steps)
+
+
 def _solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> float | None:
     """By the secant method, on the wrong values. It stops once a step would take away little of their error."""
     places = np.flatnonzero(evidence.wrong & np.isfinite(evidence.actual))[:_MOST_VALUES]
@@ -160,7 +172,7 @@ def _solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidenc
         better = held(number + (other - number) * float(change @ error / (change @ change)))
         if not isfinite(better) or isclose(better, number, rel_tol=1e-6):
             break
-        if better * number <= 0 < number and unknown.start == 1:  # a factor seldom changes its sign
+        if better <= 0 < number and not np.isfinite(values_at(better)).all():  # such as under a root
             better = number / 4
         other, other_values, number, values = number, values, better, values_at(better)
     return number
@@ -176,9 +188,9 @@ def _names_for(number: float, known: Mapping[str, float], within: float = 0.02) 
         found.append((rounded, number_in_words(rounded), 1 + 3.3 * digits))
     fraction = Fraction(number).limit_denominator(16) if abs(number) < 1e6 else Fraction(round(number))
     found.append((float(fraction), str(fraction), 1 + log2(fraction.denominator * (1 + abs(fraction.numerator)))))
-    found.append((number, number_in_words(number), 32.0))
+    found.append((number, number_in_words(number), BITS_FOR_ANY_NUMBER))
     near = sorted(
-        (each for each in found if isclose(each[0], number, rel_tol=within, abs_tol=1e-12)), key=lambda each: each[2]
+        (each for each in found if isclose(each[0], number, rel_tol=within, abs_tol=1e-30)), key=lambda each: each[2]
     )
     distinct = {value: (value, words, bits) for value, words, bits in reversed(near)}
     return sorted(distinct.values(), key=lambda each: abs(each[0] - number))[:5]

@@ -189,6 +189,8 @@ def _strided(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
         if 2 * among.sum() < among.size:
             continue
         own = [prod(source.shape[axis + 1 :]) for axis in range(source.ndim)]
+        if (start, strides) == (0, own):
+            continue
         detail = f"from element {start} with strides {bracketed(strides)}; its own are {bracketed(own)}"
         bits = log2(flat.size) * (bool(start) + sum(stride not in (0, *own) for stride in strides))
         stored = partial(_gather, flat, places, name == "right output")
@@ -207,6 +209,12 @@ def _picked(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
     bits = sum(len(read[axis]) * log2(source.shape[axis]) for axis in axes)
     if axes:
         cause = f"{the(name)} is read at other indices"
+        differing = [(read[a][read[a] != right[a]], source.shape[a]) for a in axes]
+        if (
+            all(np.isin(indices, (0, size - 1)).all() for indices, size in differing)
+            and source.size < evidence.actual.size
+        ):
+            cause = f"the edge of {the(name)} is repeated, where other values of it are due"
         yield Mistake(Kind.INDEX, cause, detail, UNUSUAL, bits, stored=lambda _: source[np.ix_(*read)])
 
 

@@ -15,6 +15,7 @@ from opscope_engine.explain.diagnosis.suspect import number_in_words
 from opscope_engine.ir.dtypes import Array, Mask
 
 _ENOUGH, _MOST_CLASSES = 2, 3
+_BITS_FOR_AN_OUTCOME = 2
 
 
 def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping[str, float]) -> Iterator[Mistake]:
@@ -41,7 +42,7 @@ def _clamped(evidence: Evidence) -> Iterator[Mistake]:
     if len(low) <= 1 and len(high) <= 1 and (low.size or high.size) and np.isfinite([*low, *high]).all():
         bounds = (low[0] if low.size else None, high[0] if high.size else None)
         words = " and ".join(f"{side} at {x[0]:.7g}" for side, x in (("below", low), ("above", high)) if x.size)
-        if not evidence.wrong.all():
+        if not evidence.wrong.all() and np.unique(actual, return_counts=True)[1].min() > _ENOUGH:
             stored = partial(np.clip, min=bounds[0], max=bounds[1])
             yield Mistake(
                 Kind.OVERFLOW,
@@ -89,7 +90,7 @@ def _by_input(evidence: Evidence, name: str, x: Array, prior: float) -> Iterator
             if kind is Kind.OVERFLOW:
                 cause = f"a step overflows, so that {cause}"
             stored = overwrite(is_member, values)
-            yield Mistake(kind, cause, detail, prior, bits, stored=stored)
+            yield Mistake(kind, cause, detail, prior, bits + (0 if overflows else _BITS_FOR_AN_OUTCOME), stored=stored)
 
 
 def _classes_holding(x: Array, wrong: Mask) -> list[tuple[str, str, float, Mask]]:

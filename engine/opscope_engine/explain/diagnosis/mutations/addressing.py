@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
-from opscope_engine.explain.diagnosis.catalogue.changes import with_slots
 from opscope_engine.explain.diagnosis.mistake import FAR_FETCHED, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import RESULTS, ValueEdit
+from opscope_engine.explain.diagnosis.recording import RESULTS, ValueEdit, with_slots
 from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.explain.diagnosis.suspect import Suspect, the
 from opscope_engine.explain.diagnosis.trial import broken_rules
@@ -30,6 +29,10 @@ _VALUE_CHANGES: dict[str, ValueEdit] = {
     "taken without its sign": np.abs,
     "clamped at 0, as by a ReLU": partial(np.maximum, 0),
     "squared": np.square,
+}
+_INTEGER_CHANGES: dict[str, ValueEdit] = {
+    "taken without its lowest bit": lambda x: x >> 1 << 1,
+    "halved, rounded and doubled again": lambda x: 2 * np.rint(x / 2),
 }
 _FLOAT_CHANGES: dict[str, ValueEdit] = {
     "replaced by its reciprocal": np.reciprocal,
@@ -86,7 +89,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
 def value_changes(dtype: DType) -> dict[str, ValueEdit]:
     if dtype.bits == 1:
         return {"inverted": np.logical_not}
-    return _VALUE_CHANGES | _FLOAT_CHANGES if dtype.is_float else _VALUE_CHANGES
+    return _VALUE_CHANGES | _FLOAT_CHANGES if dtype.is_float else _VALUE_CHANGES | _INTEGER_CHANGES
 
 
 def rearrangements(shape: Shape, dtype: DType, axes: Sequence[str]) -> Iterator[Rearrangement]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+
+import numpy as np
 
 from opscope_engine.dialects import dialect_named
 from opscope_engine.explain.diagnosis.catalogue.changes import with_data
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import RESULTS, Computation
+from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Recording
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import Trials, broken_rules
-from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.window import Window
 from opscope_engine.opdef.binding import bind
@@ -27,6 +29,9 @@ _NEAREST_TENSORS = 4
 def mistakes(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[Mistake]:
     """`operator` is the suspect as it stands in the graph."""
     yield from _bypassed(suspect)
+    if suspect.result.dtype.is_float and len(suspect.tensors) > 2:
+        cause = f"{operator.name} keeps its factors but loses all that it adds, as when it is folded into a weight"
+        yield Mistake(Kind.GRAPH, cause, "", PLAUSIBLE + 1, steps={RESULTS: _without_offset})
     yield from _miswired(suspect, operator, trials)
     if producer := trials.producers.get(trials.operands[operator][0]):
         yield from _with_its_producer(suspect, Suspect(trials.recording(producer)), producer.invocation.scope)
@@ -40,14 +45,18 @@ def stand_ins(suspect: Suspect) -> Iterator[Mistake]:
             continue
         slots = [slot for slot in other.slots(operator.version).values() if isinstance(slot, InputSlot)]
         required = sum(slot.default is REQUIRED and slot.is_operand_in(operator.version) for slot in slots)
-        if required <= len(operator.arguments) <= len(slots):
+        if 0 < required <= len(operator.arguments):
             prior = PLAUSIBLE + 0.75 if other.__module__ == type(operator).__module__ else RARE + 0.5
-            lower = partial(_lower_as, other, suspect.result.dtype)
+            prior += 0.5 if len(slots) < len(operator.node.inputs) else 0
+            lower = partial(_lower_as, other)
             yield Mistake(Kind.GRAPH, f"{name} is computed in place of {operator.name}", "", prior, lower=lower)
 
 
 def _bind_as(other: type[Operator], operator: Operator) -> Operator | None:
-    twin, tape = other(operator.node, operator.invocation, operator.context), operator.arguments[0].tape
+    """It ignores the operands and attributes that it has no slots for."""
+    count = sum(isinstance(slot, InputSlot) for slot in other.slots(operator.version).values())
+    node = replace(operator.node, inputs=operator.node.inputs[:count])
+    twin, tape = other(node, operator.invocation, operator.context), operator.arguments[0].tape
     block = operator.context.graph.blocks[operator.invocation.site.block]
     findings = bind(twin, block, {x.name: x for x in operator.arguments}, tape)
     if findings or broken_rules(twin):
@@ -56,13 +65,10 @@ def _bind_as(other: type[Operator], operator: Operator) -> Operator | None:
     return twin
 
 
-def _lower_as(other: type[Operator], dtype: DType, operator: Operator, t: Tape) -> Value | Sequence[Value]:
+def _lower_as(other: type[Operator], operator: Operator, t: Tape) -> Value | Sequence[Value]:
     if (twin := _bind_as(other, operator)) is None:
         raise Unsupported(f"{other.name} does not take these operands")
-    results = twin.lower(t)
-    if isinstance(results, Value) and results.dtype is not dtype:
-        raise Unsupported(f"{other.name} gives another type")
-    return results
+    return twin.lower(t)
 
 
 def _bypassed(suspect: Suspect) -> Iterator[Mistake]:
@@ -82,6 +88,16 @@ def _bypassed(suspect: Suspect) -> Iterator[Mistake]:
 
 def _run_again(number: int, c: Computation) -> Array:
     return c.recording.replay(dict(enumerate(_operands_of(c))) | {number: c.operands[0]}, [])[0]
+
+
+def _without_offset(c: Computation) -> Array:
+    return np.asarray(c.operands[0] - _offset(c.recording))
+
+
+def _offset(recording: Recording) -> Array:
+    """What an operator gives where its first operand is 0."""
+    x = recording.operator.arguments[0]
+    return recording.replay({0: np.zeros(x.shape, x.dtype.carrier)}, [])[0]
 
 
 def _operands_of(c: Computation) -> list[Array]:
@@ -126,6 +142,11 @@ def _with_its_producer(suspect: Suspect, producer: Suspect, scope: str) -> Itera
             PLAUSIBLE + 1,
             values={RESULTS: lambda _: data},
         )
+    if first.type == suspect.result and producer.players(Role.BIAS) and first.dtype.is_float:
+        offset = cache(partial(_offset, producer.recording))
+        values = {suspect.place_of(first): lambda x: x - offset(), RESULTS: lambda x: x + offset()}
+        cause = f"the bias of {producer.operator.name} is added after {suspect.operator.name}, and not before it"
+        yield Mistake(Kind.GRAPH, cause, "", PLAUSIBLE, values=values)
     pads = [step.primitive for step in producer.steps if isinstance(step.primitive, p.Pad)]
     if suspect.players(Role.WINDOW) and len(pads) == 1 and not producer.players(Role.WINDOW):
         labels = [name[-1] for name in suspect.operator.axes(first)]

@@ -84,7 +84,7 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
     every = {t.place: rounded for t in suspect.targets if t.step.types.result.dtype.is_float and t.place.turn is None}
     cause = f"every step is held in {dtype}"
     yield Mistake(Kind.PRECISION, cause, "", PLAUSIBLE + 1, values=every | operands)
-    for target in suspect.targets if suspect.uses(p.exp) else ():
+    for target in suspect.targets if suspect.uses(p.exp) and dtype is suspect.result.dtype else ():
         if isinstance(target.step.primitive, p.Reduce) and target.step.primitive.combine is p.Combine.MAX:
             unshifted = f"the maximum is not taken off before exp, which then leaves the range of {dtype}"
             yield Mistake(Kind.OVERFLOW, unshifted, "", PLAUSIBLE, values=every | {target.place: np.zeros_like})
@@ -137,11 +137,13 @@ def _one_step(suspect: Suspect, target: Target, subject: str) -> Iterator[Mistak
     values = suspect.recording.values[target.at]
     for narrow, overflow in _narrower_types(dtype, values):
         change: ValueEdit = partial(hold_in, narrow, overflow, dtype)
+        if values.size > 1 and (held := change(values)).min() == held.max() and values.min() != values.max():
+            continue  # an operand that is lost altogether has likelier reasons
         kind, cause, detail, own_prior = Kind.PRECISION, f"{subject} is held in {narrow}", "", prior
         if narrow.is_integer:
             detail, own_prior = f"where it {overflow}s", prior + (0.25 if overflow is Overflow.SATURATE else 0)
             if dtype.is_float:
-                detail, own_prior = "and loses its fraction", prior + 1
+                detail, own_prior = "and loses its fraction", UNUSUAL + 0.5
             elif narrow.bits == dtype.bits and overflow is Overflow.WRAP:
                 change, own_prior = partial(_reinterpret, narrow), prior - 0.25
                 kind, cause, detail = Kind.OPERAND, f"{subject} is read as {narrow}", f"where it is {dtype}"

@@ -11,6 +11,7 @@ from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array, DType
 from opscope_engine.ir.rounding import Rounding, round_float, round_whole
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise
+from opscope_engine.tape.primitives.narrowing import narrow
 
 
 class Sibling(NamedTuple):
@@ -48,8 +49,8 @@ def _sigmoid(x: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-x)))
 
 
-def _divide_by_reciprocal(narrow: DType, a: Array, b: Array) -> Array:
-    quotient = round_float(round_float(a, narrow) * round_float(1 / round_float(b, narrow), narrow), narrow)
+def _divide_by_reciprocal(held: DType, a: Array, b: Array) -> Array:
+    quotient = round_float(round_float(a, held) * round_float(1 / round_float(b, held), held), held)
     return quotient if a.dtype.kind == "f" else np.trunc(quotient).astype(np.int64)
 
 
@@ -82,10 +83,15 @@ def siblings_of(primitive: Elementwise, dtype: DType) -> Iterator[Sibling]:
                 yield Sibling(other.formula, other.numpy_form, UNUSUAL - 0.5 if is_near else RARE)
     if primitive in (p.equal, p.greater, p.greater_equal):
         yield from _COMPARISONS
+        if dtype.is_signed and primitive is not p.equal:
+            formula = primitive.formula.format("{} - {}", "0") + ", where the difference wraps"
+            yield Sibling(
+                formula, lambda a, b: primitive.numpy_form(narrow(a - b, dtype), 0), UNUSUAL - 1, Kind.OVERFLOW
+            )
     if primitive is p.divide:
-        for narrow in (FLOAT32, FLOAT16):
-            formula = f"{{}} * (1 / {{}}) in {narrow}"
-            yield Sibling(formula, partial(_divide_by_reciprocal, narrow), PLAUSIBLE + 0.5, Kind.PRECISION)
+        for held in (FLOAT32, FLOAT16):
+            formula = f"{{}} * (1 / {{}}) in {held}"
+            yield Sibling(formula, partial(_divide_by_reciprocal, held), PLAUSIBLE + 0.5, Kind.PRECISION)
     if dtype.is_float:
         yield from _OF_FLOATS.get(primitive, ())
     elif primitive in (p.shift_left, p.shift_right):

@@ -1,4 +1,4 @@
-"""Mutations of a sliding window's geometry, however the dialect spells it. The output keeps its declared size."""
+"""Mutations of a sliding window's geometry, however the dialect spells it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,6 +22,9 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
                 for refit in (keep_positions, keep_spread) if suspect.uses(p.Conv) else (keep_positions,):
                     roles = {Role.WINDOW: partial(_move_and_refit, move, refit)}
                     yield Mistake(kind, cause, detail, prior, roles=roles)
+        for cause, change in _PADDINGS.items():
+            roles = {Role.WINDOW: partial(_pad_both_sides, change)}
+            yield Mistake(Kind.PADDING, cause, "and the output's size follows", PLAUSIBLE + 0.5, roles=roles)
 
 
 def keep_positions(right: Window, window: Window) -> Window:
@@ -49,7 +52,8 @@ def _moves(right: Window) -> Iterator[tuple[Kind, str, str, float, Move]]:
             yield Kind.ATTRIBUTE, cause, "", PLAUSIBLE + 0.5, partial(_borrow, fields, used, lost)
     for cause, change in _PADDINGS.items():
         yield Kind.PADDING, cause, "", PLAUSIBLE + 0.5, partial(_pad_before, change)
-    for shifts in product((0, 1, -1, 2, -2), repeat=min(len(right), 2)):
+    far = [tuple(n for _ in right[-2:]) for n in (3, -3, 4, -4)]
+    for shifts in (*product((0, 1, -1, 2, -2), repeat=min(len(right), 2)), *far):
         moves = zip(right[-2:], shifts, strict=True)
         detail = " and ".join(f"{abs(n)} {'early' if n > 0 else 'late'} along {axis.name}" for axis, n in moves if n)
         prior = UNUSUAL - 1 + sum(map(abs, shifts)) / 4
@@ -81,6 +85,10 @@ def _swap(fields: tuple[str, ...], window: Window) -> Window:
 
 def _pad_before(change: Callable[[WindowAxis], int], window: Window) -> Window:
     return tuple(replace(axis, before=change(axis)) for axis in window)
+
+
+def _pad_both_sides(change: Callable[[WindowAxis], int], window: Window) -> Window:
+    return tuple(replace(axis, before=change(axis), after=change(axis)) for axis in window)
 
 
 def _shift(shifts: tuple[int, ...], window: Window) -> Window:
