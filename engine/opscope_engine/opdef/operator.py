@@ -50,6 +50,8 @@ class Operator:
     # The dialect's own name for a rule that follows from the signature, by the generic name, by the axis's name or
     # by "rank(slot)" or "type(slot)".
     rule_names: ClassVar[Mapping[str, str]] = {}
+    # Whether its window steps through the output, as a transposed convolution's does.
+    steps_through_output: ClassVar[bool] = False
 
     def __init__(self, node: Node, invocation: Invocation, context: Context) -> None:
         self.node, self.invocation, self.context = node, invocation, context

@@ -48,7 +48,7 @@ def show(study: Study) -> None:
 
 def _window(view: OperatorView) -> h.Node:
     """A transposed convolution's window steps through its output, which this picture does not draw."""
-    if view.operator is None or "transpose" in view.node.op.lower():
+    if view.operator is None or view.operator.steps_through_output:
         return None
     windows = [player for role, player in view.operator.invocation.roles if role is Role.WINDOW]
     return [picture_of(WindowPicture(window, (None,) * len(window))) for window in windows[:1]]

@@ -106,6 +106,7 @@ class GroupedConv2d(Convolution):
 
 @nnapi.operator("TRANSPOSE_CONV_2D", "Spreads each pixel over a filter's worth of output, adds a bias and activates.")
 class TransposeConv2d(Convolution):
+    steps_through_output = True
     output_shape = Operand("4", I32)
     forms = tuple(
         f"input filter bias {padding} stride_w stride_h activation layout"

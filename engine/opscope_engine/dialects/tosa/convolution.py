@@ -147,6 +147,7 @@ class DepthwiseConv2d(Convolution):
 
 @tosa.operator("TRANSPOSE_CONV2D", "Spreads each pixel of an NHWC image over a kernel's worth of output, with a bias.")
 class TransposeConv2d(Convolution):
+    steps_through_output = True
     pad = dilation = None  # type: ignore[assignment]
     out_pad = Attribute(Ints, parts="top bottom left right", means=Meaning.PADDING)
     output_shape = Attribute(Ints, (), until="0.80")

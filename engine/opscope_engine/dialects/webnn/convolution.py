@@ -95,6 +95,7 @@ class Conv2d(Convolution):
 
 @webnn.operator("convTranspose2d", "Spreads each pixel over a filter's worth of a larger image, and adds a bias.")
 class ConvTranspose2d(Convolution):
+    steps_through_output = True
     filterLayout = Attribute(str, "iohw", choices="iohw hwoi ohwi")
     outputPadding = Attribute(Ints, (0, 0), parts="height width", means=Meaning.PADDING)
     outputSizes = Attribute(Ints, None, parts="height width")
