@@ -12,9 +12,10 @@ def test_menus_fill_and_clicks_and_typing_hold_while_it_runs(visitor):
     visitor.visit(path=corpus("nnapi-2022"))
     expect(page.locator(".cases")).to_be_visible()
     page.get_by_role("combobox", name="Filter by verdict").click()
-    expect(page.get_by_role("option", name="pass")).to_be_visible()
-    page.keyboard.press("Escape")
     search, count = page.get_by_role("textbox", name="Search"), page.locator(".count").first
+    expect(count).not_to_have_text(count.inner_text(), use_inner_text=True)
+    page.get_by_role("option", name="pass").click()
+    expect(page).to_have_url(re.compile("verdict=pass"))
     search.fill("half a wo")
     expect(count).not_to_have_text(count.inner_text(), use_inner_text=True)
     expect(search).to_have_value("half a wo")

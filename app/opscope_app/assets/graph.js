@@ -3,6 +3,14 @@
 const SCALES = { mapped: 0.4, cramped: 0.6, legible: 0.7, first: 0.85, fitted: 1.1, largest: 4 };
 const ZOOM_STEP = 4 / 3;
 const MARGIN = 36; // pixels, which the controls take
+const FIRST_IN_VIEW = [".operator.faulty", ".faulty", ".main", "g"];
+
+// The hint of a tensor starts with its whole name, which a row may cut short or replace.
+function namesOf(node) {
+  const hint = node.matches(".operator") ? "" : node.querySelector("title")?.textContent.split("\n")[0];
+  const shown = (node.querySelector("tspan") ?? node.querySelector("text")).textContent;
+  return [node.dataset.address, shown, hint].map((name) => name?.toLowerCase() ?? "");
+}
 
 class GraphView {
   constructor(frame) {
@@ -61,7 +69,7 @@ class GraphView {
     this.frame.classList.toggle("large", isLarge);
     this.frame.classList.toggle("mapped", isMapped);
     if (this.isMoved) return this.look();
-    const first = this.node(this.focus) ?? [".operator.faulty", ".faulty", ".main", "g"].map((kind) => this.svg.querySelector(kind)).find(Boolean);
+    const first = this.node(this.focus) ?? FIRST_IN_VIEW.map((kind) => this.svg.querySelector(kind)).find(Boolean);
     if (isLarge && first) this.centre(first, isMapped ? SCALES.first : SCALES.legible);
     else this.fit();
   }
@@ -134,10 +142,9 @@ class GraphView {
   // Matches go from top to bottom, after any whose name is just what was typed.
   find() {
     const text = this.field.value.trim().toLowerCase();
-    const names = (node) => [node.dataset.address, node.querySelector("tspan, text").textContent, node.matches(".operator") ? "" : node.querySelector("title")?.textContent.split("\n")[0]].map((name) => name?.toLowerCase() ?? "");
     for (const node of this.hits) node.classList.remove("hit", "current");
-    this.hits = [...this.svg.querySelectorAll("[data-node]")].filter((node) => text && names(node).some((name) => name.includes(text)));
-    this.hits.sort((a, b) => names(b).includes(text) - names(a).includes(text) || this.boxOf(a).y - this.boxOf(b).y);
+    this.hits = [...this.svg.querySelectorAll("[data-node]")].filter((node) => text && namesOf(node).some((name) => name.includes(text)));
+    this.hits.sort((a, b) => namesOf(b).includes(text) - namesOf(a).includes(text) || this.boxOf(a).y - this.boxOf(b).y);
     for (const node of this.hits) node.classList.add("hit");
     this.plan = null;
     this.count.textContent = text ? "no match" : "";
@@ -159,7 +166,8 @@ class GraphView {
     const { overview, bounds } = this;
     [overview.width, overview.height] = [overview.clientWidth * devicePixelRatio, overview.clientHeight * devicePixelRatio];
     const [pen, sx, sy] = [overview.getContext("2d"), overview.width / bounds.width, overview.height / bounds.height];
-    const place = ({ x, y, width, height }, least) => [(x - bounds.x) * sx, (y - bounds.y) * sy, Math.max(width * sx, least), Math.max(height * sy, least)];
+    const place = ({ x, y, width, height }, least) =>
+      [(x - bounds.x) * sx, (y - bounds.y) * sy, Math.max(width * sx, least), Math.max(height * sy, least)];
     this.plan ??= [...this.svg.querySelectorAll("[data-node]:not(.folded), .hit")].map((node) => {
       const { stroke, strokeWidth } = getComputedStyle(node.querySelector("rect"));
       return { box: this.boxOf(node), stroke, isMarked: parseFloat(strokeWidth) > 2 };

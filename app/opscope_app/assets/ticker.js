@@ -17,7 +17,7 @@ export default function ({ parentElement, setTriggerValue }) {
   });
 
   const timer = setInterval(() => {
-    const isBusy = document.querySelector('[data-test-script-state]:not([data-test-script-state="notRunning"]), [role="listbox"]');
+    const isBusy = document.querySelector('[data-test-script-state]:not([data-test-script-state="notRunning"])');
     if (isBusy) touched = Math.max(touched, performance.now() - INTERVAL / 2);
     else if (performance.now() - touched > INTERVAL) setTriggerValue("tick", Date.now());
   }, INTERVAL);

@@ -69,56 +69,77 @@ def contrast(inspection: Inspection, other: Inspection, block: str) -> tuple[Dra
 
 def drawing_of(inspection: Inspection, scope: Scope, is_detailed: bool = False) -> Drawing:
     """A detailed one lists each operator's operands, and the first values of long constants."""
-    report, block, ids = inspection.report, inspection.block(scope), tensor_ids(inspection, scope)
-    views = {view.tensor.name: view for view in inspection.tensors(scope).values()}
-    findings = [f for f in report.findings if (f.site.block if f.site else inspection.entry.block) == scope.block]
-    faulty_positions = {finding.site.position for finding in findings if finding.site}
-    at_fault = {scope.prefix + name for finding in findings for name in finding.tensors}
-    at_fault |= {name for name, comparison in report.comparisons.items() if not comparison.passed}
-    operators = [inspection.operator(scope, position) for position in range(len(block.nodes))]
-    operators = [view for view in operators if view.site.position in faulty_positions or not _only_declares(view)]
-    produced = {name for view in operators for name in view.node.outputs}
-    uses = Counter(name for view in operators for name in set(view.node.operands))
-    boxes, edges, folded = [], [], set[str]()
-    for view in operators:
-        is_faulty = view.site.position in faulty_positions
-        is_brief = len(operators) > _MOST_IN_FULL and not is_faulty
-        boxes.append(box := _operator_box(inspection, scope, view, is_faulty, is_brief))
-        scalars = {setting.tensor for setting in view.settings if setting.tensor}
-        operands = [views[name] for name in dict.fromkeys(view.node.operands) if name not in scalars]
-        plain = [x for x in operands if x.tensor.name not in produced and x.address not in at_fault]
-        rows = _foldable([x for x in plain if x.tensor.name not in block.outputs and not x.tensor.is_omitted], uses)
-        if is_detailed:
+    return _Drafter(inspection, scope, is_detailed).draw()
+
+
+class _Drafter:
+    """The maker of one drawing. Tensors go by their names in the block."""
+
+    def __init__(self, inspection: Inspection, scope: Scope, is_detailed: bool) -> None:
+        self.inspection, self.scope, self.is_detailed = inspection, scope, is_detailed
+        report, block, ids = inspection.report, inspection.block(scope), tensor_ids(inspection, scope)
+        self.tensors = {view.tensor.name: view for view in inspection.tensors(scope).values()}
+        self.ids = {name: ids[view.address] for name, view in self.tensors.items()}
+        findings = [f for f in report.findings if (f.site.block if f.site else inspection.entry.block) == scope.block]
+        self.faulty_sites = {finding.site for finding in findings}
+        self.faulty_tensors = {name for finding in findings for name in finding.tensors}
+        if scope == inspection.entry:
+            self.faulty_tensors |= {name for name, comparison in report.comparisons.items() if not comparison.passed}
+        operators = [inspection.operator(scope, position) for position in range(len(block.nodes))]
+        self.operators = [view for view in operators if view.site in self.faulty_sites or not _only_declares(view)]
+        self.uses = Counter(name for view in self.operators for name in set(view.node.operands))
+        results = {name for view in self.operators for name in view.node.outputs}
+        self.never_folded = {*results, *block.outputs, *self.faulty_tensors}
+
+    def draw(self) -> Drawing:
+        boxes, edges, folded = [], [], set[str]()
+        for view in self.operators:
+            scalars = {setting.tensor for setting in view.settings if setting.tensor}
+            operands = [name for name in dict.fromkeys(view.node.operands) if name not in scalars]
+            rows = self._foldable(operands)
+            boxes.append(box := self._operator_with_rows(view, rows))
+            folded |= {*scalars, *rows}
+            edges += [(self.ids[name], box.id) for name in operands if name not in rows]
+            edges += [(box.id, self.ids[name]) for name in view.node.outputs if name in self.ids]
+        if boxes:  # the main operator is the first of those with the most operands
+            boxes[max(range(len(boxes)), key=lambda at: len(self.operators[at].node.operands))].style.append("main")
+        joined = {end for edge in edges for end in edge}
+        tensors = [
+            _tensor_box(self.ids[name], view, self._values(name), name in self.faulty_tensors)
+            for name, view in self.tensors.items()
+            if name in self.faulty_tensors
+            or (not view.tensor.is_omitted and (name not in folded or self.ids[name] in joined))
+        ]
+        drawn = {box.id for box in (*tensors, *boxes)}
+        return Drawing([*tensors, *boxes], [edge for edge in edges if drawn.issuperset(edge)])
+
+    def _foldable(self, operands: list[str]) -> list[str]:
+        sources = [x for x in operands if x not in self.never_folded and not self.tensors[x].tensor.is_omitted]
+        inputs = [name for name in sources if self.tensors[name].kind != "constant" and self.uses[name] == 1]
+        many = set(inputs[1:]) if len(inputs) > _MOST_SOURCE_BOXES else set()
+        return [name for name in sources if self.tensors[name].kind == "constant" or name in many][:_MOST_FOLDED]
+
+    def _operator_with_rows(self, view: OperatorView, folded: list[str]) -> Box:
+        is_faulty = view.site in self.faulty_sites
+        is_brief = len(self.operators) > _MOST_IN_FULL and not is_faulty
+        box = _operator_box(self.inspection, self.scope, view, is_faulty, is_brief)
+        if self.is_detailed:
             box.rows.append(Row(f"inputs [{','.join(view.node.operands)}]"))
         slots = {name: slot for slot, name in view.ports}
-        for x in (x for x in rows if not is_brief or len(x.shape or ()) > 1):
-            values = _values_text(inspection, x, is_detailed)
-            box.rows.append(_folded_row(ids[x.address], x, slots.get(x.tensor.name, ""), values))
-        own = {x.address for x in rows}
-        folded |= {ids[address] for address in own} | {ids[scope.prefix + name] for name in scalars}
-        edges += [(ids[x.address], box.id) for x in operands if x.address not in own]
-        edges += [(box.id, ids[views[name].address]) for name in view.node.outputs if name in views]
-    if boxes:
-        boxes[max(range(len(boxes)), key=lambda at: len(operators[at].node.operands))].style.append("main")
-    folded -= {end for edge in edges for end in edge} | {ids[address] for address in at_fault if address in ids}
-    tensors = [
-        _tensor_box(ids[view.address], view, _values_text(inspection, view, is_detailed), view.address in at_fault)
-        for view in views.values()
-        if ids[view.address] not in folded and not (view.tensor.is_omitted and view.address not in at_fault)
-    ]
-    drawn = {box.id for box in (*tensors, *boxes)}
-    return Drawing([*tensors, *boxes], [edge for edge in edges if drawn.issuperset(edge)])
+        box.rows += [
+            _folded_row(self.ids[name], self.tensors[name], slots.get(name, ""), self._values(name))
+            for name in folded
+            if not is_brief or len(self.tensors[name].shape or ()) > 1
+        ]
+        return box
+
+    def _values(self, name: str) -> str:
+        return _values_text(self.inspection, self.tensors[name], self.is_detailed)
 
 
 def _only_declares(view: OperatorView) -> bool:
     """As the producer of a constant does."""
     return not view.node.operands and len(view.node.outputs) == 1 and not view.settings and bool(view.summary)
-
-
-def _foldable(sources: list[TensorView], uses: Counter[str]) -> list[TensorView]:
-    inputs = [view for view in sources if view.kind != "constant" and uses[view.tensor.name] == 1]
-    many = {view.address for view in inputs[1:]} if len(inputs) > _MOST_SOURCE_BOXES else set()
-    return [view for view in sources if view.kind == "constant" or view.address in many][:_MOST_FOLDED]
 
 
 def _operator_box(inspection: Inspection, scope: Scope, view: OperatorView, is_faulty: bool, is_brief: bool) -> Box:
