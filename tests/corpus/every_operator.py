@@ -13,8 +13,9 @@ from opscope_engine.dialects import dialect_named
 from opscope_engine.ir.case import Case
 from tests.shared import corpus, index
 
-_SETS = {"tosa": ("tosa-1.0", "tosa-0.80"), "nnapi": ("nnapi-2022",), "webnn": ("webnn-js", "webnn-json")}
+_SETS = {"tosa": ("tosa-1.0", "tosa-0.80", "tosa-1.1"), "nnapi": ("nnapi-2022",), "webnn": ("webnn-js", "webnn-json")}
 _CASES_OF_AN_OPERATOR = 3
+WITHOUT_RESULT = {"ASSERT_EQUAL_SHAPE"}
 # CUSTOM is whatever a backend makes of it, and never runs.
 OPERATORS = [
     pytest.param(dialect, op, id=f"{dialect}-{op}")
@@ -25,11 +26,11 @@ OPERATORS = [
 
 
 def reports_of(dialect, op):
-    """Each with the operator in it, which has a result that is not empty."""
+    """Each with the operator in it, which has a result that is not empty, if it is one that has results."""
     reports = []
     for case in [operator_example(dialect, op)] if op in _ABSENT else _public(dialect, op):
         report = run(case, engine="onnxruntime")
-        if report.outcome == "valid" and results_of(report, op):
+        if report.outcome == "valid" and bool(results_of(report, op)) != (op in WITHOUT_RESULT):
             reports.append(report)
         if len(reports) == _CASES_OF_AN_OPERATOR:
             break

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from opscope_engine import run
 from opscope_engine.explain.trace import trace
-from tests.corpus.every_operator import OPERATORS, reports_of, results_of
+from tests.corpus.every_operator import OPERATORS, WITHOUT_RESULT, reports_of, results_of
 
 
 def all_sources(report, address, index):
@@ -26,13 +26,15 @@ def all_sources(report, address, index):
 @pytest.mark.parametrize(("dialect", "op"), OPERATORS)
 def test_changing_what_is_no_source_leaves_the_value(dialect, op):
     random = np.random.default_rng(0)
+    # An assertion has no element to trace, so the RESHAPE that it guards is traced.
+    traced_op = "RESHAPE" if op in WITHOUT_RESULT else op
     for report in reports_of(dialect, op):
-        address = results_of(report, op)[0]
+        address = results_of(report, traced_op)[0]
         values = report.values(address)
         index = tuple(int(random.integers(size)) for size in values.shape)
         traced = trace(report, address, index)
         is_given = op in ("CONST", "CONST_SHAPE", "VARIABLE")
-        assert (traced.op, bool(traced.formula), bool(traced.steps)) == (None if is_given else op, True, True)
+        assert (traced.op, bool(traced.formula), bool(traced.steps)) == (None if is_given else traced_op, True, True)
         assert_array_equal(traced.value, values[index])
 
         sources = all_sources(report, address, index)
