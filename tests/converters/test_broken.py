@@ -105,6 +105,7 @@ def test_an_empty_graph_in_a_suite_is_not_passed_over(test):
     assert sentences(test.parent)[-1] == ("unreadable", "Cannot be read: the file is empty")
 
 
+@pytest.mark.slow
 def test_a_damaged_case_hides_no_other(tmp_path, test):
     (tmp_path / "suite/cut.json").write_bytes(GRAPH[:-80])
     (tmp_path / "suite/nnapi.cpp").write_bytes(NNAPI.replace(b".dimensions = {", b".dimensions = {{", 1))
@@ -135,6 +136,7 @@ def test_nothing_is_unpickled(test, tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
+@pytest.mark.slow
 def test_an_archives_names_and_links_reach_nothing_outside(tmp_path, test):
     with tarfile.open(tmp_path / "suite.tar", "w") as tar:
         for name in ("../../escaped/test.json", f"{tmp_path}/absolute/test.json", "linked/test.json"):

@@ -93,6 +93,7 @@ def test_a_path_may_go_anywhere_inside_what_was_opened(suite, moved_input):
     assert [f"open {suite} instead" in message for message in messages(suite / "good")] == [True]
 
 
+@pytest.mark.slow
 def test_a_supplied_input_needs_no_file(suite, moved_input):
     [line] = opscope("run", suite / "good", "--input", "{}={}".format(*moved_input), "--json").lines
     assert line["outcome"] == "valid"

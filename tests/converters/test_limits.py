@@ -19,6 +19,7 @@ def capped():
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "write"), EXCESSES.values(), ids=EXCESSES)
 def test_input_past_a_limit_is_refused_before_the_memory_is_taken(tmp_path, limit, write):
     write(tmp_path / "test.json")
@@ -28,6 +29,7 @@ def test_input_past_a_limit_is_refused_before_the_memory_is_taken(tmp_path, limi
     assert f"OPSCOPE_MAX_{limit}" in refused["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("setting", "outcome"), [("2", "unsupported"), ("3", "valid"), ("many", "unsupported")])
 def test_a_limit_is_adjustable(setting, outcome):
     environment = os.environ | {"OPSCOPE_MAX_LOOP_ITERATIONS": setting}

@@ -15,6 +15,7 @@ def test_the_originals_are_read(reader):
     assert originals()[reader]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reader", originals())
 @settings(max_examples=150, derandomize=True, database=None, deadline=None)
 @given(random=st.randoms(use_true_random=True))

@@ -96,6 +96,7 @@ def test_what_later_tools_wrote_may_be_valid_in_their_draft(tmp_path, year, outc
     assert report_on(tmp_path, (1, 1), "ABS", software_version=writer).outcome == "valid"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tosa-0.40", "tosa-0.60", "tosa-0.80", "tosa-1.0", "tosa-1.1"])
 def test_a_binary_file_of_each_version_is_read_as_that_version(name):
     paths = [row["path"] for row in index(name) if row["path"].endswith(".tosa")]

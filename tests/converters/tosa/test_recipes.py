@@ -74,6 +74,7 @@ def test_a_malformed_recipe_is_unreadable(tmp_path, recipe):
     assert (report.outcome, "desc.json" in report.message) == ("unreadable", True)
 
 
+@pytest.mark.slow
 def test_fixed_data_equals_what_arms_generator_made_of_it():
     checked = 0
     for file in sorted(corpus("tosa-1.0").glob("raw/*/*/desc.json")):

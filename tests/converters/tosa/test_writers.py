@@ -19,6 +19,7 @@ def files_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_reading_what_was_written_gives_the_same_case(tmp_path, name):
     entries = [entry for path in (*GRAPHS, SAMPLES / "mlir", FIXTURES / "forms.mlir") for entry in load(path)]

@@ -137,6 +137,7 @@ def test_a_constant_that_code_changes_is_not_trusted(results):
     assert "data, which line 2 changes" in results(script(negation(data="data"), head=head))["negates"]
 
 
+@pytest.mark.slow
 def test_losing_any_one_character_of_a_case_hides_no_other(results):
     start = THREE.index(negation("'case b'"))
     for offset in range(start, start + len(negation("'case b'"))):

@@ -154,6 +154,7 @@ def test_block_scaled_inputs_and_constants_are_saved_and_read_again(tmp_path, va
     assert_array_equal(*report.outputs.values(), computed(case))
 
 
+@pytest.mark.slow
 def test_a_file_of_values_brings_the_scales_that_lie_beside_it(tmp_path):
     test = save_test(moved("IDENTITY"), tmp_path / "test.tosa")[0]
     np.save(tmp_path / "mine.npy", VALUES)

@@ -147,6 +147,7 @@ def stored(file):
     return np.load(file) if file.exists() else np.array(json.loads(file.with_suffix(".json").read_text())["data"])
 
 
+@pytest.mark.slow
 def test_references_and_bounds_equal_arms():
     modes = set()
     for folder, descriptor, name, entry, report in inexact_outputs("1.0", 3):
@@ -175,6 +176,7 @@ def test_references_and_bounds_equal_arms():
     assert len(modes) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["0.80", "1.0"])
 def test_a_graph_alone_gets_the_mode_that_arm_gives_its_test(version):
     checked = 0
