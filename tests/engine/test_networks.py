@@ -106,3 +106,9 @@ def test_a_network_with_stored_results_of_a_right_backend_passes_and_with_wrong_
     net, _ = ran("tosa", "fp32")
     assert filed(net, net.backend("backward")[net.output]).verdict == "pass"
     assert filed(net, net.backend("wide", {"t0": Mistake("scaled", 0.001)})[net.output]).verdict == "fail"
+
+
+@pytest.mark.slow
+def test_a_right_backend_does_not_fail_where_rounding_makes_a_deep_network_chaotic():
+    net = network("nnapi", "int8", 200, seed=7)
+    assert assess(run(net.case, engine="numpy"), net.backend()[net.output], diagnose=False).verdict == "unchecked"

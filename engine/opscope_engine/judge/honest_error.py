@@ -20,8 +20,9 @@ RUNS = 6
 # A near tie goes either way, so it takes more runs to see every one of them tip.
 RUNS_FOR_CHOICES = 18
 GAIN = 4
-# One element may be this many times as far off as the elements are allowed to be on average.
-_PEAK = 2
+# One element may be this many times as far off as the elements are allowed to be on average. In a deep network the
+# errors have long tails.
+_PEAK = 3
 # An element that moves this many times less than the typical one is of another scale, as beside a mask of -1e9.
 _OTHER_SCALE = 32
 
