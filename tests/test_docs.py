@@ -17,6 +17,7 @@ def test_the_generated_pages_are_current():
     assert {path: path.read_text(encoding="utf-8") for path in pages()} == pages()
 
 
+@pytest.mark.slow
 def test_the_python_example_fails_with_the_explanation_that_the_page_quotes(tmp_path):
     page = (DOCS / "python.md").read_text(encoding="utf-8")
     (tmp_path / "test_backend.py").write_text(re.search(r"(?s)```python\n(.*?)```", page)[1])

@@ -133,6 +133,7 @@ def test_what_a_function_returns_is_taken_by_name(tmp_path):
     assert "returned 'text'" in text.summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sample", "forms"),
     [
@@ -158,17 +159,20 @@ def test_a_job_holds_the_inputs_and_nothing_that_the_test_expects(sample, forms,
     assert not any(case.expected.outputs or case.expected.outcome == "error" for case in cases)
 
 
+@pytest.mark.slow
 def test_only_the_forms_that_are_named_are_written_and_no_shell_reads_the_command(tmp_path):
     with open_backend("echo {folder} '{other} $HOME;' *") as backend:
         assert backend.run(report_of(SUM), folder=tmp_path).message == "{folder} {other} $HOME; *"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in-0.npy", "in-1.npy", "job.json"]
 
 
+@pytest.mark.slow
 def test_a_case_that_cannot_have_the_form_is_skipped():
     with open_backend("ls {mlir}") as backend:
         assert backend.judge(report_of(SAMPLES / "webnn/casts.json")).verdict == "skipped"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [

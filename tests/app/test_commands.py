@@ -11,6 +11,8 @@ from opscope_app.harness.writing import Unwritable, write_whole
 from tests.commanding import opscope
 from tests.shared import SAMPLES
 
+pytestmark = pytest.mark.slow
+
 BUG, EDGES = SAMPLES / "lessons/backend-bug", SAMPLES / "tosa/edge-filter"
 BROKEN, CASTS = SAMPLES / "tosa/wrong-output-size", SAMPLES / "webnn/casts.json"
 WRONG = np.array(json.loads((BUG / "backend.json").read_text())["data"], np.int32)

@@ -8,6 +8,8 @@ from opscope_app.harness.writing import file_name
 from tests.commanding import opscope
 from tests.shared import SAMPLES
 
+pytestmark = pytest.mark.slow
+
 EDGES, CASTS = SAMPLES / "tosa/edge-filter", SAMPLES / "webnn/casts.json"
 BROKEN, FAILING = SAMPLES / "tosa/wrong-output-size", SAMPLES / "webnn/kernel-too-large.json"
 
