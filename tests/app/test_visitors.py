@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import streamlit as st
 from cachetools import LRUCache
-from streamlit.testing.v1 import AppTest
 
 from opscope_app.harness.exporting import save_test
 from opscope_app.harness.writing import npy_bytes
@@ -22,9 +21,9 @@ from opscope_converters import load
 from opscope_converters.io.files import holding
 from opscope_engine import assess, run
 from opscope_engine.dialects import dialect_names
-from tests.app.paging import page_text
+from tests.app.paging import page_text, upload
 from tests.engine.diagnosis.planted import ask, casts
-from tests.shared import PROJECT, SAMPLES
+from tests.shared import SAMPLES
 
 pytestmark = pytest.mark.slow
 
@@ -33,16 +32,6 @@ pytestmark = pytest.mark.slow
 def on_loopback(monkeypatch):
     """AppTest does not read the app's settings."""
     monkeypatch.setattr(st, "get_option", {"server.address": "127.0.0.1"}.get)
-
-
-def upload(browser, name, data):
-    """Gives the URL's parameters afterwards."""
-    app = AppTest.from_file(PROJECT / "app" / "streamlit_app.py", default_timeout=120)
-    app.query_params["page"] = "lessons"
-    app.session_state["browser"], app.session_state["open-0"] = browser, True
-    app.run().get("file_uploader")[0].set_value([(name, data, "text/plain")])
-    app.session_state["open-0"] = True
-    return dict(app.run().query_params)
 
 
 def test_under_a_full_cache_the_visitor_who_fills_it_loses_files_and_the_other_does_not(monkeypatch):

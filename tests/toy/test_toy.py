@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from opscope_app.cli import opscope
 from opscope_converters.formats import FORMATS
 from opscope_engine import dialects
-from tests.app.paging import page_text
+from tests.app.paging import page_text, upload
 from tests.toy.format import ToyFormat
 
 SIGNAL = np.arange(-39, 40, 2) / 8
@@ -57,4 +57,5 @@ def test_it_is_drawn_in_a_report():
 @pytest.mark.slow
 @pytest.mark.parametrize(("view", "text"), [("values", "Passes"), ("operator", "Multiplies by a gain")])
 def test_it_opens_in_the_app(view, text):
-    assert text in page_text({"upload": "toy", "view": view}, uploads={"toy": {"gain.toy": TEST}})
+    link = upload("ann", "gain.toy", TEST)
+    assert text in page_text({**link, "view": view}, browser="ann")
