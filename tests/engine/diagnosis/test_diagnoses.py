@@ -18,6 +18,7 @@ def edges():
     return next(load(SAMPLES / "tosa/edge-filter")).run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("case", "right", "kind", "words", "wrong"), FAULTS)
 def test_a_mistake_made_independently_is_the_first_diagnosis(case, right, kind, words, wrong):
     report = run(case)
@@ -64,3 +65,16 @@ def test_synthetic_inputs_are_refused():
     report = run(single("tosa", "1.0", "ABS", [declared("INT32", [3])], [declared("INT32", [3])]))
     with pytest.raises(Unreadable, match="synthetic"):
         assess(report, np.zeros(3))
+
+
+def test_a_ratio_is_stated_only_where_every_wrong_value_has_it():
+    x = np.float32([0, 1, 2, 3, 4, 5])
+    report = run(single("webnn", "2025", "abs", [given("float32", x)], [declared()]))
+    assert "Each wrong value is 0.37 times the right one." in assess(report, x * 0.37, diagnose=False).pattern
+    assert not any("times" in sentence for sentence in assess(report, x**2 + 7, diagnose=False).pattern)
+
+
+def test_an_output_at_a_limit_of_its_type_is_not_called_unwritten():
+    report = run(single("tosa", "1.0", "CAST", [given("FP32", np.arange(24) * 3.0)], [declared("INT8", [24])]))
+    assert "unwritten" not in [diagnosis.kind for diagnosis in assess(report, np.full(24, 127)).diagnoses]
+    assert assess(report, np.zeros(24)).diagnoses[0].kind == "unwritten"

@@ -8,7 +8,7 @@ from opscope_engine.tape import primitives as p
 
 WORK = Limit("OPSCOPE_MAX_DIAGNOSIS_ELEMENTS", 1 << 30, "elements in a diagnosis")
 # What a call into NumPy and the Python round it cost whatever the size, in elements.
-OVERHEAD = 2_500
+OVERHEAD = 3_200
 _PRODUCTS_TO_AN_ELEMENT = 16
 
 
