@@ -54,7 +54,7 @@ def test_every_lesson_opens_and_so_does_each_of_its_links(visitor):
             if label:
                 visitor.page.locator(".lesson p").get_by_text(label, exact=True).click()
             visitor.settle()
-            expect(visitor.page.locator(".heatmap, .card").first).to_be_visible()
+            expect(visitor.page.locator(".heatmap, .card, .layers").first).to_be_visible()
             assert visitor.page.locator(".problem").all_inner_texts() == []
         visitor.page.locator(".lesson nav").get_by_text("Next").click()
 
