@@ -109,6 +109,8 @@ def test_a_network_with_stored_results_of_a_right_backend_passes_and_with_wrong_
 
 
 @pytest.mark.slow
-def test_a_right_backend_does_not_fail_where_rounding_makes_a_deep_network_chaotic():
-    net = network("nnapi", "int8", 200, seed=7)
-    assert assess(run(net.case, engine="numpy"), net.backend()[net.output], diagnose=False).verdict == "unchecked"
+@pytest.mark.parametrize(("seed", "order"), [(7, "wide"), (8, "pairwise")])
+def test_a_right_backend_does_not_fail_where_rounding_makes_a_deep_network_chaotic(seed, order):
+    net = network("nnapi", "int8", 200, seed)
+    report, output = run(net.case, engine="numpy"), net.backend(order)[net.output]
+    assert [assess(report, values, diagnose=False).verdict for values in (output, 0 * output)] == ["unchecked", "fail"]

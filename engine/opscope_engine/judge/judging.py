@@ -26,6 +26,8 @@ _SUMS_IN_A_NETWORK = 3
 # A rule that lets a result be off by the first share cannot tell right from wrong. By the second, it is too loose to
 # find a faulty layer.
 _BLIND, _LOOSE = 0.25, 0.02
+# Errors of that size no longer grow with the noise that causes them, so the estimate has lost its margin.
+_CHAOS_MARGIN = 1.5
 
 
 class Ruling(NamedTuple):
@@ -117,15 +119,16 @@ class Judge:
 
     def _rule_by_estimate(self, address: str, reference: Array, actual: Array) -> Ruling:
         estimate = self.estimator.tolerance(address)
+        is_blind = self._allows(address, estimate, reference, _BLIND)
+        if is_blind:
+            estimate = replace(estimate, moved=_CHAOS_MARGIN * estimate.moved)
         comparison = estimate.compare(reference, actual)
         if not comparison.passed:
             return Ruling(Verdict.FAIL, comparison)
-        return Ruling(
-            Verdict.UNCHECKED if self._allows(address, estimate, reference, _BLIND) else Verdict.PASS, comparison
-        )
+        return Ruling(Verdict.UNCHECKED if is_blind else Verdict.PASS, comparison)
 
     def _allows(self, address: str, tolerance: Tolerance, reference: Array, share: float) -> bool:
-        """Whether every value may fall short by a share of its size. The errors' statistics are not asked."""
+        """Whether every value may fall short by a share of its size."""
         quantization = self.lowering.tensors[address].tensor.quantization
         zero = quantization.zero_point if quantization else 0
         comparison = tolerance.compare_to(reference, zero + (1 - share) * (reference.astype(np.float64) - zero))
