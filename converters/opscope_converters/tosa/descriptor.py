@@ -67,7 +67,9 @@ def descriptor_beside(graph: File) -> Descriptor | None:
 def described(case: Case, descriptor: Descriptor, graph: File) -> Case:
     """The case with its data and expectations. The descriptor is trusted over the test's name."""
     block = case.graph.entry
-    files, inputs, causes = _files(block, descriptor.ifm_name, descriptor.ifm_file), {}, {}
+    files = _files(block, descriptor.ifm_name, descriptor.ifm_file)
+    inputs: dict[str, Array] = {}
+    causes = {}
     for name, file_name in files.items():
         try:
             inputs |= _read(graph, block, name, file_name)

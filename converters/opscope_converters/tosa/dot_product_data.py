@@ -80,7 +80,7 @@ def _test_set(number: int, role: int, length: int, bound: np.float32, taps: Arra
         case 1:
             sign, offset = draws(role, 2)
             scale = bound * bound / np.float32(length + 1) if role == _BIAS else bound / np.sqrt(np.float64(length + 1))
-            return (scale * (either(sign < 0, -0.75, 0.75) + 0.25 * offset)).astype(np.float32)
+            return np.asarray((scale * (either(sign < 0, -0.75, 0.75) + 0.25 * offset)).astype(np.float32))
         case 2:
             return either(taps == 0, 1, draws(role)[0] / np.sqrt(np.float64(length)))
         case 3:
