@@ -34,7 +34,12 @@ def test_a_signal_gives_its_status_and_leaves_nothing_unpacked(tmp_path, number,
 
 def test_no_room_to_unpack_is_not_blamed_on_the_archive(tmp_path):
     archive = shutil.make_archive(tmp_path / "suite", "zip", GOOD)
-    done = opscope("run", archive, "--json", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+    # The limit would cut Python's bytecode files short too, and so break every later test.
+    done = opscope(
+        *("run", archive, "--json"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
     assert "set TMPDIR" in done.lines[0]["message"]
 
 

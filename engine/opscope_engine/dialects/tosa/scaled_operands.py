@@ -19,7 +19,7 @@ from opscope_engine.dialects.tosa.block_rules import (
 from opscope_engine.dialects.tosa.blocks import MovesValues, quantize_blocks, real_values
 from opscope_engine.dialects.tosa.compliance import Compliance
 from opscope_engine.dialects.tosa.convolution import Convolution
-from opscope_engine.dialects.tosa.layout import HAS_AXES
+from opscope_engine.dialects.tosa.layout import HAS_AXES, same_size
 from opscope_engine.dialects.tosa.matrices import MatmulT
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.dialects.tosa.scatter_gather import RowGather
@@ -175,6 +175,8 @@ class ReshapeBlockScaled(MovesScaledOperands, Reshape):
         yield from super().shape_findings()
         if self.has_scales:
             yield from has_whole_blocks(self.output, rule=OPERAND_FORM_RULE)
+        if self.input1_scale is not None and self.output_scale is not None:
+            yield from same_size(self.input1_scale, self.output_scale, None)
 
 
 @tosa.operator("ROW_GATHER_BLOCK_SCALED", "Picks runs of rows, with their scales if they have any.", since="1.1")
