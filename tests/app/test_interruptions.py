@@ -23,7 +23,6 @@ def test_a_signal_gives_its_status_and_leaves_nothing_unpacked(tmp_path, number,
     process = subprocess.Popen(
         [*COMMAND, "compare", archive, "--actual", pipe],
         env=os.environ | {"TMPDIR": str(scratch)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     with pipe.open("wb"):  # opens once the command waits for its tensor
         assert list(scratch.glob("opscope-*"))

@@ -118,4 +118,5 @@ def test_a_huge_scatter_is_checked_without_being_allocated():
 def test_scales_that_change_their_number_in_a_reshape_break_the_rule_on_sizes():
     operands = [given("FP8E4M3", [1.0] * 64), given("FP8UE8M0", [1.0, 1.0]), given("SHAPE", [1, 64])]
     results = [declared("FP8E4M3", [1, 64]), declared("FP8UE8M0", [7, 2])]
-    assert rules(single("tosa", "1.1", "RESHAPE_BLOCK_SCALED", operands, results)) == ["TensorSizeInputOutputMismatch"]
+    reshape = single("tosa", "1.1", "RESHAPE_BLOCK_SCALED", operands, results, block_size=32)
+    assert rules(reshape) == ["TensorSizeInputOutputMismatch"]
