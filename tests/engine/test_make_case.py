@@ -88,3 +88,8 @@ def test_a_case_that_breaks_a_rule_is_made_and_says_which():
 def test_a_wrong_argument_is_named(arguments, keywords, message):
     with pytest.raises((Unreadable, Unsupported), match=message):
         make_case(*arguments, **keywords)
+
+
+def test_integers_get_a_type_that_holds_them():
+    (result,) = run(make_case("webnn", "abs", {"input": np.array([1, -(2**40)])})).outputs.values()
+    assert result.tolist() == [1, 2**40]

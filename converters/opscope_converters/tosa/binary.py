@@ -1,17 +1,15 @@
 """Decodes a .tosa flatbuffer into the same plain data that its JSON form parses to."""
 
 import struct
-from typing import Any
-
-from flatbuffers import number_types as flags
-from flatbuffers.table import Table
+from functools import cache
+from typing import Any, NamedTuple
 
 from opscope_converters.tosa.numbering import Numbering, numbering
 from opscope_converters.tosa.versions import DRAFT, version_of
 from opscope_engine.ir.errors import Unreadable
 
-_SCALARS = {"i": flags.Int32Flags, "f": flags.Float32Flags, "b": flags.BoolFlags, "u": flags.Uint64Flags}
-_VECTORS = {"I": flags.Int32Flags, "H": flags.Int16Flags}
+_SCALARS = {"i": "<i", "f": "<f", "b": "<?", "u": "<Q"}
+_VECTORS = {"I": "i", "H": "h"}
 _RELEASE = "_major:i _minor:i"
 _MOST_FIELDS = 16
 
@@ -23,8 +21,15 @@ def decoded(data: bytes) -> dict[str, Any]:
         raise Unreadable("the .tosa file is damaged or cut short: an offset in it leads nowhere") from error
 
 
+class Table(NamedTuple):
+    """Where a table starts, and the offsets of its fields from there. An offset of 0 marks a field that is left out."""
+
+    start: int
+    offsets: tuple[int, ...]
+
+
 class _Decoder:
-    """Fields go by their position in their table."""
+    """Fields go by their position in their table. The flatbuffers package's own reader takes three times as long."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -34,12 +39,12 @@ class _Decoder:
         self.budget = 4 * len(data)
 
     def graph(self) -> dict[str, Any]:
-        root = Table(self.data, Table(self.data, 0).Indirect(0))
+        root = self.table_at(0)
         children, stated = self.tables(root, 1), self.table(root, 0)
         # 0.40 and 0.60 leave their version out, as it is the default. Only a block has a third field.
-        has_regions = not any(_offset(child, 2) for child in children)
+        has_regions = not any(child.offsets[2] for child in children)
         major = self.field(stated, 0, "i") if stated else 0
-        minor = self.field(stated, 1, "i") if stated and (major or _offset(stated, 1)) else 60 if has_regions else 40
+        minor = self.field(stated, 1, "i") if stated and (major or stated.offsets[1]) else 60 if has_regions else 40
         version, _ = version_of(major, minor)
         self.names, self.is_draft = numbering(version), version >= DRAFT
         graph: dict[str, Any] = {"version": {"_major": major, "_minor": minor}}
@@ -78,59 +83,63 @@ class _Decoder:
     def attribute(self, table: Table, fields: str) -> dict[str, Any]:
         """A field that a later schema adds has no name here, and goes by its position."""
         positions = range(len(fields.split()), _MOST_FIELDS if self.is_draft else 0)
-        return self.record(table, fields) | {f"number {at}": "unknown" for at in positions if _offset(table, at)}
+        return self.record(table, fields) | {f"number {at}": "unknown" for at in positions if table.offsets[at]}
 
     def record(self, table: Table, fields: str) -> dict[str, Any]:
-        named = {position: field.split(":") for position, field in enumerate(fields.split()) if field != "-"}
-        values = {name: self.field(table, position, kind) for position, (name, kind) in named.items()}
-        return {name: value for name, value in values.items() if value is not None}
+        return {name: x for at, name, kind in _parse_fields(fields) if (x := self.field(table, at, kind)) is not None}
 
     def field(self, table: Table, position: int, kind: str) -> Any:
-        offset = _offset(table, position)
+        offset = table.offsets[position]
         if kind in _SCALARS:
-            return table.Get(_SCALARS[kind], table.Pos + offset) if offset else _SCALARS[kind].py_type()
+            source, start = (self.data, table.start + offset) if offset else (bytes(8), 0)
+            return struct.unpack_from(_SCALARS[kind], source, start)[0]
         if kind in self.names.enums:
             number, names = self.field(table, position, "i"), self.names.enums[kind]
             return names[number] if 0 <= number < len(names) else number
         if not offset:
             return None
-        start, length = table.Vector(offset), self.length(table, offset)
+        start, length = self.vector_at(table.start + offset)
         if kind in _VECTORS:
-            return table.GetVectorAsNumpy(_VECTORS[kind], offset).tolist()
+            return list(struct.unpack_from(f"<{length}{_VECTORS[kind]}", self.data, start))
         content = memoryview(self.data)[start : start + length]
         return content if kind == "B" else str(content, "utf-8", "replace")
 
     def table(self, table: Table, position: int) -> Table | None:
-        offset = _offset(table, position)
-        return Table(self.data, table.Indirect(table.Pos + offset)) if offset else None
+        offset = table.offsets[position]
+        return self.table_at(table.start + offset) if offset else None
 
     def tables(self, table: Table, position: int) -> list[Table]:
-        return [Table(self.data, table.Indirect(item)) for item in self.items(table, position)]
+        return list(map(self.table_at, self.pointers(table, position)))
 
     def strings(self, table: Table, position: int) -> list[str]:
-        strings = []
-        for item in self.items(table, position):
-            self.length(table, item - table.Pos)
-            strings.append(table.String(item).decode(errors="replace"))
-        return strings
+        places = map(self.vector_at, self.pointers(table, position))
+        return [self.data[start : start + length].decode(errors="replace") for start, length in places]
 
-    def items(self, table: Table, position: int) -> range:
-        if not (offset := _offset(table, position)):
-            return range(0)
-        return range(table.Vector(offset), table.Vector(offset) + 4 * self.length(table, offset), 4)
+    def pointers(self, table: Table, position: int) -> range:
+        offset = table.offsets[position]
+        start, length = self.vector_at(table.start + offset) if offset else (0, 0)
+        return range(start, start + 4 * length, 4)
 
-    def length(self, table: Table, offset: int) -> int:
-        length: int = table.VectorLen(offset)
-        self.budget -= length + 1
-        if self.budget < 0 or table.Vector(offset) + length > len(self.data):
+    def table_at(self, pointer: int) -> Table:
+        start = pointer + struct.unpack_from("<I", self.data, pointer)[0]
+        vtable = start - struct.unpack_from("<i", self.data, start)[0]
+        if vtable < 0:
             raise IndexError
-        return length
+        count = min(max(struct.unpack_from("<H", self.data, vtable)[0] // 2 - 2, 0), _MOST_FIELDS)
+        return Table(start, struct.unpack_from(f"<{count}H", self.data, vtable + 4) + (0,) * (_MOST_FIELDS - count))
+
+    def vector_at(self, pointer: int) -> tuple[int, int]:
+        """Where its items start, and their number."""
+        header = pointer + struct.unpack_from("<I", self.data, pointer)[0]
+        (length,) = struct.unpack_from("<I", self.data, header)
+        self.budget -= length + 1
+        if self.budget < 0 or header + 4 + length > len(self.data):
+            raise IndexError
+        return header + 4, length
 
 
-def _offset(table: Table, position: int) -> int:
-    """As Table.Offset, in a fifth of its time. It is most of what decoding a network costs."""
-    vtable = table.Pos - struct.unpack_from("<i", table.Bytes, table.Pos)[0]
-    if vtable < 0:
-        raise IndexError
-    (size,), entry = struct.unpack_from("<H", table.Bytes, vtable), 4 + 2 * position
-    return int(struct.unpack_from("<H", table.Bytes, vtable + entry)[0]) if entry < size else 0
+@cache
+def _parse_fields(fields: str) -> list[tuple[int, str, str]]:
+    """Each field's position, name and kind, from a list such as "name:s - rank:i"."""
+    parts = (field.partition(":") for field in fields.split())
+    return [(position, name, kind) for position, (name, _, kind) in enumerate(parts) if kind]

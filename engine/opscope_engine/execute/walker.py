@@ -178,6 +178,8 @@ class Walker:
             if self.enforce and not may_change_type and output.tensor.dtype not in (None, result.dtype):
                 raise TypeError(f"{operator.name} gave {result.dtype} for {output.name}, which is {output.dtype}")
         self.operators.append(operator)
+        if not operator.node.operands and not operator.node.subgraphs:  # a constant leaves an engine nothing to do
+            return results
         # Each result is a step of its own operator, so that every operator passes through the engine.
         steps = self.tape.steps
         return [value if steps[value.index].owner is operator.invocation else p.identity(value) for value in results]

@@ -67,6 +67,8 @@ def try_reshape(data: Array, shape: DeclaredShape | None) -> Array | None:
 def _converted(data: Array, dtype: DType, name: str) -> Array:
     if dtype.is_float:
         return round_float(data, dtype).astype(dtype.storage, copy=False)
+    if data.dtype == dtype.storage and dtype.fills_storage:
+        return data
     with np.errstate(invalid="ignore", over="ignore"):
         stored = data.astype(dtype.storage, copy=False)
         misfits = np.asarray((stored != data) | (data < dtype.min) | (data > dtype.max))

@@ -124,8 +124,8 @@ def _best_slots(
             for slot, type_name in zip(slots, declared, strict=True)
         )
 
-    candidates = [form.slots_for(len(names)) for form in _forms_of(operator, kind)]
-    return min((slots for slots in candidates if slots is not None), key=wrong_types, default=None)
+    candidates = [slots for form in _forms_of(operator, kind) if (slots := form.slots_for(len(names))) is not None]
+    return candidates[0] if len(candidates) == 1 else min(candidates, key=wrong_types, default=None)
 
 
 def _list_findings(

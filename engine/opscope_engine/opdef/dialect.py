@@ -121,4 +121,6 @@ class Dialect(TypeSystem):
         return register
 
     def quirks_of(self, operator: Operator) -> dict[Quirk, Deviation]:
+        if not operator.arguments:
+            return {}
         return {quirk: deviation for quirk in self.quirks if (deviation := quirk.deviate(operator))}

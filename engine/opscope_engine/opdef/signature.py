@@ -3,8 +3,9 @@
 Each slot is a descriptor: on a bound operator, `self.input` is the Argument and `self.stride` the attribute's value.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
+from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
 from opscope_engine.ir.versions import Versions
@@ -181,5 +182,10 @@ class TypeTable:
         self.columns = tuple(columns.split())
         self.rows = tuple(Row(row) if isinstance(row, str) else row for row in rows)
 
-    def rows_in(self, version: str) -> list[dict[str, tuple[str, ...]]]:
-        return [dict(zip(self.columns, row.cells, strict=True)) for row in self.rows if version in row.versions]
+    def rows_in(self, version: str) -> Sequence[Mapping[str, tuple[str, ...]]]:
+        return _rows_in(self, version)
+
+
+@cache
+def _rows_in(table: TypeTable, version: str) -> Sequence[Mapping[str, tuple[str, ...]]]:
+    return [dict(zip(table.columns, row.cells, strict=True)) for row in table.rows if version in row.versions]

@@ -10,7 +10,7 @@ from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, tosa
 from opscope_engine.dialects.tosa.compliance import AbsErrorInfo, Compliance, exp_ulps, within_abs_error, within_ulps
 from opscope_engine.dialects.tosa.elementwise import ChoosesNans, FloatFunction
 from opscope_engine.dialects.tosa.operator import TosaOperator
-from opscope_engine.ir.dtypes import INT8, INT16, INT32, Array
+from opscope_engine.ir.dtypes import FLOAT32, INT8, INT16, INT32, Array
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
@@ -77,7 +77,7 @@ class Clamp(ChoosesNans):
         if not dtype.is_float:
             low, high = (min(max(limit, dtype.min), dtype.max) for limit in (low, high))
             return clamp(self.input, low, high)
-        x = self.widened(self.input)
+        x = self.input.cast(FLOAT32)
         if not t.role(Role.NAN_MODE, self.propagates_nan):
             x = p.where(p.is_nan(x), low, x)
         return clamp(x, low, high).cast(dtype)

@@ -199,29 +199,34 @@ class Rescale(TosaOperator):
     def lower(self, t: Tape) -> Value:
         """INEXACT_ROUND allows an error that a single exact rounding stays within."""
         per_channel = self.input.shape[-1:] if self.per_channel else ()
-        multiplier, shift = (
-            x.reshape(per_channel).playing(Role.SCALE).cast(INT64) for x in (self.multiplier, self.shift)
-        )
-        input_zp = self.input_zp.reshape(()).cast(self.source).playing(Role.INPUT_ZERO_POINT).cast(INT64)
-        output_zp = self.output_zp.reshape(()).cast(self.target).playing(Role.OUTPUT_ZERO_POINT).cast(INT64)
-        value = self.input.cast(self.source).cast(INT64) - input_zp
-        t.require_within(
-            multiplier, 0, (INT32 if self.scale32 else INT16).max, "MultiplierOutOfRange", "the multiplier"
-        )
-        t.require_within(shift, 2, 62, "ShiftOutOfRange", "the shift")
-        if self.scale32 and not self.shift_takes_any_value(shift):
-            require_within_shift(value, shift)
+        multiplier, shift = (x.reshape(per_channel).playing(Role.SCALE) for x in (self.multiplier, self.shift))
+        input_zp = self.input_zp.reshape(()).cast(self.source).playing(Role.INPUT_ZERO_POINT)
+        output_zp = self.output_zp.reshape(()).cast(self.target).playing(Role.OUTPUT_ZERO_POINT)
+        wide = INT64 if self.source is INT48 else INT32
+        value = self.input.cast(self.source).cast(wide) - input_zp.cast(wide)
+        # Most scales are plainly right, and most shifts so large that the input need not be looked at.
+        if not _is_within(multiplier, 0, most := (INT32 if self.scale32 else INT16).max):
+            t.require_within(multiplier, 0, most, "MultiplierOutOfRange", "the multiplier")
+        if not _is_within(shift, 2, 62):
+            t.require_within(shift, 2, 62, "ShiftOutOfRange", "the shift")
+        if self.scale32 and not _is_within(shift, self.source.bits + 2, 62):
+            require_within_shift(value.cast(INT64), shift.cast(INT64))
         rounding = t.role(Role.ROUNDING, Rounding.DOUBLE if self.rounds_twice else Rounding.NEAREST_UP)
         scaled = p.Rescale(rounding)(value, multiplier, shift)
-        result = scaled + output_zp
-        if not self.scale32:  # with scale32, the requirement on the shift keeps both within 31 bits
+        if self.scale32:  # the requirement on the shift keeps both within 31 bits
+            result = scaled.cast(INT32) + output_zp.cast(INT32)
+        else:
+            result = scaled + output_zp.cast(INT64)
             t.require_within(scaled, INT32.min, INT32.max, "IntegerOverflow", "the scaled value")
             t.require_within(result, INT32.min, INT32.max, "IntegerOverflow", "the scaled value plus output_zp")
         return result.cast(self.target, overflow=t.role(Role.OVERFLOW, Overflow.SATURATE)).cast(self.output.dtype)
 
-    def shift_takes_any_value(self, shift: Value) -> bool:
-        """Most shifts are so large that the input need not be looked at."""
-        return shift.is_known and bool(shift.tape.evaluate(shift).min(initial=62) > self.source.bits + 1)
+
+def _is_within(scales: Value, low: float, high: float) -> bool:
+    if not scales.is_known:
+        return False
+    values = scales.tape.evaluate(scales)
+    return bool(((values >= low) & (values <= high)).all())
 
 
 def require_within_shift(value: Value, shift: Value) -> None:

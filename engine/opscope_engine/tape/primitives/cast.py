@@ -114,8 +114,10 @@ class Rescale(Pointwise):
             case Rounding.NEAREST_UP:
                 nudge = half
             case Rounding.DOUBLE:
-                away = g("Mul", flag("Greater", shift, 31), 1 << 30)
-                nudge = g("Add", g("Add", half, away), g("Mul", g("Clip", value, -1, 0), g("Add", away, away)))
+                # What depends on the value is worked out in int32, where it is several times faster.
+                away = g("Mul", g.cast(g("Greater", shift, 31), np.int32), 1 << 30)
+                back = g("Mul", g.cast(g("Less", operands[0], 0), np.int32), g("Mul", away, -2))
+                nudge = g("Add", half, g.cast(g("Add", back, away), np.int64))
             case Rounding.NEAREST_AWAY:
                 nudge = g("Sub", half, flag("Less", product, 0))
             case Rounding.NEAREST_EVEN:

@@ -73,26 +73,33 @@ class Conv(Primitive):
         ]
 
     def _emit_taps(self, g: Circuit, types: Types, *operands: Wire) -> Wire:
-        """One matrix product for each kernel element."""
+        """One product for each kernel element: of matrices or, where a group has one channel, of elements."""
         x, weight, x_zero, weight_zero = (g.cast(operand, self._wide(types)) for operand in operands)
         (rows, columns, depth), last, cells = self._matrix_sizes(types), len(self.window) + 1, taps(self.window)
         x_shape, weight_shape = (
             (*types.operands[0].shape[:-1], self.groups, depth),
             (self.groups, columns, len(cells), depth),
         )
-        x = g.transpose(g.reshape(g("Sub", x, x_zero), x_shape), x_shape, (last, *range(last), last + 1))
-        weight = g.transpose(g.reshape(g("Sub", weight, weight_zero), weight_shape), weight_shape, (2, 0, 3, 1))
+        x, weight = g("Sub", x, x_zero), g.reshape(g("Sub", weight, weight_zero), weight_shape)
+        if depth == 1:  # the channels stay last, so that a patch is copied in long runs
+            product, first_axis = "Mul", 1
+            patch_shape, shape, order = (rows, self.groups, 1), (rows, self.groups, columns), (0, 1, 2)
+            weight = g.transpose(weight, weight_shape, (2, 3, 0, 1))
+        else:
+            product, first_axis = "MatMul", 2
+            patch_shape, shape, order = (self.groups, rows, depth), (self.groups, rows, columns), (1, 0, 2)
+            x = g.transpose(g.reshape(x, x_shape), x_shape, (last, *range(last), last + 1))
+            weight = g.transpose(weight, weight_shape, (2, 0, 3, 1))
+        axes, strides = list(range(first_axis, first_axis + len(self.window))), [axis.stride for axis in self.window]
 
         def add_tap(total: Wire, starts: Wire, stops: Wire, matrix: Wire) -> Wire:
-            patch = g("Slice", x, starts, stops, list(range(2, last + 1)), [axis.stride for axis in self.window])
-            product = g("Mul" if depth == 1 else "MatMul", g.reshape(patch, (self.groups, rows, depth)), matrix)
-            return g("Add", total, product)
+            patch = g.reshape(g("Slice", x, starts, stops, axes, strides), patch_shape)
+            return g("Add", total, g(product, patch, matrix))
 
         starts = g.constant([[part.start for part in tap] for tap in cells], np.int64)
         stops = g.constant([[part.stop for part in tap] for tap in cells], np.int64)
-        shape = (self.groups, rows, columns)
-        total = g.fold(add_tap, g.full(shape, 0, x.carrier), starts, stops, weight)
-        return g.reshape(g.transpose(total, shape, (1, 0, 2)), types.result.shape)
+        total = g.fold(add_tap, g.constant(0, x.carrier), starts, stops, weight)
+        return g.reshape(g.transpose(total, shape, order), types.result.shape)
 
     def _wide(self, types: Types) -> type[np.generic]:
         """float64 products are far faster than int64 ones, and exact below 2^53."""

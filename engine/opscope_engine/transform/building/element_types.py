@@ -49,6 +49,7 @@ class TypeChooser:
             dtype = types[name]
             is_special = name in self.dialect.quantized_types | self.dialect.shape_types
             is_same_kind = dtype.is_float if is_float else dtype.is_integer
-            return is_special, not is_same_kind, dtype.bits != 32, dtype.bits < 8
+            is_too_narrow = dtype.is_integer and bool(((values < dtype.min) | (values > dtype.max)).any())
+            return is_special, not is_same_kind, is_too_narrow, dtype.bits != 32, dtype.bits < 8
 
         return sorted((name for name, dtype in types.items() if dtype.is_float or not is_float), key=rank)
