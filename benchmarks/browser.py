@@ -51,7 +51,7 @@ def measure(bench):
 def _cases(visitor, scratch):
     """A step counts where the next case's values are others, so that its heatmap can be told from the last."""
     path = corpus("webnn-json") / "conv2d.json"
-    outputs = [entry.read().expected.outputs["output"].tobytes() for entry in load(path)]
+    outputs = [sorted(entry.read().expected.outputs["output"].flat) for entry in load(path)]
     visitor.visit(path=path)
     button = visitor.page.locator(".st-key-chevron_right button:visible")
     for last, following in pairwise(outputs):

@@ -82,7 +82,9 @@ def _large_tensors(scratch: Path) -> Iterator[Row]:
     np.save(scratch / "wrong.npy", values + np.float32(0.01))
     cost = _compare(test, scratch / "wrong.npy", "fail")
     yield Row("peak memory of `compare` on 10M floats", cost.megabytes, "MB", 1024, detail=f"{cost.cpu:.1f} s of CPU")
-    cost = cost_of(*OPSCOPE, "run", chain(scratch / "long", 14, (8192, 8192)))
+    cost = cost_of(*OPSCOPE, "run", "--json", chain(scratch / "long", 14, (8192, 8191)))
+    if json.loads(cost.lines[0])["outcome"] != "valid":
+        raise RuntimeError(f"the large chain did not run: {cost.lines[0]}")
     yield Row(
         "peak memory of `run` on 14 operators of 67M floats", cost.megabytes, "MB", detail=f"{cost.cpu:.1f} s of CPU"
     )
