@@ -98,7 +98,7 @@ class Conv(Primitive):
 
         starts = g.constant([[part.start for part in tap] for tap in cells], np.int64)
         stops = g.constant([[part.stop for part in tap] for tap in cells], np.int64)
-        total = g.fold(add_tap, g.constant(0, x.carrier), starts, stops, weight)
+        total = g.fold(add_tap, g.full(shape, 0, x.carrier), starts, stops, weight)
         return g.reshape(g.transpose(total, shape, order), types.result.shape)
 
     def _wide(self, types: Types) -> type[np.generic]:

@@ -22,7 +22,7 @@ def error_function(x: Array) -> Array:
 
 def emit_error_function(g: Circuit, x: Wire) -> Wire:
     size = g("Min", g("Abs", x), _REACHES_ONE)
-    square, zero = g("Mul", size, size), g.constant(0, np.float64)
+    square, zero = g("Mul", size, size), g("Mul", size, 0)
     series, squares, weights = (g.constant(column, np.float64) for column in (_SERIES, _SQUARES, _WEIGHTS))
 
     integral = g.fold(lambda total, t2, w: g("Add", total, g("Div", w, g("Add", square, t2))), zero, squares, weights)

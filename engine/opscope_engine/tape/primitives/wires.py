@@ -73,7 +73,10 @@ class Circuit:
         return self("Expand", self.constant(fill, carrier), list(shape))
 
     def fold(self, step: Callable[..., Wire], start: Wire, *sequences: Wire) -> Wire:
-        """total = step(total, *items) along the first axis of the sequences, as one loop however long they are."""
+        """total = step(total, *items) along the first axis of the sequences, as one loop however long they are.
+
+        `start` has the total's shape, since OpenVINO loads no loop in which a rank changes.
+        """
         length = self("Squeeze", self("Shape", sequences[0], end=1, gives=np.int64))
         outer, self.nodes = self.nodes, []
         inputs = position, goes_on, total = self.wire(np.int64), self.wire(np.bool_), self.wire(start.carrier)
