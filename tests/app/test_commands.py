@@ -149,3 +149,10 @@ def test_a_path_that_run_prints_for_an_archive_can_be_given_to_compare(tmp_path)
 def test_a_file_that_is_no_test_gets_its_line(tmp_path):
     finished = opscope("compare", tmp_path / "absent", "--actual", BUG / "backend.json", "--json")
     assert (finished.status, finished.lines[0]["outcome"]) == (2, "unreadable")
+
+
+def test_an_ending_that_names_no_form_gets_json_from_repair_and_is_a_wrong_call_of_export(tmp_path):
+    assert opscope("repair", BROKEN, "-o", tmp_path / "fixed.txt").status == 0
+    assert opscope("run", tmp_path / "fixed.txt", "--json").lines[0]["outcome"] == "valid"
+    refused = opscope("export", BROKEN, "--test", tmp_path / "other/test.txt")
+    assert (refused.status, "must end in .json, .tosa or .mlir" in refused.err) == (2, True)

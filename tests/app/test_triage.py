@@ -122,6 +122,7 @@ def test_outputs_that_were_not_found_are_no_success(tmp_path):
     assert (half.status, "No failures" in half.out) == (0, False)
     complete = opscope("triage", suite, "--actual", tmp_path / "out/build", "--complete", "--json")
     assert (complete.status, column(complete, "missing_outputs")) == (1, {"a": [], "b": ["product"]})
+    assert column(complete, "summary")["b"].startswith("The backend left no product")
 
 
 def test_outputs_are_found_in_bundles_and_beside_litter_and_held_to_the_users_rule(tmp_path):

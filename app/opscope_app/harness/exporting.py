@@ -6,10 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from opscope_app.harness.writing import Unwritable, files_of_test, refuse_overwrite, write_whole
-from opscope_converters.formats import write_test, writers_of
+from opscope_converters.format import Format
+from opscope_converters.formats import writers_of
 from opscope_engine import Case, Report
 from opscope_engine.ir.case import Expectation, Outcome
 from opscope_engine.ir.errors import Unsupported
+from opscope_engine.ir.wording import listed
 
 
 def case_as_run(report: Report, *, has_other_inputs: bool = False) -> Case:
@@ -29,19 +31,29 @@ def case_as_run(report: Report, *, has_other_inputs: bool = False) -> Case:
 
 
 def save_test(
-    case: Case, out: Path, *, source: str | None = None, inputs: Iterable[str] = (), may_replace: bool = False
+    case: Case,
+    out: Path,
+    *,
+    source: str | None = None,
+    inputs: Iterable[str] = (),
+    may_replace: bool = False,
+    any_ending: bool = False,
 ) -> list[Path]:
     """Writes the test and returns its files, the graph's first. Raises Unwritable or Unsupported before it writes any.
 
     `out` is a file, whose ending chooses the format, or a folder. `source` is the test that the case came from: neither
     its files nor `inputs` are overwritten. Nor is another test, but for one at `out` itself if `may_replace` is set.
+    With `any_ending`, an ending that names no format gets the dialect's first.
     """
-    target = out / _default_name(case) if out.is_dir() or not out.suffix else out
+    if not writers_of(case):
+        raise Unsupported("this test cannot be written")
+    target = out / writers_of(case)[0].file_name if out.is_dir() or not out.suffix else out
+    format = _format_for(case, target, any_ending=any_ending)
     originals = files_of_test(Path(source)) if source else []
     protected: list[str | Path] = [*originals, *inputs]
     refuse_overwrite(target, protected)
     prefix = _prefix(target, originals)
-    files = {target.with_name(name): data for name, data in write_test(case, target.name, prefix).items()}
+    files = {target.with_name(name): data for name, data in format.write(case, target.name, prefix).items()}
     replaceable = files_of_test(target) if may_replace and target.exists() else []
     for path in files:
         refuse_overwrite(path, protected)
@@ -55,10 +67,11 @@ def save_test(
     return list(files)
 
 
-def _default_name(case: Case) -> str:
-    if writers := writers_of(case):
-        return writers[0].file_name
-    raise Unsupported("this test cannot be written")
+def _format_for(case: Case, target: Path, *, any_ending: bool) -> Format:
+    by_ending = {Path(format.file_name).suffix: format for format in writers_of(case)}
+    if target.suffix not in by_ending and not any_ending:
+        raise Unwritable(f"the name of this test must end in {listed(by_ending, 'or')}")
+    return by_ending.get(target.suffix, writers_of(case)[0])
 
 
 def _prefix(target: Path, originals: list[Path]) -> str:

@@ -101,6 +101,7 @@ class TriageLine:
             "diagnoses": [],
             "notes": [],
             **self.assessed,
+            **({"summary": f"{self.summary}."} if self.verdict == "missing" else {}),
             "verdict": self.verdict,
             "outcome": self.outcome,
             "backend_outcome": self.claimed,

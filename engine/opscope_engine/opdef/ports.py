@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from opscope_engine.ir.case import DeclaredShape, Tensor
 from opscope_engine.ir.dtypes import Array, DType, Shape
 from opscope_engine.tape import NotKnown, Value
@@ -19,7 +21,14 @@ class Argument(Value):
         return self.tape.read(self)
 
     def ints(self) -> tuple[int, ...]:
-        return tuple(int(item) for item in self.read().flat)
+        return whole_numbers(self.read())
+
+
+def whole_numbers(values: Array) -> tuple[int, ...]:
+    """An infinity or a NaN comes from an operand of the wrong type, and leaves the rules on its values quiet."""
+    if not np.isfinite(values).all():
+        raise NotKnown
+    return tuple(int(item) for item in values.flat)
 
 
 @dataclass(frozen=True, eq=False)

@@ -117,7 +117,9 @@ class Scalar(InputSlot[T]):
 
     def __get__(self, operator: Any, owner: type) -> T:
         argument = operator.bound.get(self.name)
-        return cast(T, self.default if argument is None else self.kind(argument.read().item()))
+        if argument is None:
+            return cast(T, self.default)
+        return cast(T, argument.ints()[0] if self.kind is int else self.kind(argument.read().item()))
 
 
 class OutputSlot(TensorSlot[T]):

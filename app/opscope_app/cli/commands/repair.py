@@ -31,7 +31,7 @@ def repair(file: str, out: Path, case: str | None, json: bool) -> None:
     if out.is_dir() or not out.suffix:
         # MLIR is repaired as MLIR, and a flatbuffer as the JSON that one can read.
         out /= "test.mlir" if Path(entry.file).suffix == ".mlir" else "test.json"
-    paths = save_test(found.case, out, source=entry.file, inputs=[file], may_replace=True)
+    paths = save_test(found.case, out, source=entry.file, inputs=[file], may_replace=True, any_ending=True)
 
     synthetic = [name for name in found.case.graph.entry.inputs if name not in found.case.inputs]
     if json:

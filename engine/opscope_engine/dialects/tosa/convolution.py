@@ -81,7 +81,7 @@ class Convolution(WeightedSum):
         yield from super().shape_findings()
 
     def size_findings(self, picture: WindowPicture) -> Iterator[Finding]:
-        uneven = list(steps_evenly(picture, rule="ConvOutputShapeNonInteger"))
+        uneven = list(steps_evenly(picture, rule="ConvOutputShapeNonInteger", blames=("pad", "stride")))
         yield from uneven or fills_output(picture, self.output, rule="ConvOutputShapeMismatch", noun="convolution")
         if set(picture.declared) == {None}:
             yield from fits_input(picture, rule="ConvOutputShapeMismatch")

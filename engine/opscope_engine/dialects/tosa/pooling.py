@@ -67,7 +67,9 @@ class Pool(TosaOperator):
 
     def shape_findings(self) -> Iterator[Finding]:
         picture = window_picture(self.window, self.output)
-        uneven = list(steps_evenly(picture, rule="PoolingOutputShapeNonInteger", dilates=False))
+        uneven = list(
+            steps_evenly(picture, rule="PoolingOutputShapeNonInteger", blames=("pad", "stride"), dilates=False)
+        )
         rule = "PoolingOutputShapeMismatch"
         yield from uneven or fills_output(picture, self.output, rule=rule, noun="pool", dilates=False)
         if set(picture.declared) == {None}:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from opscope_engine.opdef.ports import whole_numbers
 from opscope_engine.opdef.signature import InputSlot
 from opscope_engine.tape import NotKnown, Value
 
@@ -15,7 +16,7 @@ class SizeList(InputSlot[tuple[int, ...]]):
 
     def __get__(self, operator: Any, owner: type) -> tuple[int, ...]:
         given = operator.bound[self.name]
-        sizes = tuple(map(int, given.tape.read(given).flat if isinstance(given, Value) else given))
+        sizes = whole_numbers(given.tape.read(given)) if isinstance(given, Value) else tuple(given)
         if len(sizes) != self.length:
             raise NotKnown
         return sizes

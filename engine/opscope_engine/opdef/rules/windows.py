@@ -20,7 +20,9 @@ def window_picture(window: Window, output: Output, first_axis: int = 1) -> Windo
     return WindowPicture(window, declared)
 
 
-def steps_evenly(picture: WindowPicture, *, rule: str, dilates: bool = True) -> Iterator[Finding]:
+def steps_evenly(
+    picture: WindowPicture, *, rule: str, blames: tuple[str, ...], dilates: bool = True
+) -> Iterator[Finding]:
     """The last position of the kernel ends exactly where the padded input does."""
     if uneven := [axis for axis in picture.axes if axis.can_step and axis.travel % axis.stride]:
         axis = uneven[0]
@@ -32,7 +34,7 @@ def steps_evenly(picture: WindowPicture, *, rule: str, dilates: bool = True) -> 
                 f"({_travel(axis, dilates)}) is a multiple of stride_{_SIDES[axis.name][2]}" for axis in uneven
             ),
             here="\n".join(f"({_travel_here(a, dilates)}) / {a.stride} = {a.travel / a.stride:g}" for a in uneven),
-            attributes=("pad", "stride"),
+            attributes=blames,
             picture=picture,
         )
 
