@@ -122,7 +122,12 @@ def test_outputs_that_were_not_found_are_no_success(tmp_path):
     assert (half.status, "No failures" in half.out) == (0, False)
     complete = opscope("triage", suite, "--actual", tmp_path / "out/build", "--complete", "--json")
     assert (complete.status, column(complete, "missing_outputs")) == (1, {"a": [], "b": ["product"]})
-    assert column(complete, "summary")["b"].startswith("The backend left no product")
+
+
+def test_one_right_output_of_two_is_not_summed_up_as_a_pass(tmp_path):
+    save(tmp_path / "out/a/average.npy", outputs_of("pooling")["average"])
+    (line,) = opscope("triage", suite_of(tmp_path / "suite", a="pooling"), "--actual", tmp_path / "out", "--json").lines
+    assert (line["verdict"], line["summary"].startswith("The backend left no ")) == ("missing", True)
 
 
 def test_outputs_are_found_in_bundles_and_beside_litter_and_held_to_the_users_rule(tmp_path):

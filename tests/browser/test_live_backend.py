@@ -12,6 +12,13 @@ from tests.serving import free_port, served
 from tests.shared import SAMPLES
 
 TOY = f"{SAMPLES}/backends/toy_npu.py:run"
+SLOW = f"""
+import runpy, time
+
+def run(job):
+    time.sleep(0.4)
+    return runpy.run_path("{SAMPLES}/backends/toy_npu.py")["run"](job)
+"""
 
 
 def test_a_suite_is_run_on_it_and_a_failure_is_edited_and_shrunk(browser):
@@ -42,3 +49,18 @@ def test_a_suite_is_run_on_it_and_a_failure_is_edited_and_shrunk(browser):
         visitor.press("Open the small test")
         expect(page).to_have_url(re.compile("upload="))
         expect(visitor.verdict).to_contain_text(re.compile("fail.*your backend"))
+
+
+def test_stopping_gives_the_best_case_so_far(browser, tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW)
+    port = free_port()
+    command = [*COMMAND, "view", "--port", port, "--backend", tmp_path / "slow.py:run"]
+    with served(command, port) as address, browser.new_context(viewport={"width": 1280, "height": 720}) as context:
+        context.set_default_timeout(PATIENCE)
+        visitor = Visitor(page := context.new_page(), address)
+        visitor.visit(path=SAMPLES / "lessons/backend-bug", view="shrink")
+        page.get_by_role("button", name="Shrink this case").click()
+        expect(page.locator(".shrink-steps")).to_be_visible()
+        page.get_by_role("button", name="Stop").first.click()
+        expect(page.locator(".shrunk")).to_contain_text("Stopped on request")
+        expect(page.get_by_role("button", name="Open the small test")).to_be_visible()
