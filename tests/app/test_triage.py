@@ -20,6 +20,7 @@ pytestmark = pytest.mark.slow
 
 TOY = f"{SAMPLES}/backends/toy_npu.py:run"
 LESSONS = SAMPLES / "lessons"
+COMMANDS = ("compare", "triage")
 FIRST_RELEASE = Path(__file__).with_name("first-release-triage.jsonl")
 
 
@@ -205,3 +206,23 @@ def test_inputs_beside_the_outputs_are_no_strays(tmp_path):
     assert (
         "matched no case:\n  stray.npy\n" in opscope_here("triage", LESSONS / "broadcasting", "--actual", tmp_path).out
     )
+
+
+@pytest.mark.parametrize("name", ["layers.npz", "intermediates/sums.npy", "image.npy"])
+def test_a_wrong_tensor_beside_right_outputs_fails_as_in_compare(name, tmp_path):
+    report = next(load(test := SAMPLES / "tosa/edge-filter")).run()
+    save(tmp_path / "edges.npy", report.values("edges"))
+    if name == "layers.npz":
+        np.savez(tmp_path / name, sums=report.values("sums") + 1, unknown=np.zeros(1))
+    else:
+        save(tmp_path / name, report.values(Path(name).stem) // 2)
+    verdicts = [opscope(command, test, "--actual", tmp_path, "--json").lines[0]["verdict"] for command in COMMANDS]
+    assert verdicts == ["fail", "fail"]
+
+
+def test_a_refusal_beside_right_outputs_fails_in_compare_too(tmp_path):
+    save(tmp_path / "product.npy", outputs_of("matmul")["product"])
+    (tmp_path / "outcome.txt").write_text("error: stale outputs")
+    for command in COMMANDS:
+        (line,) = opscope(command, LESSONS / "matmul", "--actual", tmp_path, "--json").lines
+        assert (line["verdict"], line["backend_outcome"]) == ("fail", "error")

@@ -13,8 +13,9 @@ from tests.commanding import opscope_here
 from tests.networks import Network
 
 
-def dense(net, x):
-    weight = (net.random.standard_normal((32, 32)) / 6).astype(np.float32)
+def dense(net, x, columns=32, size=1):
+    """Its backend rounds after each addition."""
+    weight = (net.random.standard_normal((32, columns)) * size / 6).astype(net.values[x].dtype)
 
     def kernel(values, *_):
         return np.add.accumulate(values[x][:, :, None] * weight, 1)[:, -1]
@@ -143,3 +144,36 @@ def test_zeros_do_not_pass_in_a_layer_whose_values_are_below_the_suites_absolute
     report, dumps = run(net.case, engine="numpy"), net.backend()
     assert assess(report, dumps | {last: np.nextafter(dumps[last], np.float16(1))}).passed
     assert assess(report, dumps | {last: 0 * dumps[last]}, diagnose=False).verdict == "fail"
+
+
+def products(dtype, rows, columns, seed=0):
+    net = Network("webnn", np.random.default_rng(seed))
+    x = net.declare("x", net.random.standard_normal((rows, 32)).astype(dtype))
+    return net, dense(net, x, columns)
+
+
+def detection_head(seed=0):
+    """Sixteen large box coordinates and one score in each row."""
+    net, features = products(np.float16, 100, 32, seed)
+    features = elementwise(net, "relu", features, lambda x: np.maximum(x, 0))
+    boxes = dense(net, features, 16, size=100)
+    scores = elementwise(net, "sigmoid", dense(net, features, 1), lambda x: 1 / (1 + np.exp(-x)))
+    net.apply("concat", [boxes, scores], lambda values, *_: np.hstack([values[boxes], values[scores]]), axis=1)
+    return net
+
+
+def test_scores_beside_large_coordinates_are_held_to_their_own_scale():
+    net = detection_head()
+    report, right = run(net.case, engine="numpy"), net.backend()[net.output]
+    assert assess(report, right).passed
+    right[:, -1] = 0.5
+    assert assess(report, right, diagnose=False).verdict == "fail"
+
+
+def test_a_rounded_sum_may_differ_only_near_a_tie():
+    net, sums = products(np.float32, 256, 256)
+    elementwise(net, "floor", sums, np.floor)
+    report, right = run(net.case, engine="numpy"), net.backend()[net.output]
+    assert assess(report, right).passed
+    right.flat[np.argmin(np.abs(net.values[sums] % 1 - 0.5))] += 1
+    assert assess(report, right, diagnose=False).verdict == "fail"

@@ -122,3 +122,21 @@ def test_a_requirement_that_fails_on_chosen_sizes_is_no_finding(tmp_path):
     )
     (entry,) = load(tmp_path / "scatter.mlir")
     assert (entry.run().findings, "with the chosen sizes" in entry.run().message) == ((), True)
+
+
+def test_changing_a_reports_values_does_not_change_what_is_right():
+    report = absolute()
+    ((name, values),) = report.outputs.items()
+    values *= 0
+    assert assess(report, {name: values}, diagnose=False).verdict == "fail"
+
+
+def test_inputs_may_come_in_the_graphs_order():
+    (result,) = run(absolute().case, inputs=[[-1, 2, -3]]).outputs.values()
+    assert result.tolist() == [1, 2, 3]
+    assert run(absolute().case, inputs=[[1, 2, 3], [4]]).outcome == "unreadable"
+
+
+def test_a_float_is_no_nearer_to_a_large_integer_than_its_value():
+    report = run(make_case("webnn", "identity", {"input": np.array([2**53 + 1, 2])}))
+    assert assess(report, np.array([2.0**53, 2]), diagnose=False).mismatched == 1

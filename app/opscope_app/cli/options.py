@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import partial
+from math import isnan
 from pathlib import Path
 
 import click
@@ -32,8 +33,17 @@ seed = click.option(
 jobs = click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. By default, as the work needs."
 )
+
+
+def _refuse_nan(context: click.Context, parameter: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and isnan(seconds):
+        raise BadParameter("nan is no number of seconds")
+    return seconds
+
+
 timeout = click.option(
     "--timeout",
+    callback=_refuse_nan,
     type=click.FloatRange(0.1, 1e6),
     metavar="SECONDS",
     help="How long a case may take [120].",
@@ -82,8 +92,10 @@ def input_files(pairs: Sequence[str]) -> dict[str, File]:
 def actual_files(texts: Sequence[str]) -> list[Actual]:
     files: list[Actual] = []
     for text in texts:
-        address, separator, path = text.partition("=")
-        if not separator or os.path.exists(text):  # noqa: PTH110 - Path.exists raises for a name that is too long
+        splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
+        # A tensor's name may hold the sign too. Path.exists would raise for a name that is too long.
+        address, path = max(splits, key=lambda split: os.path.exists(split[1]), default=("", ""))  # noqa: PTH110
+        if not splits or os.path.exists(text):  # noqa: PTH110
             files.append((None, on_disk(text)))
         elif address and path:
             files.append((address, on_disk(path)))

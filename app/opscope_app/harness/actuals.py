@@ -41,6 +41,7 @@ class Matching:
     unmatched: list[str] = field(default_factory=list)
     proposed: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    outcome: File | None = None
 
 
 class _Dump(NamedTuple):
@@ -86,6 +87,8 @@ def match_actuals(
                 matching.notes.append(f"{dump.title} is taken for {address}, the only output.")
             if address:
                 take(address, dump)
+            elif dump.file.name == "outcome.txt":
+                matching.outcome = dump.file
             else:
                 left.append(dump)
     for file in (file for _, file in files):
@@ -158,7 +161,7 @@ def _path_names(path: str) -> tuple[str, ...]:
     """A name with slashes makes folders, so each tail of the path counts, the longest first."""
     parts = PurePosixPath(path).parts
     tails = (PurePosixPath(*parts[start:]) for start in range(len(parts)))
-    names = (name for tail in tails for name in (str(tail.parent / tail.stem), str(tail)))
+    names = (name for tail in tails for name in (str(tail), str(tail.parent / tail.stem)))
     return tuple(spelling for name in names for spelling in (name, unquote(name)))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath, PurePosixPath
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from opscope_app.harness.actuals import Actual
 from opscope_app.harness.saving import case_folders
@@ -32,7 +33,7 @@ class Found(NamedTuple):
     tensors: list[Actual]
     inputs: dict[str, File]
     outcome: File | None
-    input_files: list[File]
+    input_files: list[tuple[str, File]]
 
     @property
     def results(self) -> list[File]:
@@ -110,8 +111,15 @@ class Outputs:
     def _files_by_stem(self) -> Mapping[str, list[File]]:
         files = defaultdict[str, list[File]](list)
         for path, file in self._paths:
+            folder = path.parent.parts[:-1] if path.parent.name == "intermediates" else None
             files["/".join((*path.parent.parts, path.stem))].append(file)
+            if folder is not None:  # as in a job folder
+                files["/".join((*folder, unquote(path.stem)))].append(file)
         return files
+
+    @cached_property
+    def _files_by_path(self) -> Mapping[str, File]:
+        return {str(path): file for path, file in self._paths}
 
     @cached_property
     def _bundles_by_folder(self) -> Mapping[Folder, list[File]]:
@@ -135,9 +143,14 @@ class Outputs:
                 yield from case_folders(Place(PurePosixPath(*parts[-length:]), place.shares_file), name)
 
     def _find_in(self, folder: Folder, case: Case, stems: Mapping[str, Sequence[str]]) -> Found:
-        def find_all(*stems: str) -> list[File]:
-            paths = ("/".join(map(spell, (*folder, stem))) for stem in stems for spell in (str, file_name))
-            return next((self._files_by_stem[path] for path in paths if path in self._files_by_stem), [])
+        def find_all(*names: str) -> list[File]:
+            paths = ("/".join(map(spell, (*folder, name))) for name in names for spell in (str, file_name))
+            return next(filter(None, map(files_at, paths)), [])
+
+        def files_at(path: str) -> list[File]:
+            """A tensor's name may have a dot, so out.1 may be a whole name, and no file of the tensor out."""
+            with_endings = [file for file in self._files_by_stem.get(path, ()) if file.name not in stems]
+            return with_endings or ([self._files_by_path[path]] if path in self._files_by_path else [])
 
         def find(*stems: str) -> File | None:
             return _only(find_all(*stems))
@@ -146,17 +159,17 @@ class Outputs:
         lacking = [name for name in case.graph.entry.inputs if name not in case.inputs]
         if "actual" not in stems and (unnamed := find("actual")):
             tensors = [(None, unnamed)]
-        if not tensors and (bundle := self._bundle_in(folder, stems)):
-            tensors = [(None, bundle)]
+        taken = [file for _, file in tensors]
+        tensors += [(None, bundle) for bundle in self._bundles_in(folder, stems) if bundle not in taken]
         inputs = {name: file for name in lacking if (file := find(name))}
-        input_files = [file for name in case.graph.entry.inputs for file in find_all(name)]
+        input_files = [(name, file) for name in case.graph.entry.inputs for file in find_all(name)]
         return Found(folder, tensors, inputs, None if "outcome" in stems else find("outcome"), input_files)
 
-    def _bundle_in(self, folder: Folder, stems: Mapping[str, Sequence[str]]) -> File | None:
+    def _bundles_in(self, folder: Folder, stems: Mapping[str, Sequence[str]]) -> list[File]:
         names = {spell(stem) for choices in stems.values() for stem in choices for spell in (str, file_name)}
         spellings = dict.fromkeys((folder, tuple(map(file_name, folder))))
         bundles = (file for spelling in spellings for file in self._bundles_by_folder.get(spelling, ()))
-        return _only([file for file in bundles if names.intersection(tensor_names(file.read()))])
+        return [file for file in bundles if names.intersection(tensor_names(file.read()))]
 
 
 def unmatched_files(actual: Collection, used: Iterable[str]) -> list[PurePosixPath]:
@@ -169,7 +182,8 @@ def _stems(entry: Entry, case: Case) -> dict[str, list[str]]:
     """What the file of each computed tensor may be called."""
     block = case.graph.entry
     computed = [name for node in block.nodes if node.operands for name in node.outputs]
-    stems = {name: [name] for name in (*computed, *block.outputs)}
+    aliases = {name: tensor.aliases for name, tensor in block.tensors.items()}
+    stems = {name: [name, *aliases.get(name, ())] for name in (*computed, *block.outputs)}
     for name, file in entry.output_files().items():
         stems.get(name, []).append(PurePosixPath(file).stem)
     taken = {*block.tensors, *(stem for choices in stems.values() for stem in choices)}

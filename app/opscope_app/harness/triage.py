@@ -3,6 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 from opscope_app.harness.actuals import match_actuals
 from opscope_app.harness.backends.backend import Backend
 from opscope_app.harness.backends.job import read_outcome
-from opscope_app.harness.outputs import Outputs
+from opscope_app.harness.outputs import Found, Outputs
 from opscope_app.harness.saving import new_job_folder
 from opscope_app.harness.support import unmet_needs
 from opscope_app.harness.tensors import run_with_files
@@ -23,12 +24,17 @@ from opscope_app.harness.writing import Unwritable
 from opscope_converters import Entry
 from opscope_engine import Answer, Case, Report, Ruling, assess_answer
 from opscope_engine.ir.case import Outcome
+from opscope_engine.ir.data import Printed
+from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable, Unsupported, internal_failure
 from opscope_engine.ir.wording import listed
 from opscope_engine.judge.assessment import Diagnosis
+from opscope_engine.judge.given import take, tensor_at
+from opscope_engine.judge.layers import reference_of
 from opscope_engine.judge.outcomes import NO_OUTPUT, Cause
 from opscope_engine.judge.report import Verdict
 from opscope_engine.judge.sentence import verdict_sentence
+from opscope_engine.opdef.tolerance import EXACT
 
 # The statuses of cases that neither pass nor fail, each with the title of their group.
 NOT_JUDGED = {
@@ -194,7 +200,9 @@ class TriageJob(Triage):
         if found or self.supports is not None:
             report = run_with_files(entry, found.inputs if found else {})
             if found:
-                line = replace(line, used=tuple(file.path for file in (*found.results, *found.input_files)))
+                line = replace(
+                    line, used=tuple(file.path for file in (*found.results, *(file for _, file in found.input_files)))
+                )
             if skipped := line.as_skipped(report, self.supports):
                 return skipped
         if found is None:
@@ -205,8 +213,21 @@ class TriageJob(Triage):
         if found.tensors and report.outcome is Outcome.VALID and report.synthetic:
             answer = replace(answer, tensors={file.name: () for _, file in found.tensors})  # there, but never read
         elif found.tensors and report.outcome is Outcome.VALID:
-            answer = replace(answer, tensors=match_actuals(report, found.tensors, entry).tensors)
+            tensors = match_actuals(report, found.tensors, entry).tensors
+            answer = replace(answer, tensors=_other_inputs(report, found, entry) | tensors)
         return line.with_ruling(report, assess_answer(report, answer, **self.options))
+
+
+def _other_inputs(report: Report, found: Found, entry: Entry) -> dict[str, Array | Printed]:
+    """The inputs beside the outputs that are not the test's. They show that the backend ran something else."""
+    others: dict[str, Array | Printed] = {}
+    for name, file in found.input_files:
+        if name not in found.inputs:
+            with suppress(Unreadable):
+                given = match_actuals(report, [(name, file)], entry).tensors[name]
+                if not EXACT.compare(reference_of(report, name), take(given, tensor_at(report, name))).passed:
+                    others[name] = given
+    return others
 
 
 @dataclass(frozen=True)

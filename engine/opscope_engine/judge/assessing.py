@@ -69,7 +69,11 @@ def _by_address(report: Report, actual: Actual) -> dict[str, ArrayLike]:
     if not named:
         raise Unreadable("no tensor is given to compare")
     ordered = sorted(named, key=lambda name: tensor_at(report, name).value.index)
-    return {report.case.graph.entry.name_for(name): named[name] for name in ordered}
+    names = dict[str, str]()
+    for name in ordered:
+        if (other := names.setdefault(report.case.graph.entry.name_for(name), name)) != name:
+            raise Unreadable(f"values for one tensor are given twice, as {other} and as {name}")
+    return {address: named[name] for address, name in names.items()}
 
 
 def _judge(report: Report, given: Mapping[str, Array], progress: Progress = lambda done, total: None) -> Assessment:

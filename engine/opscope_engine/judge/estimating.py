@@ -18,8 +18,11 @@ from opscope_engine.opdef.tolerance import Tolerance
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.movement import Movement
 
+# Of more near ties than this, the runs would miss one.
+_MOST_TIES = 200
+
 # A simulation costs several runs, and a verdict, a diagnosis and a second backend all ask for the same one.
-_simulated: WeakKeyDictionary[Lowering, dict[str, Array]] = WeakKeyDictionary()
+_simulated: WeakKeyDictionary[Lowering, dict[str, HonestError]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -31,15 +34,30 @@ class Estimator:
     own_tolerance: Callable[[str], Tolerance]
 
     def tolerance(self, address: str) -> HonestError:
-        moved, outputs = _simulated.setdefault(self.lowering, {}), self.lowering.graph.entry.outputs
-        if address not in moved:
+        estimates, outputs = _simulated.setdefault(self.lowering, {}), self.lowering.graph.entry.outputs
+        if address not in estimates:
             # The outputs share their operators, so one simulation serves them all.
-            stretch = Stretch(self.lowering, outputs if address in outputs else [address])
-            runs = RUNS_FOR_CHOICES if any(map(self._is_choice, stretch.ends)) else RUNS
-            moved |= simulate(stretch, self.noises(stretch), runs)
-        operators = len(Stretch(self.lowering, [address]).operators)
-        kind = NearTies if self._is_choice(address) else HonestError
-        return kind(moved[address], self.lowering.tensors[address].value.dtype, operators)
+            estimates |= self._estimates(Stretch(self.lowering, outputs if address in outputs else [address]))
+        return estimates[address]
+
+    def _estimates(self, stretch: Stretch) -> dict[str, HonestError]:
+        noises, tied = self.noises(stretch), set(filter(self._is_choice, stretch.ends))
+        moved = simulate(stretch, noises, RUNS_FOR_CHOICES if tied else RUNS)
+        if _off_by_one not in noises.values():
+            rounded = {address for address in moved if _seldom_tips(moved[address]) and self._is_whole(address)}
+            if rounded and not tied:
+                moved = simulate(stretch, noises, RUNS_FOR_CHOICES)
+            tied |= rounded
+        estimates = dict[str, HonestError]()
+        for address in moved:
+            value, operators = self.lowering.tensors[address].value, Stretch(self.lowering, [address]).operators
+            kind = NearTies if address in tied else HonestError
+            estimates[address] = kind(value.tape.evaluate(value), moved[address], value.dtype, len(operators))
+        return estimates
+
+    def _is_whole(self, address: str) -> bool:
+        value = self.lowering.tensors[address].value
+        return not (value.tape.evaluate(value) % 1).any()
 
     def _is_choice(self, address: str) -> bool:
         """Whether comparisons decide a tensor's values, as they do an argmax's. No such value is nearly right."""
@@ -75,6 +93,13 @@ class Estimator:
             return False
         zeros = np.broadcast_to(np.int8(0), value.shape)
         return bool(np.any(self.own_tolerance(address).compare_to(zeros, zeros).allowed >= 0.5))
+
+
+def _seldom_tips(moved: Array) -> bool:
+    """Whether a few values jump by whole steps and the rest stay, as where nearly right floats are rounded."""
+    jumps = moved[moved > 0]
+    is_few = 0 < jumps.size <= min(_MOST_TIES, moved.size // 4)
+    return is_few and bool(((jumps >= 0.99 / np.sqrt(RUNS_FOR_CHOICES)) & (jumps <= 1)).all())
 
 
 def _off_by_one(operands: Sequence[Array], result: Array) -> Array:

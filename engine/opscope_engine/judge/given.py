@@ -10,7 +10,7 @@ from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir.block_scaling import without_scale_names
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.data import as_numbers
-from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.dtypes import Array, DType
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.ir.rounding import round_float
 from opscope_engine.ir.wording import bracketed, counted, listed
@@ -66,11 +66,17 @@ def take(given: ArrayLike, bound_value: BoundValue) -> Array:
         values = values.reshape(shape)
     if dtype.is_float and (values.dtype.kind != "f" or values.itemsize > 4):
         return round_float(values, dtype).astype(dtype.storage)
+    if dtype.bits == 64 and values.dtype.kind == "f" and dtype.is_integer and _are_whole(values, dtype):
+        return values.astype(dtype.storage)  # beyond 2^53, NumPy would round the right values to compare them
     is_unsigned = _is_set(bound_value, Meaning.UNSIGNED_RESULT)
     if is_unsigned and dtype.is_signed and values.dtype.kind in "iu":
         wide = values.astype(np.int64)  # the tensor holds the same bits under a signed type
         return np.where((dtype.max < wide) & (wide < 1 << dtype.bits), wide - (1 << dtype.bits), wide)
     return values
+
+
+def _are_whole(values: Array, dtype: DType) -> bool:
+    return bool(((values >= float(dtype.min)) & (values < float(dtype.max)) & (np.floor(values) == values)).all())
 
 
 def _is_flattened(actual: Array, bound_value: BoundValue) -> bool:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.dtypes import Array, DType, Mask
 from opscope_engine.ir.rounding import round_float
 from opscope_engine.ir.wording import counted
 from opscope_engine.judge.stretch import Stretch
@@ -23,8 +23,8 @@ GAIN = 4
 # One element may be this many times as far off as the elements are allowed to be on average. In a deep network the
 # errors have long tails.
 _PEAK = 3
-# An element that moves this many times less than the typical one is of another scale, as beside a mask of -1e9.
-_OTHER_SCALE = 32
+# A few runs can miss this much of the spread of a value that is free to move, and this much of a clamped one's.
+_MISSED, _MISSED_IF_CLAMPED = 8, 32
 
 # From a step's operands and result to the standard deviation of the error in each element.
 Noise = Callable[[Sequence[Array], Array], Array]
@@ -32,8 +32,9 @@ Noise = Callable[[Sequence[Array], Array], Array]
 
 @dataclass(frozen=True, eq=False)
 class HonestError(Tolerance):
-    """A tolerance from the root mean square of how far each element `moved` in the noisy runs."""
+    """A tolerance from the root mean square of how far each element `moved` from the `right` value in noisy runs."""
 
+    right: Array
     moved: Array
     dtype: DType
     operators: int
@@ -53,12 +54,21 @@ class HonestError(Tolerance):
 
     @cached_property
     def _may_move(self) -> Array:
-        """A few runs miss some elements that can move, so each gets the typical distance, unless of another scale."""
+        """A few runs misjudge some elements, so each gets the typical distance, unless it is of a smaller scale."""
         if not self._typical:
             return self.moved
         small = np.quantile(self.moved[np.isfinite(self.moved) & (self.moved > 0)], 0.1)
-        least = np.minimum(self._typical, _OTHER_SCALE * np.maximum(self.moved, small))
-        return np.asarray(np.maximum(self.moved, least))
+        most = _MISSED_IF_CLAMPED * np.maximum(self.moved, small)
+        if self.dtype.is_float:
+            spacing = np.nan_to_num(np.abs(self.right), nan=0, posinf=0) * 2.0**-self.dtype.fraction_bits
+            most = np.where(self._is_clamped, most, _MISSED * np.maximum(self.moved, spacing))
+        return np.asarray(np.maximum(self.moved, np.minimum(self._typical, most)))
+
+    @property
+    def _is_clamped(self) -> Mask:
+        """A clamp shows as a zero, or as a value that several elements keep in every run."""
+        still, counts = np.unique(self.right[self.moved == 0], return_counts=True)
+        return np.isin(self.right, [0, *still[counts > 1]])
 
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
         moved = self._may_move.reshape(reference.shape) if self.moved.size == reference.size else self._typical
@@ -86,7 +96,7 @@ class HonestError(Tolerance):
 
 
 class NearTies(HonestError):
-    """A tolerance for indices and truth values. Only those that changed in a noisy run may differ."""
+    """A tolerance for indices, truth values and rounded floats. Only those that changed in a noisy run may differ."""
 
     @property
     def rule(self) -> str:  # type: ignore[override]

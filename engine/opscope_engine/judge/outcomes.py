@@ -123,6 +123,9 @@ def rule_on_tensors(assessment: Assessment) -> Ruling:
         best = assessment.diagnoses[0]
         cause = Cause(best.kind, best.cause[:1].upper() + best.cause[1:])
         return Ruling(Verdict.FAIL, best.message.removesuffix("."), cause, assessment=assessment)
+    if all(layer.tensor != assessment.first_wrong for layer in assessment.layers):
+        cause = Cause(UNEXPLAINED, f"The given {assessment.first_wrong} is not the test's own")
+        return Ruling(Verdict.FAIL, summary, cause, assessment=assessment)
     cause = Cause(UNEXPLAINED, f"No known cause, in {assessment.first_divergence or assessment.first_wrong}")
     return Ruling(Verdict.FAIL, summary, cause, assessment=assessment)
 

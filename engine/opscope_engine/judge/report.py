@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+import numpy as np
+
 from opscope_engine.execute.lowering import Lowering
 from opscope_engine.execute.runtimes.execution import Execution
 from opscope_engine.ir.case import Case, Outcome
@@ -14,6 +16,8 @@ from opscope_engine.ir.findings import Finding
 from opscope_engine.judge.user_tolerance import UserRule
 from opscope_engine.opdef.tolerance import Comparison
 from opscope_engine.tape import Invocation, NotKnown
+
+_MOST_COPIED = 1 << 22
 
 
 class Verdict(StrEnum):
@@ -63,13 +67,18 @@ class Report:
     has_drawn_inputs: bool = False  # some were synthetic, and count as known since a backend was given them
 
     def values(self, address: str) -> Array | None:
-        """A tensor's values. In a graph that did not run, those that come before the fault still have them."""
+        """A tensor's values. In a graph that did not run, those that come before the fault still have them.
+
+        They are a copy or, if many, read-only, so that no caller changes what backends are judged against.
+        """
         if self.lowering and address in self.lowering.tensors:
             value = self.lowering.tensors[address].value
             with suppress(NotKnown, Unsupported):
                 ran = self.execution and value.is_known
                 held = self.execution.value(value.index) if self.execution and ran else value.tape.evaluate(value)
-                return held.astype(value.dtype.storage, copy=False)
+                if held.size <= _MOST_COPIED:
+                    return held.astype(value.dtype.storage)
+                return np.broadcast_to(held.astype(value.dtype.storage, copy=False), held.shape)
         return None
 
     @property

@@ -1,6 +1,6 @@
 """From a Case to a Report."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,13 +22,19 @@ from opscope_engine.judge.report import Report
 
 
 def run(
-    case: Case, *, engine: str = "both", seed: int = 0, inputs: Mapping[str, Array] | None = None, quirks: bool = True
+    case: Case,
+    *,
+    engine: str = "both",
+    seed: int = 0,
+    inputs: Mapping[str, Array] | Sequence[Array] | None = None,
+    quirks: bool = True,
 ) -> Report:
-    """Checks a case, runs it if it is valid, and judges the result. `inputs` supplies or replaces input tensors.
+    """Checks a case, runs it if it is valid, and judges the result.
 
-    Without `quirks` it computes by the specification, also where the suite's own reference does not.
+    `inputs` supplies or replaces input tensors, by name or in the graph's order. Without `quirks` it computes by the
+    specification, also where the suite's own reference does not.
     """
-    chosen, inputs = Engine(engine), {case.graph.entry.name_for(name): data for name, data in (inputs or {}).items()}
+    chosen, inputs = Engine(engine), _by_name(case, inputs or {})
     report = Report(case, Outcome.VALID, notes=case.notes, inputs={**case.inputs, **inputs}, follows_quirks=quirks)
     try:
         if strangers := [name for name in inputs if name not in case.graph.entry.inputs]:
@@ -49,6 +55,14 @@ def run(
     except Exception as error:  # one case must not end a suite, or the app
         message = f"opscope itself failed on this case ({internal_failure(error)})"
         return replace(report, outcome=Outcome.UNSUPPORTED, message=message)
+
+
+def _by_name(case: Case, inputs: Mapping[str, Array] | Sequence[Array]) -> dict[str, Array]:
+    entry = case.graph.entry
+    if isinstance(inputs, Mapping):
+        return {entry.name_for(name): data for name, data in inputs.items()}
+    surplus = (f"input-{position}" for position in range(len(entry.inputs), len(inputs)))
+    return dict(zip((*entry.inputs, *surplus), inputs, strict=False))
 
 
 def _check(report: Report, seed: int) -> Report:

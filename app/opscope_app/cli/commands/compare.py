@@ -14,13 +14,15 @@ from opscope_app.cli.deadline import Deadline
 from opscope_app.cli.options import actual_files, one_report
 from opscope_app.cli.terminal import emit, progress_bar, say, stop
 from opscope_app.harness.actuals import Matching, match_actuals
+from opscope_app.harness.backends.job import read_outcome
 from opscope_app.harness.backends.specs import open_backend
 from opscope_app.harness.scheduling import DEFAULT_TIMEOUT
 from opscope_app.harness.triage import TriageLine, exit_status
-from opscope_engine import Assessment
+from opscope_engine import Assessment, assess_answer
 from opscope_engine.explain.assess import explain
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.assessing import judge_backend
+from opscope_engine.judge.outcomes import BackendOutcome
 from opscope_engine.judge.user_tolerance import UserRule
 
 _MOST_LISTED = 8
@@ -77,18 +79,21 @@ def compare(
             entry, report = one_report(file, case, inputs, seed, json=json)
             line = TriageLine(entry.file, entry.name, needs_all_outputs=True)
             if skipped := line.as_skipped(report, supports):
-                _finish_live(skipped, f"{skipped.summary}.", json)
+                _finish_with_ruling(skipped, f"{skipped.summary}.", json)
             ruling = live.judge(report, origin=entry.file, complete=True, atol=atol, rtol=rtol, ulp=ulp)
             if not (ruling.passed or no_probes):
                 from opscope_app.harness.probing import with_probes  # which brings the whole diagnosis with it
 
                 ruling = with_probes(ruling, live)
-        _finish_live(line.with_ruling(report, ruling), str(ruling), json)
+        _finish_with_ruling(line.with_ruling(report, ruling), str(ruling), json)
     files, deadline = actual_files(actual), Deadline(timeout or DEFAULT_TIMEOUT)
     try:
         with progress_bar(True) as progress:
             entry, report = deadline.call(partial(one_report, file, case, inputs, json=json))
             matching = deadline.call(partial(match_actuals, report, files, entry, by_position=by_position))
+            if matching.outcome and (answer := read_outcome(matching.outcome)).outcome != BackendOutcome.VALID:
+                ruling = assess_answer(report, answer)
+                _finish_with_ruling(TriageLine(entry.file, entry.name).with_ruling(report, ruling), str(ruling), json)
             if not matching.tensors:
                 stop("\n".join(_leftovers(matching)) or f"{listed(actual)} holds no tensor file")
             rule = UserRule(atol, rtol, ulp)
@@ -111,7 +116,7 @@ def compare(
     sys.exit(0 if assessment.passed else 1)
 
 
-def _finish_live(line: TriageLine, text: str, json: bool) -> NoReturn:
+def _finish_with_ruling(line: TriageLine, text: str, json: bool) -> NoReturn:
     if json:
         emit(line.record())
     else:

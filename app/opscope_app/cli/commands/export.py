@@ -1,5 +1,6 @@
 """opscope export"""
 
+import os
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -48,8 +49,10 @@ def export(
     actuals = actual_files(actual)
     entry, report = one_report(file, case, inputs, seed)
     given = [file, *(each.path for each in input_files(inputs).values()), *(each.path for _, each in actuals)]
+    dumps = [path for _, each in actuals if os.path.isdir(each.path) for path in Path(each.path).rglob("*")]  # noqa: PTH112
+    dumps = [path for path in dumps if path.suffix not in (".html", ".onnx")]  # an earlier export may be replaced
     for target in targets.values():
-        refuse_overwrite(target, [*given, *files_of_test(Path(entry.file))])
+        refuse_overwrite(target, [*given, *dumps, *files_of_test(Path(entry.file))])
     if test:
         _export_test(report, test, entry.file, given, has_other_inputs=bool(inputs))
     # onnx is slow to import, and no other command needs it this early.

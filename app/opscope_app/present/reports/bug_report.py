@@ -22,9 +22,9 @@ def bug_report(shrunk: Shrunk, test_file: str) -> str:
     assert lowering
     known = [op for op in graph.operators if op in lowering.dialect.operators]
     subject = listed(f"`{op}`" for op in known[:3]) or "A graph"
-    commands = [shlex.join(["opscope", "compare", test_file, "--backend", shrunk.backend])]
+    commands = [shlex.join(["opscope", "compare", f"DIR/{test_file}", "--backend", shrunk.backend])]
     if shrunk.ruling.answer.tensors:
-        commands.append(shlex.join(["opscope", "compare", test_file, "--actual", ACTUAL_FOLDER]))
+        commands.append(shlex.join(["opscope", "compare", f"DIR/{test_file}", "--actual", f"DIR/{ACTUAL_FOLDER}"]))
     origin = [f"case     {shrunk.report.case.name}", f"backend  {shrunk.backend}", f"version  {graph.version}"]
     sections = [
         f"# {subject} fails ({lowering.dialect.title})",
@@ -37,7 +37,7 @@ def bug_report(shrunk: Shrunk, test_file: str) -> str:
     sections += ["## The test", _block(_graph_lines(shrunk.report))]
     if shrunk.ruling.answer.tensors:
         sections += ["## The results", "The right values are opscope's.", _block(_result_lines(shrunk))]
-    return "\n\n".join([*sections, "## To reproduce it", _block(commands)])
+    return "\n\n".join([*sections, "## To reproduce it", "DIR is the folder of this report.", _block(commands)])
 
 
 def outline(shrunk: Shrunk) -> Iterator[str]:

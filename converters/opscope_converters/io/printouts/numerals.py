@@ -82,6 +82,7 @@ def printing_uncertainty(words: Sequence[str], values: Array, dtype: DType) -> A
 def _is_format(lengths: Sequence[int], is_padded: bool) -> bool:
     """Whether the longest of these numbers are too many to be so by chance."""
     longest = max(lengths, default=0)
-    if longest < 2 or 2 * lengths.count(longest) < len(lengths):
+    count = lengths.count(longest)
+    if 2 * count < len(lengths):
         return False
-    return is_padded or longest >= 4 or (lengths.count(longest) >= 3 and len(set(lengths)) == 1)
+    return count >= 8 or (longest >= 2 and (is_padded or longest >= 4 or count == len(lengths) >= 3))

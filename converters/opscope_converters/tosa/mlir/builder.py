@@ -9,7 +9,12 @@ from opscope_converters.io.text import Text
 from opscope_converters.tosa.mlir import idioms
 from opscope_converters.tosa.mlir.elements import dense_scales, dense_values
 from opscope_converters.tosa.mlir.missing_lists import fitting_constants
-from opscope_converters.tosa.mlir.nodes import lacking_attributes, operator_attributes, operator_name
+from opscope_converters.tosa.mlir.nodes import (
+    lacking_attributes,
+    misspelt_attributes,
+    operator_attributes,
+    operator_name,
+)
 from opscope_converters.tosa.mlir.outline import Section
 from opscope_converters.tosa.mlir.scope import Scope, declaration
 from opscope_converters.tosa.mlir.spelling import tensor_name
@@ -77,6 +82,8 @@ class Builder:
         return returned
 
     def _add(self, scope: Scope, operation: Operation) -> None:
+        for name in (result.name for result in operation.results if result.name in scope.values):
+            self.notes.append(f"MLIR refuses line {self._line(operation.start)}: it defines {name} a second time.")
         if dense := _constant_value(operation):
             self._constant(scope, operation, dense)
         elif operation.name.startswith("tosa.variable"):
@@ -133,6 +140,8 @@ class Builder:
         subgraphs, line = tuple(block.name for block in called), self._line(operation.start)
         if lacking := lacking_attributes(operation):
             self.notes.append(f"MLIR refuses the {op} on line {line}: it lacks {listed(lacking)}, taken as 0 here.")
+        for name, meant in misspelt_attributes(operation).items():
+            self.notes.append(f"The attribute {name} on line {line} is passed over; {op} has {meant}.")
         scope.nodes.append(Node(op, tuple(inputs), tuple(outputs), attributes, {}, subgraphs, source, line))
 
     def _called_block(self, parent: Scope, operation: Operation, field: str, region: Region) -> Scope:

@@ -1,6 +1,7 @@
 """A TOSA operation's name and attributes, as opscope's operators spell them."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
@@ -54,6 +55,14 @@ def operator_attributes(operation: Operation) -> dict[str, Any]:
 def lacking_attributes(operation: Operation) -> list[str]:
     kinds = _attribute_kinds(operator_name(operation)) if operation.is_tosa else {}
     return [name for name in _REQUIRED_BY_MLIR if name in kinds and name not in operation.attributes]
+
+
+def misspelt_attributes(operation: Operation) -> dict[str, str]:
+    """Those that mean nothing to the operator, each with one that it nearly is and that is not given."""
+    kinds = _attribute_kinds(operator_name(operation)) if operation.is_tosa else {}
+    absent = [name for name in kinds if FORMER_NAMES.get(name, name) not in operation.attributes]
+    strangers = [name for name in operation.attributes if name not in kinds and name not in _FORMER_ATTRIBUTES]
+    return {name: meant for name in strangers for meant in get_close_matches(name, absent, 1, 0.8)}
 
 
 @cache
