@@ -20,6 +20,8 @@ class Meaning(Enum):
 
     PADDING = auto()  # how many cells are added at the sides
     ZERO_POINT = auto()
+    AXIS = auto()  # the number of one axis
+    AXES = auto()  # a list of them
     KEEPS_AXES = auto()  # whether reduced axes stay, with size 1
     UNSIGNED_RESULT = auto()  # whether the result's bits are unsigned, though its type is signed
 

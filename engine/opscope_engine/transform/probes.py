@@ -66,7 +66,9 @@ class Probe:
         ]
 
     def _predictions(self, candidate: Match) -> list[Array]:
-        found = []
+        found: list[Array] = []
+        if candidate.region and candidate.region.goes_by_values:  # which are others here
+            return found
         for hypothesis in self._restated(candidate.hypothesis):
             with suppress(Exhausted, *DOES_NOT_APPLY):
                 predicted = self.trials.predict(hypothesis, self.address, [self.address])[self.address]

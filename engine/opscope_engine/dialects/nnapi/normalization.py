@@ -12,7 +12,7 @@ from opscope_engine.ir import limits
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.window import WindowAxis
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.opdef.signature import Meaning, Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.pooling import sum_pool
@@ -24,7 +24,7 @@ _SMALLEST_NORM = 1e-6
 
 class AlongAxis(NnapiOperator):
     input = Operand(rank=FROM_1_TO_4)
-    axis = Scalar(int, "INT32", default=-1)
+    axis = Scalar(int, "INT32", default=-1, means=Meaning.AXIS)
     output = Result()
 
     def shape_findings(self) -> Iterator[Finding]:

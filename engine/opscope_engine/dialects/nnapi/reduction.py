@@ -10,7 +10,7 @@ from opscope_engine.dialects.nnapi.quantization import real, same_quantization, 
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import INT32
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
+from opscope_engine.opdef.signature import Meaning, Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.reduction import arg_extreme, mean, reduce
@@ -23,7 +23,7 @@ def _at_least_1d(x: Value) -> Value:
 
 class OverAxes(NnapiOperator):
     input = Operand(rank=FROM_1_TO_4)
-    dimensions = Operand(type=I32, rank=1)
+    dimensions = Operand(type=I32, rank=1, means=Meaning.AXES)
     output = Result()
 
     def shape_findings(self) -> Iterator[Finding]:
@@ -100,7 +100,7 @@ class ArgExtreme(NnapiOperator):
     combine: ClassVar[Combine]
 
     input = Operand()
-    axis = Scalar(int, "INT32")
+    axis = Scalar(int, "INT32", means=Meaning.AXIS)
     output = Result(type=I32)
     types = TypeTable("T", f"{FLOATS}|{QUANT8}|{I32}")
 

@@ -24,7 +24,7 @@ from opscope_engine.ir.wording import bracketed, counted, crossed
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.values import within
-from opscope_engine.opdef.signature import Operand, OptionalOperand, Result, Scalar, TypeTable
+from opscope_engine.opdef.signature import Meaning, Operand, OptionalOperand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.layout import reverse, tile
 
@@ -83,7 +83,7 @@ class Reshape(Moving):
 @nnapi.operator("EXPAND_DIMS", "Inserts an axis of size 1.")
 class ExpandDims(Moving):
     input = Operand()
-    axis = Scalar(int, "INT32")
+    axis = Scalar(int, "INT32", means=Meaning.AXIS)
     types = WITH_INTEGERS
 
     def shape_findings(self) -> Iterator[Finding]:
@@ -96,7 +96,7 @@ class ExpandDims(Moving):
 
 @nnapi.operator("SQUEEZE", "Removes the given axes of size 1, or all of them.")
 class Squeeze(Moving):
-    dimensions = OptionalOperand(type=I32, rank=1)
+    dimensions = OptionalOperand(type=I32, rank=1, means=Meaning.AXES)
     forms = ("input dimensions",)
 
     @property
@@ -146,7 +146,7 @@ class Transpose(Moving):
 @nnapi.operator("REVERSE", "Reverses the order of the elements along one axis.")
 class Reverse(Moving):
     input = Operand(rank=(1, 8))
-    axis = Operand("1", I32)
+    axis = Operand("1", I32, means=Meaning.AXIS)
     types = WITH_INTEGERS
 
     def shape_findings(self) -> Iterator[Finding]:
@@ -159,7 +159,7 @@ class Reverse(Moving):
 @nnapi.operator("CHANNEL_SHUFFLE", "Cuts an axis into groups and deals their elements out in turn.")
 class ChannelShuffle(Moving):
     groups = Scalar(int, "INT32")
-    axis = Scalar(int, "INT32")
+    axis = Scalar(int, "INT32", means=Meaning.AXIS)
 
     def shape_findings(self) -> Iterator[Finding]:
         yield from within("groups", self.groups, 1, rule="GroupsSmallerOne")

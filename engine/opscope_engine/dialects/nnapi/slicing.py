@@ -15,7 +15,7 @@ from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
-from opscope_engine.opdef.signature import Operand, Operands, Result, Results, Scalar, TypeTable
+from opscope_engine.opdef.signature import Meaning, Operand, Operands, Result, Results, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.layout import split, stack
@@ -115,7 +115,7 @@ def _has_bit(mask: int, axis: int) -> bool:
 @nnapi.operator("GATHER", "Picks the slices along an axis that a tensor of indices names.")
 class Gather(Moving):
     input = Operand()
-    axis = Scalar(int, "INT32")
+    axis = Scalar(int, "INT32", means=Meaning.AXIS)
     indices = Operand(type=I32)
     types = WITH_INTEGERS
 
@@ -133,7 +133,7 @@ class Gather(Moving):
 @nnapi.operator("SPLIT", "Cuts a tensor along an axis into parts of equal size.")
 class Split(NnapiOperator):
     input = Operand()
-    axis = Scalar(int, "INT32")
+    axis = Scalar(int, "INT32", means=Meaning.AXIS)
     count = Scalar(int, "INT32")
     parts = Results()
     types = WITH_INTEGERS
@@ -161,7 +161,7 @@ class Split(NnapiOperator):
 @nnapi.operator("CONCATENATION", "Joins tensors end to end along an axis.")
 class Concatenation(NnapiOperator):
     parts = Operands(rank=FROM_1_TO_4)
-    axis = Scalar(int, "INT32")
+    axis = Scalar(int, "INT32", means=Meaning.AXIS)
     output = Result()
     types = TypeTable("T", f"{FLOATS}|{QUANT8}")
 
@@ -175,7 +175,7 @@ class Concatenation(NnapiOperator):
 
 @nnapi.operator("PACK", "Stacks tensors of one shape along a new axis.")
 class Pack(NnapiOperator):
-    axis = Scalar(int, "INT32")
+    axis = Scalar(int, "INT32", means=Meaning.AXIS)
     parts = Operands()
     output = Result()
     types = WITH_INTEGERS

@@ -269,7 +269,7 @@ class Transpose(Rearranges):
 
 @tosa.operator("REVERSE", "Mirrors a tensor along one axis.")
 class Reverse(Rearranges):
-    axis = Attribute(int, 0)
+    axis = Attribute(int, 0, means=Meaning.AXIS)
     types = TypeTable("T", *MOVABLE, Row("SHAPE", since="0.80", until="0.80"))
 
     def findings(self) -> Iterator[Finding]:

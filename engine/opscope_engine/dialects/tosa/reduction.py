@@ -19,7 +19,7 @@ from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rerun import operand_values, precise_results
 from opscope_engine.opdef.rules.shapes import has_shape
-from opscope_engine.opdef.signature import Attribute, Operand, Result, Row, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result, Row, TypeTable
 from opscope_engine.opdef.tolerance import Tolerance
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
@@ -32,7 +32,7 @@ _HALF_FLOATS = Row("FP16|BF16", since="0.60")
 class AlongAxis(TosaOperator):
     input = Operand(rank=(1, 6))
     output = Result(rank=ANY_RANK)
-    axis = Attribute(int, 0)
+    axis = Attribute(int, 0, means=Meaning.AXIS)
 
     @property
     def has_axis(self) -> bool:

@@ -20,7 +20,7 @@ from opscope_engine.ir.wording import bracketed, counted
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import differing, has_shape, same_rank
-from opscope_engine.opdef.signature import Attribute, Operand, Operands, Result, Row, Scales, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Operands, Result, Row, Scales, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 
@@ -95,7 +95,7 @@ class Concat(MovesValues):
     output = Result(rank=HAS_AXES)
     input1_scale = Scales("input1", is_variadic=True, since="1.1")
     output_scale = Scales("output", since="1.1")
-    axis = Attribute(int, 0)
+    axis = Attribute(int, 0, means=Meaning.AXIS)
     types = TypeTable("T", *MOVABLE, Row("SHAPE", since="0.80", until="0.80"))
     int16_is_extension = True
 
@@ -145,7 +145,7 @@ class Dim(TosaOperator):
     input1 = Operand(rank=HAS_AXES)
     output = Result(type="SHAPE")
     input1_scale = Scales("input1", since="1.1")
-    axis = Attribute(int, 0)
+    axis = Attribute(int, 0, means=Meaning.AXIS)
     types = TypeTable("T", *MOVABLE, Row(f"{MX_VALUES}|{SCALE_TYPE}", since="1.1"))
 
     def ranks(self, port: Port) -> tuple[int, int] | None:

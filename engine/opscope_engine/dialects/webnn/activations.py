@@ -22,7 +22,7 @@ from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.ir.dtypes import DType
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas import activations as f
@@ -198,7 +198,7 @@ class Clamp(Unary):
 class Softmax(WebnnOperator):
     input = Operand()
     output = Result()
-    axis = Attribute(Int, None)
+    axis = Attribute(Int, None, means=Meaning.AXIS)
 
     @property
     def chosen_axis(self) -> int:

@@ -17,7 +17,7 @@ from opscope_engine.ir.wording import listed
 from opscope_engine.opdef.dialect import Dialect
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.rules.declared import called
-from opscope_engine.opdef.signature import Attribute, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, TypeTable
 from opscope_engine.tape import Value
 from opscope_engine.tape.primitives import round_float
 
@@ -58,7 +58,7 @@ class Axes(Attribute[Any]):
     """The option `axes`, under another name in the class since `Operator.axes` is taken."""
 
     def __init__(self, default: tuple[int, ...] | None = None, **marks: Any) -> None:
-        super().__init__(Ints, default, **marks)
+        super().__init__(Ints, default, means=Meaning.AXES, **marks)
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = "axes"

@@ -12,7 +12,7 @@ from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import same_rank
-from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.borders import positions
@@ -32,7 +32,7 @@ class Indexing(WebnnOperator):
 
 
 class AlongAxis(Indexing):
-    axis = Attribute(Int, 0)
+    axis = Attribute(Int, 0, means=Meaning.AXIS)
 
     def validation(self) -> Iterator[Finding]:
         yield from axes_of(self.input, "axis", self.axis)

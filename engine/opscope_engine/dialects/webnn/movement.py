@@ -192,7 +192,7 @@ class Pad(Rearranging):
 class Concat(Moving):
     inputs = Operands()
     output = Result()
-    axis = Attribute(Int)
+    axis = Attribute(Int, means=Meaning.AXIS)
 
     def validation(self) -> Iterator[Finding]:
         if not 1 <= len(self.inputs) <= MOST_TENSORS:
@@ -215,7 +215,7 @@ class Split(Moving):
     input = Operand()
     parts = Results()
     splits = Attribute(_Splits)
-    axis = Attribute(Int, 0)
+    axis = Attribute(Int, 0, means=Meaning.AXIS)
 
     @property
     def sizes(self) -> Sequence[int]:

@@ -14,7 +14,7 @@ from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.operator import Range
 from opscope_engine.opdef.ports import Argument, Port
-from opscope_engine.opdef.signature import Attribute, Operand, OptionalOperand, Result
+from opscope_engine.opdef.signature import Attribute, Meaning, Operand, OptionalOperand, Result
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.reduction import standardized
@@ -59,7 +59,7 @@ class Normalization(WebnnOperator):
 class BatchNormalization(Normalization, Fusing):
     mean = Operand()
     variance = Operand()
-    axis = Attribute(Int, 1)
+    axis = Attribute(Int, 1, means=Meaning.AXIS)
     forms = ("input mean variance",)
     ulps = (6, 6)
 

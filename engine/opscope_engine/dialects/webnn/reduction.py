@@ -108,7 +108,7 @@ class ArgExtreme(Reducing):
     """The early signature has `axes` for `axis`, counts through them in row-major order, and gives int64."""
 
     output = Result(type="I")
-    axis = Attribute(Int, None)
+    axis = Attribute(Int, None, means=Meaning.AXIS)
     outputDataType = Attribute(str, "", choices="int32 int64", type="I")
     selectLastIndex = Attribute(bool, False)
     types = TypeTable("T I", f"{ANY} int32|int64")
@@ -151,7 +151,7 @@ class ArgMin(ArgExtreme):
 class CumulativeSum(WebnnOperator):
     input = Operand()
     output = Result()
-    axis = Attribute(Int)
+    axis = Attribute(Int, means=Meaning.AXIS)
     exclusive = Attribute(bool, False)
     reversed = Attribute(bool, False)
     types = TypeTable("T", SUMMABLE)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opscope_engine.explain.diagnosis.regions import Region, bits_to_choose, regions_around
+from opscope_engine.explain.diagnosis.sizes import Sizes, sizes_of
 from opscope_engine.ir.dtypes import Array, DType, Mask, Shape
 from opscope_engine.judge.judging import Judge
 from opscope_engine.judge.report import Report
@@ -46,6 +47,7 @@ class Evidence:
     dtype: DType
     axes: tuple[str, ...]
     operands: Mapping[str, Array]  # the first few of its producer, by their slots
+    sizes: Sizes
 
     @property
     def actual(self) -> Array:
@@ -66,12 +68,28 @@ class Evidence:
 
     @cached_property
     def regions(self) -> list[Region]:
-        return [] if self.is_misshapen else regions_around(self.wrong, self.axes)
+        return [] if self.is_misshapen else regions_around(self.wrong, self.axes, self.sizes)
 
     def admits(self, shape: Shape) -> bool:
         """A backend may write a result of another shape into a buffer of the declared one."""
         is_buffer = not self.is_misshapen or self.actual.ndim == 1
         return shape == self.actual.shape or (is_buffer and prod(shape) == self.actual.size)
+
+    def are_equal(self, a: Array, b: Array, steps: int = 0) -> Mask:
+        """Floats may differ by a backend's own rounding, and integers by some `steps` if the tolerance lets them."""
+        if not self.dtype.is_float:
+            return np.asarray(np.abs(np.subtract(a, b, dtype=np.float64)) <= min(steps, self._most_allowed))
+        share = max(1e-5, 2.0 ** (1 - self.dtype.fraction_bits))
+        return np.asarray((np.abs(a - b) < share * np.abs(b)) | (a == b) | (np.isnan(a) & np.isnan(b)))
+
+    @cached_property
+    def _most_allowed(self) -> float:
+        return float(self.comparison.allowed.max(initial=0))
+
+    def reproduces_some(self, predicted: Array) -> bool:
+        places, wrong_count, _ = self._sample
+        wrong = places[:wrong_count]
+        return bool(self.are_equal(predicted.flat[wrong], self.actual.flat[wrong], 1).mean() > 0.15)
 
     def glance(self, predicted: Array) -> tuple[float, float]:
         """The mean gain in bits, on a sample of the wrong values and on one of the right values."""
@@ -223,12 +241,14 @@ def gather_evidence(report: Report, comparisons: Mapping[str, Comparison]) -> di
     for address, comparison in comparisons.items():
         (tensor, value, _, scope, producer), right = judge.lowering.tensors[address], report.values(address)
         assert right is not None
-        axes, operands = tuple[str, ...](), {}
+        axes, operands, sizes = tuple[str, ...](), {}, {}
         if producer:
             axes = next((producer.axes(port) for port in producer.outputs if port.name == tensor.name), ())
             given = {x.slot: report.values(scope + x.name) for x in producer.arguments[:3] if x.size > 1}
             operands = {slot: data for slot, data in given.items() if data is not None}
-        found[address] = Evidence(comparison, cache(partial(tolerance, address)), right, value.dtype, axes, operands)
+            sizes = sizes_of(producer, right.shape, axes)
+        rule = cache(partial(tolerance, address))
+        found[address] = Evidence(comparison, rule, right, value.dtype, axes, operands, sizes)
     return found
 
 

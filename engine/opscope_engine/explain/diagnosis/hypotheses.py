@@ -9,9 +9,13 @@ from opscope_engine.explain.diagnosis.mutations import (
     addressing,
     arithmetic,
     graph,
+    identities,
     movement,
+    neighbours,
     precision,
     reductions,
+    scans,
+    terms,
     windows,
 )
 from opscope_engine.explain.diagnosis.suspect import Suspect
@@ -26,7 +30,8 @@ _MOST_OPERATORS_FOR_STAND_INS = 12
 def mistakes_at(operator: Operator, trials: Trials) -> list[Mistake]:
     suspect = Suspect(trials.recording(operator))
     found = [*known_mistakes(suspect), *graph.mistakes(suspect, operator, trials)]
-    for mutations in (precision, arithmetic, reductions, windows, addressing, movement):
+    found += neighbours.mistakes(suspect, operator, trials)
+    for mutations in (precision, identities, arithmetic, terms, reductions, scans, windows, addressing, movement):
         found += mutations.mistakes(suspect)
     if len(trials.operators) <= _MOST_OPERATORS_FOR_STAND_INS:
         found += graph.stand_ins(suspect)

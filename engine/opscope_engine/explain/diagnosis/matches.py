@@ -20,6 +20,8 @@ BITS_NEEDED = 6.0
 # A runner-up whose prior is higher than the best's by more than this is far-fetched.
 RUNNER_UP_BITS = 1.75
 _MOST_REPORTED = 4
+# What it adds to a prior that a hypothesis holds, or says something, only in a part of the tensor.
+_IN_PART = 1.0
 # A hypothesis that leaves a few values unexplained is reported only on far more evidence.
 _SHARE_NEEDED, _BITS_NEEDED_IN_PART = 0.9, 100.0
 
@@ -40,7 +42,13 @@ class Match:
     @property
     def prior(self) -> float:
         fitted = sum(mistake.fitted for mistake in self.hypothesis) + (self.region.bits if self.region else 0)
-        return prior_of(self.hypothesis) + min(fitted / 2, PLAUSIBLE)
+        is_partial = self.region is not None or self.among is not None
+        return (
+            prior_of(self.hypothesis)
+            + min(fitted / 2, PLAUSIBLE)
+            + _IN_PART * is_partial
+            + (fitted >= BITS_FOR_ANY_NUMBER)
+        )
 
     @property
     def bits(self) -> float:
@@ -121,7 +129,9 @@ def _message(match: Match, graph: Graph, evidence: Mapping[str, Evidence]) -> st
     if match.fit.noise:
         subject += f", but for rounding errors of up to {match.fit.noise:.2g},"
     clauses = ", and".join(_clause(group, graph) for group in by_cause(match.hypothesis))
-    return f"{subject} if{clauses}{f', but only {match.region.words}' if match.region else ''}."
+    if region := match.region:
+        clauses += f", but only {region.words}" + (f" ({region.detail})" if region.detail else "")
+    return f"{subject} if{clauses}."
 
 
 def _clause(mistakes: Sequence[Mistake], graph: Graph) -> str:

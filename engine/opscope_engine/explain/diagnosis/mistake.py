@@ -52,6 +52,7 @@ class Mistake(Deviation):
     values: Mapping[Place, ValueEdit] = field(default_factory=dict)
     stored: ValueEdit | None = None
     among: Mask | None = None  # the elements that `stored` predicts, if that is not all
+    twin: "Mistake | None" = None  # it finds other values beyond a buffer; where the two differ, nothing is claimed
     is_legal: Callable[[], bool] = lambda: True  # whether its `slots` keep the rules; asked only if it is tried
     is_never_alone: bool = False  # in one operator it equals another mistake, so it is only tried in several at once
 

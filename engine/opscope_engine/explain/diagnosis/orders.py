@@ -1,8 +1,8 @@
 """The other orders in which a tensor's elements may lie in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations, permutations
-from math import log2, prod
+from math import log2
 
 import numpy as np
 
@@ -56,21 +56,3 @@ def order_in_words(order: Order, names: Sequence[str]) -> str:
     if labels != list(names):
         return f"axes {', '.join(map(str, order))}"
     return f"{' '.join(labels[axis] for axis in order)} for {' '.join(labels)}"
-
-
-def row_strides(shape: Shape) -> Iterator[tuple[int, int]]:
-    """Each length that a row can have, with the distances between rows that a backend might assume."""
-    pairs: dict[tuple[int, int], None] = {}
-    for axis in range(len(shape) - 1, 0, -1):
-        row, cell = prod(shape[axis:]), prod(shape[axis + 1 :])
-        aligned = [-(-row // unit) * unit for unit in (2, 4, 8, 16, 32, 64)]
-        aligned += [-(-shape[axis] // unit) * unit * cell for unit in (4, 8)]
-        for stride in (*aligned, row + cell, row - cell, row + 2 * cell, row + 1, shape[axis - 1] * cell):
-            if (row > 1 or stride in (4, 8)) and row < prod(shape) and 0 < stride != row:
-                pairs[row, stride] = None
-    return iter(pairs)
-
-
-def strided_places(size: int, row: int, stride: int) -> Array:
-    """Where each element lies if rows are `stride` apart."""
-    return np.add.outer(np.arange(size // row) * stride, np.arange(row)).ravel()

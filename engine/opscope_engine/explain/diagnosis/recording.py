@@ -27,10 +27,12 @@ class Place(NamedTuple):
     """A spot in an operator's lowering, which stays the same under other operands and attributes.
 
     A line in a loop records many steps. `turn` picks one of them, and None means all, as a bug in that line would.
+    With a `period`, the turn comes round again, as where one line serves an input's weights and then a state's.
     """
 
     line: int | str
     turn: int | None = None
+    period: int = 0
 
 
 def operand_place(number: int) -> Place:
@@ -38,6 +40,8 @@ def operand_place(number: int) -> Place:
 
 
 RESULTS = Place("result")
+# The primitives that only move or convert the values of their first operand.
+MOVES = (type(p.identity), p.Cast, p.Reshape, p.Transpose, p.Broadcast, p.Slice, p.Pad, p.Take)
 
 
 class Computation(NamedTuple):
@@ -66,6 +70,13 @@ class Computation(NamedTuple):
     def source(self, number: int) -> "Computation":
         """The step that made one of the operands."""
         return self._replace(at=self.step.operands[number])
+
+    def traced(self, number: int, instead: "StepEdit") -> Array:
+        """An operand, as it would be if the step that computed it, before it was moved about, gave other values."""
+        source = self.source(number)
+        if isinstance(source.step.primitive, MOVES):
+            return source.on(source.traced(0, instead), *source.operands[1:])
+        return instead(source)
 
     def latest(self, place: Place) -> Array | None:
         """What the lowering last computed at another place."""
@@ -158,7 +169,7 @@ class Recording:
 
     def indices(self, place: Place) -> list[int]:
         indices = self.lines.get(place.line, [])
-        return indices if place.turn is None else indices[place.turn : place.turn + 1]
+        return indices if place.turn is None else indices[place.turn :: place.period or len(indices) + 1]
 
     def replay(self, operands: Mapping[int, Array], edits: Sequence[Edits]) -> list[Array]:
         """The results, with some operands replaced and some steps edited. What does not change is not computed."""

@@ -1,11 +1,13 @@
 """Parts of a tensor that are simple to name, and hold all of its wrong values."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from math import lgamma, log, log2
 from typing import NamedTuple
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.sizes import Sizes, bound_in_words
 from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.ir.dtypes import Array, Mask
 from opscope_engine.ir.wording import counted, listed
@@ -18,44 +20,84 @@ class Region(NamedTuple):
     words: str
     mask: Mask
     bits: float
+    detail: str = ""
+    goes_by_values: bool = False
 
 
 def bits_to_choose(count: int, among: int) -> float:
     return (lgamma(among + 1) - lgamma(count + 1) - lgamma(among - count + 1)) / log(2)
 
 
-def regions_around(wrong: Mask, axes: Sequence[str]) -> list[Region]:
+def regions_around(wrong: Mask, axes: Sequence[str], sizes: Sizes) -> list[Region]:
     """The simplest first. None is the whole tensor."""
     if np.count_nonzero(wrong) < 2:
         return []
-    found = [*_slices(wrong, axis_labels(axes, wrong.ndim)), *_runs(wrong)]
+    labels = axis_labels(axes, wrong.ndim)
+    found = [*_slices(wrong, labels, sizes), *_runs(wrong, sizes), *_lanes(wrong), *_around_a_block(wrong, labels)]
     return sorted((region for region in found if not region.mask.all()), key=lambda region: region.bits)
 
 
 def indices_in_words(indices: Sequence[int] | Array) -> str:
     if len(indices) > 2 and indices[-1] - indices[0] + 1 == len(indices):
         return f"indices {indices[0]} to {indices[-1]}"
+    if len(indices) > 4 and np.ptp(np.diff(indices)) == 0:
+        return f"indices {indices[0]}, {indices[1]}, ... {indices[-1]}"
     if len(indices) > 6:
         return counted(len(indices), "place")
     return f"{'index' if len(indices) == 1 else 'indices'} {listed(indices)}"
 
 
-def _runs(wrong: Mask) -> Iterator[Region]:
+def _runs(wrong: Mask, sizes: Sizes) -> Iterator[Region]:
     places, size = np.flatnonzero(wrong), wrong.size
     first, last, serial = int(places[0]), int(places[-1]), np.arange(size).reshape(wrong.shape)
-    yield Region("the end", f"in the last {size - first:,} values", serial >= first, log2(size))
-    if last < size - 1:
+    words, detail = f"in the last {size - first:,} values", bound_in_words(first, size, sizes)
+    yield Region("the end", words, serial >= first, log2(size), detail)
+    words, detail = f"in the first {last + 1:,} values", bound_in_words(last + 1, size, sizes)
+    yield Region("the start", words, serial <= last, log2(size) + 1, detail)
+    if first and last < size - 1:
         mask = (serial >= first) & (serial <= last)
         yield Region("a run", f"in values {first:,} to {last:,}", mask, 2 * log2(size))
 
 
-def _slices(wrong: Mask, labels: Sequence[str]) -> Iterator[Region]:
-    if wrong.ndim < 2:
-        return
-    for axis, (label, size) in enumerate(zip(labels, wrong.shape, strict=True)):
-        is_hit = wrong.any(tuple(other for other in range(wrong.ndim) if other != axis), keepdims=True)
-        indices = np.flatnonzero(is_hit)
-        is_tail = len(indices) == size - indices[0]
-        bits = log2(wrong.ndim * size) + (0 if is_tail else bits_to_choose(len(indices), size))
-        words = f"at {indices_in_words(indices)} of {label}"
-        yield Region("a channel or slice", words, np.broadcast_to(is_hit, wrong.shape), bits)
+def _lanes(wrong: Mask) -> Iterator[Region]:
+    """The same places in each vector."""
+    for width in (2, 4, 8, 16):
+        lanes = np.unique(np.flatnonzero(wrong) % width)
+        if 3 * width <= wrong.size:
+            mask = np.isin(np.arange(wrong.size) % width, lanes).reshape(wrong.shape)
+            words = f"at {indices_in_words(lanes)} of every {width} values"
+            yield Region("a part of each vector", words, mask, log2(wrong.size) + width / 2)
+
+
+def _slices(wrong: Mask, labels: Sequence[str], sizes: Sizes) -> Iterator[Region]:
+    for axis, (label, size) in enumerate(zip(labels, wrong.shape, strict=True) if wrong.ndim > 1 else ()):
+        hit = np.flatnonzero(wrong.any(_other_axes(wrong, axis)))
+        choices = (
+            (np.arange(hit[0], size), 0, bound_in_words(int(hit[0]), size, sizes)),
+            (np.arange(hit[-1] + 1), 1, bound_in_words(int(hit[-1]) + 1, size, sizes)),
+            (hit, bits_to_choose(len(hit), size) + 1, ""),
+        )
+        for indices, bits, detail in choices:
+            mask = np.broadcast_to(_along(np.isin(np.arange(size), indices), wrong, axis), wrong.shape)
+            words = f"at {indices_in_words(indices)} of {label}"
+            yield Region("a channel or slice", words, mask, log2(wrong.ndim * size) + bits, detail)
+
+
+def _around_a_block(wrong: Mask, labels: Sequence[str]) -> Iterator[Region]:
+    """A border, or what whole tiles leave over along several axes."""
+    kept = [np.flatnonzero(~wrong.all(_other_axes(wrong, axis))) for axis in range(wrong.ndim)]
+    axes = [axis for axis, indices in enumerate(kept) if 0 < len(indices) < wrong.shape[axis]]
+    if len(axes) > 1 and all(np.ptp(kept[axis]) + 1 == len(kept[axis]) for axis in axes):
+        marks = (_along(np.isin(np.arange(wrong.shape[axis]), kept[axis]), wrong, axis) for axis in axes)
+        mask = np.broadcast_to(~reduce(np.logical_and, marks), wrong.shape)
+        words = "outside " + listed(f"{indices_in_words(kept[axis])} of {labels[axis]}" for axis in axes)
+        if mask[wrong].all():
+            yield Region("the edge", words, mask, sum(log2(2 * wrong.shape[axis]) for axis in axes))
+
+
+def _other_axes(wrong: Mask, axis: int) -> tuple[int, ...]:
+    return tuple(other for other in range(wrong.ndim) if other != axis)
+
+
+def _along(marks: Mask, wrong: Mask, axis: int) -> Mask:
+    return np.expand_dims(marks, _other_axes(wrong, axis))

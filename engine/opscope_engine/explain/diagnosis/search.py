@@ -1,23 +1,28 @@
 """Tries hypotheses on a case, the likeliest first, and keeps those that reproduce the backend's tensors."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, cached_property, partial
 from heapq import nlargest
+from itertools import islice
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted
+from opscope_engine.explain.diagnosis.classes import classes_around
 from opscope_engine.explain.diagnosis.evidence import GLANCE, Evidence
-from opscope_engine.explain.diagnosis.fits import constants, divisors, places, values, weights
+from opscope_engine.explain.diagnosis.fits import constants, divisors, formulas, places, sources, values, weights
+from opscope_engine.explain.diagnosis.fits.numbers import numbers_of
+from opscope_engine.explain.diagnosis.fits.tail import Tail
 from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, bits_spent, mistakes_at, prior_of
 from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, tied
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Hypothesis, Kind, Mistake
+from opscope_engine.explain.diagnosis.regions import Region
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
 from opscope_engine.ir.case import Site
-from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.dtypes import Array, Mask
 from opscope_engine.judge.given import judgeable
 from opscope_engine.judge.report import Report
 from opscope_engine.opdef.operator import Operator
@@ -26,8 +31,9 @@ from opscope_engine.opdef.operator import Operator
 _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.015
 # Two unusual mistakes can mimic almost anything, so the priors of a pair may add up to no more than this.
 _MOST_FOR_TWO = 7.0
+_MOST_INPUTS, _MOST_FITTED, _LEAST_VARIETY = 3, 4, 3
 # A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
-_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 200, 0.4
+_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 150, 0.4
 
 
 class Search:
@@ -43,6 +49,7 @@ class Search:
         # A right tensor clears the operators before it, unless they lead to a wrong one by another way too.
         cleared = {self.trials.step_of(address) for address in evidence if address not in self.wrong}
         self.suspects = self.trials.leading_to(self.wrong[:1], cleared)[::-1]
+        self.suspect = cache(lambda operator: Suspect(self.trials.recording(operator)))
         self.matches: list[Match] = []
         self.gains: dict[Hypothesis, float] = {}
         self.is_complete = False  # whether every single mistake was tried
@@ -56,8 +63,11 @@ class Search:
             singles = sorted((*alone_and_shared(by_operator, self.suspects), *stored), key=prior_of)
             self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) <= UNUSUAL)
             self._try_all(self._with_solved_constants(()))
+            self._try_all(self._with_fitted_tail(divisors.mistakes, PLAUSIBLE + 2))
             self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) > UNUSUAL)
             self.is_complete = len(by_operator) == len({o.invocation.site for o in self.trials.operators})
+            self._try_all(self._with_fitted_sources())
+            self._try_all(self._with_fitted_tail(formulas.mistakes, UNUSUAL + 2))
             self._try_all(self._with_solved_operands())
             for lead in self._leads():
                 self._try_all(lead + second for second in singles if _can_follow(lead, second))
@@ -76,27 +86,62 @@ class Search:
         return found
 
     def _stored_mistakes(self) -> Iterator[Mistake]:
-        """Of several operators, the last one's operands and numbers say nothing about the others."""
+        """Of several operators, the last one's numbers say nothing about the others."""
         is_alone = len(self.suspects) == 1
-        operands = self.first.operands if is_alone else {}
-        numbers = constants.numbers_of(Suspect(self.trials.recording(self.suspects[0]))) if is_alone else {}
-        yield from places.mistakes(self.first, operands)
-        yield from values.mistakes(self.first, operands, numbers)
+        yield from places.mistakes(self.first, self._inputs if is_alone else {})
+        yield from values.mistakes(
+            self.first, self._inputs, numbers_of(self.suspect(self.suspects[0])) if is_alone else {}
+        )
+
+    @cached_property
+    def _inputs(self) -> Mapping[str, Array]:
+        """The first few tensors that go into the suspects, by their slots if there is just one of those."""
+        if len(self.suspects) == 1:
+            return self.first.operands
+        found = {
+            x.name: self.trials.right(step)
+            for operator in self.suspects[::-1]
+            for x, step in zip(operator.arguments, self.trials.operands[operator], strict=True)
+            if x.size > 1 and self.trials.producers.get(step) not in self.suspects
+        }
+        return dict(islice(found.items(), _MOST_INPUTS))
+
+    @cached_property
+    def _regions(self) -> list[Region]:
+        """A mistake that holds in just a part must give varied values there: very many give a constant."""
+        if self.first.is_misshapen or len(np.unique(self.first.actual[self.first.wrong])) < _LEAST_VARIETY:
+            return []
+        return sorted([*self.first.regions, *classes_around(self.first.wrong, self._inputs)], key=lambda x: x.bits)
+
+    @cached_property
+    def _tail(self) -> Tail:
+        return Tail(self.trials, {o: self.suspect(o) for o in self.suspects[:_MOST_FITTED]}, self.wrong[0])
+
+    def _with_fitted_tail(
+        self, fit: Callable[[Tail, Evidence], Iterator[Mistake]], prior: float
+    ) -> Iterator[Hypothesis]:
+        if not (self.first.is_misshapen or self._is_settled(prior)):
+            yield from zip(fit(self._tail, self.first))
+
+    def _with_fitted_sources(self) -> Iterator[Hypothesis]:
+        for operator in self.suspects[:_MOST_FITTED]:
+            if not self._is_settled(UNUSUAL + 1):
+                site = operator.invocation.site
+                found = sources.mistakes(self.suspect(operator), partial(self._predict_beside, (), site), self.first)
+                yield from ((mistake.at(site),) for mistake in found)
 
     def _with_solved_constants(self, lead: Hypothesis) -> Iterator[Hypothesis]:
         """The lead, and with it each constant that the values imply."""
         if self._is_settled(PLAUSIBLE + 1):
             return
         for site, operator in {operator.invocation.site: operator for operator in self.suspects}.items():
-            suspect, predict = Suspect(self.trials.recording(operator)), partial(self._predict_beside, lead, site)
-            if not lead:
-                yield from ((mistake,) for mistake in divisors.mistakes(suspect, predict, self.first))
+            suspect, predict = self.suspect(operator), partial(self._predict_beside, lead, site)
             yield from ((*lead, mistake.at(site)) for mistake in constants.mistakes(suspect, predict, self.first))
 
     def _with_solved_operands(self) -> Iterator[Hypothesis]:
         """Each element costs a trial, so this is kept for a lone operator that nothing else explains."""
         if len(self.suspects) == 1 and not self.matches:
-            site, suspect = self.suspects[0].invocation.site, Suspect(self.trials.recording(self.suspects[0]))
+            site, suspect = self.suspects[0].invocation.site, self.suspect(self.suspects[0])
             found = weights.mistakes(suspect, partial(self._predict_beside, (), site), self.first)
             yield from ((mistake.at(site),) for mistake in found)
 
@@ -135,22 +180,33 @@ class Search:
         predicted = self._first_prediction(hypothesis)
         if predicted is None or (predicted is self.trials.right(self.trials.step_of(self.wrong[0]))):
             return
-        among = next((mistake.among for mistake in hypothesis if mistake.among is not None), None)
+        match = self._weigh(hypothesis, predicted, next((m.among for m in hypothesis if m.among is not None), None))
+        first = hypothesis[0]
+        if first.twin and first.site and not (match and match.is_whole) and self.first.reproduces_some(predicted):
+            other = self._first_prediction((first.twin.at(first.site), *hypothesis[1:]))
+            if other is not None and not (among := other == predicted).all():
+                match = self._weigh(hypothesis, predicted, among) or match
+        if match:
+            self._keep(match)
+
+    def _weigh(self, hypothesis: Hypothesis, predicted: Array, among: Mask | None) -> Match | None:
         if among is not None:
+            if (among & self.first.wrong).sum() < max(_LEAST_VARIETY, self.first.wrong.sum() / 8):
+                return None
             predicted = np.where(among, predicted, self.first.actual)
         self.budget.spend(12 * OVERHEAD)
         on_wrong, on_right = self.first.glance(predicted)
-        self.gains[hypothesis] = on_wrong + min(on_right, 0)
+        self.gains.setdefault(hypothesis, on_wrong + min(on_right, 0))
         if on_wrong < self.first.gain_needed:
-            return
+            return None
         self.budget.spend(40 * OVERHEAD + 30 * predicted.size)
         match = Match(hypothesis, self.first.fit(predicted, among), among=among)
         if not match.is_whole and among is None and len(hypothesis) == 1:
-            region = next((each for each in self.first.regions if match.fit.reproduced[each.mask].all()), None)
+            region = next((each for each in self._regions if match.fit.reproduced[each.mask].all()), None)
             if region:
                 fit = self.first.fit(np.where(region.mask, predicted, self.first.right))
                 match = replace(match, fit=fit, region=region)
-        self._keep(match)
+        return match
 
     def _keep(self, match: Match) -> None:
         """It must leave the right tensors right, and a mistake in an operator must give all of its results."""

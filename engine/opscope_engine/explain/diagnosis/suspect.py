@@ -1,12 +1,16 @@
 """An operator that may be at fault, as the generators of mistakes see it."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from math import isclose
-from typing import Any, NamedTuple
+from typing import Any
 
+from opscope_engine.explain.diagnosis.formula import number_in_words, written
+from opscope_engine.explain.diagnosis.functions import function_at
 from opscope_engine.explain.diagnosis.mistake import Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import Derived, Place, Recording, operand_place
+from opscope_engine.explain.diagnosis.recording import MOVES, Derived, Place, Recording, operand_place
+from opscope_engine.explain.diagnosis.sizes import Sizes, sizes_of
 from opscope_engine.ir.dtypes import Array, TensorType
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Parameter, Scalar
@@ -17,7 +21,6 @@ from opscope_engine.tape.roles import Role
 
 _MOST_IN_A_LIST = 12
 _MOST_TURNS_TRIED_ALONE = 3
-_PASSING_ON = (type(p.identity), p.Cast, p.Reshape, p.Transpose, p.Broadcast, p.Slice, p.Pad, p.Take)
 _KINDS = {
     Role.INPUT_ZERO_POINT: Kind.ZERO_POINT,
     Role.WEIGHT_ZERO_POINT: Kind.ZERO_POINT,
@@ -27,7 +30,8 @@ _KINDS = {
 }
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Target:
     """A place at which to mutate the tape, with the step that stands for it."""
 
     place: Place
@@ -41,6 +45,7 @@ class Suspect:
     def __init__(self, recording: Recording) -> None:
         self.recording, self.operator, self.steps = recording, recording.operator, recording.steps
         self.result: TensorType = self.steps[recording.results[0]].types.result
+        self.function_at = cache(partial(function_at, recording))
         self._formulas: dict[tuple[int, int], str] = {}
 
     def players(self, role: Role) -> list[Any]:
@@ -54,6 +59,11 @@ class Suspect:
         """Whether a step has one of these primitives, or one of their classes."""
         return any(s.primitive in primitives or type(s.primitive) in primitives for s in self.steps)
 
+    @property
+    def finds_index(self) -> bool:
+        """Whether the result is the place of a row's extreme."""
+        return self.result.dtype.is_integer and self.uses(p.equal) and self.uses(p.Reduce)
+
     @cached_property
     def tensors(self) -> list[Argument]:
         """The operands that hold data, as opposed to settings. The first operand always counts."""
@@ -65,6 +75,14 @@ class Suspect:
         is_read = x.index in x.tape.reads or x not in self.operator.arguments
         return is_read and x.dtype.is_integer and 0 < x.size <= _MOST_IN_A_LIST
 
+    @cached_property
+    def result_axes(self) -> tuple[str, ...]:
+        return self.operator.axes(self.operator.outputs[0])
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return sizes_of(self.operator, self.result.shape, self.result_axes)
+
     def place_of(self, x: Argument) -> Place:
         return operand_place(self.operator.arguments.index(x))
 
@@ -72,6 +90,15 @@ class Suspect:
     def targets(self) -> list[Target]:
         """Each line of the lowering that leads to a result. One that runs a few times is also taken turn by turn."""
         return list(self._targets())
+
+    @cached_property
+    def tables(self) -> list[Target]:
+        """What a backend holds in memory and indexes: the operands, and named lists such as scales."""
+        leaves = (t for t in self.targets if t.step.primitive is None and t.step.types.result.size > 1)
+        return [t for t in leaves if self.name_of(t.at) and self.role_of(t.at) is not Role.DIVISOR]
+
+    def axes_of(self, target: Target) -> tuple[str, ...]:
+        return next((self.operator.axes(x) for x in self.tensors if x.index == target.at), ())
 
     @cached_property
     def operand_groups(self) -> list[list[Target]]:
@@ -91,10 +118,20 @@ class Suspect:
                 yield Target(Place(line), turns[-1][1], self.steps[turns[-1][1]])
             if line == "operand" or 1 < len(turns) <= _MOST_TURNS_TRIED_ALONE:
                 yield from (Target(Place(line, turn), index, self.steps[index]) for turn, index in turns)
+            elif (period := self._period(indices)) and len(turns) == len(indices):
+                yield from (Target(Place(line, n % period, period), at, self.steps[at]) for n, at in turns[-period:])
+
+    def _period(self, indices: list[int]) -> int | None:
+        """After how many turns a line that serves several named operands comes back to the first."""
+        if self.origin(indices[0]) != indices[0] or len(self.steps[indices[0]].operands) < 2:
+            return None
+        names = [self.name_of(self.steps[index].operands[1]) for index in indices]
+        periods = (period for period in (1, 2, 3) if names[period:] == names[:-period])
+        return period if (period := next(periods, 1)) > 1 else None
 
     def origin(self, index: int) -> int:
         """The step whose values this one only moves or converts, or an earlier one that has a name."""
-        while index not in self._names and isinstance(self.steps[index].primitive, _PASSING_ON):
+        while index not in self._names and isinstance(self.steps[index].primitive, MOVES):
             index = self.steps[index].operands[0]
         return index
 
@@ -111,7 +148,7 @@ class Suspect:
     ) -> Mistake:
         """A line that runs several times seldom goes wrong in just one of them, unless each has its own operand."""
         if target.place.turn is not None and target.place.line != "operand":
-            turns = len(self.recording.lines[target.place.line])
+            turns = target.place.period or len(self.recording.lines[target.place.line])
             detail = "; ".join(filter(None, [detail, f"only in use {target.place.turn + 1} of {turns}"]))
             prior += 0.5
         if target.step.primitive and target.at not in self._data_steps:
@@ -154,6 +191,8 @@ class Suspect:
             return f"{step.primitive.combine.name.lower()}({self._formula(step.operands[0], depth - 1)})"
         if isinstance(step.primitive, Derived):
             return step.primitive.formula
+        if (use := self.function_at(index)) and len(use.path) > 1:
+            return written(use.function.template, [self._formula(use.source, depth - 1)])
         if depth > 0 and isinstance(step.primitive, Elementwise):
             return written(step.primitive.formula, [self._formula(operand, depth - 1) for operand in step.operands])
         return "..."
@@ -186,9 +225,11 @@ class Suspect:
             held = self.operator.bound.get(name, slot.default)
             if isinstance(held, Argument):
                 names[held.index] = name
+                if isinstance(slot, Scalar) and held.dtype.is_float:
+                    held = self.recording.tape.evaluate(held).item()
             elif isinstance(held, tuple):
                 names |= {x.index: f"{name}[{number}]" for number, x in enumerate(held) if isinstance(x, Argument)}
-            elif (type(held) is float and held not in (0, 1)) or (type(held) in (int, float) and is_only_a_clamp):
+            if (type(held) is float and held not in (0, 1)) or (type(held) in (int, float) and is_only_a_clamp):
                 names |= {index: name for index, step in enumerate(self.steps) if _holds(step, held)}
         return names
 
@@ -198,27 +239,11 @@ def _holds(step: Step, number: float) -> bool:
     return step.data is not None and step.data.shape == () and isclose(float(step.data), number, rel_tol=1e-3)
 
 
-def written(template: str, operands: list[str]) -> str:
-    """Fills a formula, with brackets round an operand that needs them."""
-    if template.endswith(")") and not template.startswith("("):
-        return template.format(*operands)
-    return template.format(*(f"({x})" if _is_compound(x) else x for x in operands))
-
-
-def _is_compound(formula: str) -> bool:
-    outside_brackets = formula.partition("(")[0] + formula.rpartition(")")[2]
-    return any(sign in outside_brackets for sign in (" + ", " - ", " * ", " / ", " <", " >"))
-
-
 def the(name: str | None) -> str:
     """A one-letter slot needs a noun before it."""
     return f"the {name}" if name and len(name) > 1 else f"the operand {name}"
 
 
-def number_in_words(number: float) -> str:
-    return f"{number:.7g}" if isinstance(number, float) else str(int(number))
-
-
 def is_sum(primitive: p.Primitive | None) -> bool:
     is_combination = isinstance(primitive, p.Reduce | p.Pool) and primitive.combine is p.Combine.SUM
-    return is_combination or isinstance(primitive, p.Conv)
+    return is_combination or isinstance(primitive, p.Conv) or primitive is p.cumulative_sum

@@ -94,17 +94,23 @@ class Trials:
             operands = {number: changed[step] for number, step in enumerate(sources) if step in changed}
             for number, address in (item for mistake in mistakes for item in mistake.reads.items()):
                 operands[number] = changed.get(step := self.step_of(address), self.right(step))
-            recording, results = self.recording(operator), self._results(operator, operands, mistakes)
+            # A result of another shape lands in a buffer of the declared one, if it fits.
+            declared = operator.arguments
+            operands = {
+                n: x.reshape(declared[n].shape) if x.size == declared[n].size else x for n, x in operands.items()
+            }
+            recording, results = self.recording(operator), self.results_of(operator, operands, mistakes)
             for step, own, values in zip(self.results[operator], recording.results, results, strict=False):
                 if not is_same(values, recording.values[own]):
                     changed[step] = values
         return changed
 
-    def _results(self, operator: Operator, operands: Mapping[int, Array], mistakes: Sequence[Mistake]) -> list[Array]:
+    def results_of(
+        self, operator: Operator, operands: Mapping[int, Array], mistakes: Sequence[Mistake] = ()
+    ) -> list[Array]:
+        """With some operands replaced, which may have other shapes."""
         recording, edits = self.recording(operator), [Edits(mistake.steps, mistake.values) for mistake in mistakes]
         deviations, shapes = [m for m in mistakes if m.needs_lowering], [x.shape for x in operator.arguments]
-        # A result of another shape lands in a buffer of the declared one, if it fits.
-        operands = {n: x.reshape(shapes[n]) if x.size == np.prod(shapes[n]) else x for n, x in operands.items()}
         is_foreign = any(x.shape != shapes[n] or n in recording.deciding_operands for n, x in operands.items())
         if not deviations and not is_foreign:
             return recording.replay(operands, edits)

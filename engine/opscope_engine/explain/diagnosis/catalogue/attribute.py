@@ -22,9 +22,8 @@ from opscope_engine.explain.diagnosis.trial import broken_rules
 from opscope_engine.ir.findings import WindowPicture
 from opscope_engine.ir.window import WindowAxis
 from opscope_engine.ir.wording import listed
-from opscope_engine.opdef.signature import REQUIRED
+from opscope_engine.opdef.signature import REQUIRED, Meaning
 from opscope_engine.tape import Value
-from opscope_engine.tape import primitives as p
 from opscope_engine.tape.roles import Role
 
 _USUAL = COMMON + 0.25
@@ -58,7 +57,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
                 yield Mistake(
                     Kind.ATTRIBUTE, f"the {name} is ignored", "", PLAUSIBLE, roles={Role.CLAMP: replace_with(bounds)}
                 )
-    for axis in (setting.value for setting in settings if setting.name == "axis" and _finds_index(suspect)):
+    for axis in (setting.value for setting in settings if setting.means is Meaning.AXIS and suspect.finds_index):
         first = suspect.tensors[0]
         values = edit_operands(suspect, partial(np.flip, axis=axis), [first])
         result = partial(_count_back, first.shape[axis])
@@ -96,8 +95,8 @@ def _misread(settings: list[Setting], rank: int) -> Iterator[Mistake]:
 def _misreadings(setting: Setting, rank: int) -> Iterator[Misreading]:
     name, value = setting.name, setting.value
     ignored = f"{name} is ignored"
-    if name in ("axis", "axes"):
-        yield from _other_axes(value, rank, as_list=name == "axes" or isinstance(value, tuple))
+    if setting.means in (Meaning.AXIS, Meaning.AXES):
+        yield from _other_axes(value, rank, as_list=setting.means is Meaning.AXES or isinstance(value, tuple))
     if setting.default is not REQUIRED:
         yield Misreading(ignored, setting.default)
     if isinstance(value, bool):
@@ -106,7 +105,7 @@ def _misreadings(setting: Setting, rank: int) -> Iterator[Misreading]:
         for choice, meaning in setting.choices.items():
             yield Misreading(ignored if meaning == "NONE" else f"{name} is taken for another", choice)
     elif isinstance(value, int | float):
-        if isinstance(value, int) and value > 1 and name != "axis":
+        if isinstance(value, int) and value > 1 and setting.means is not Meaning.AXIS:
             yield Misreading(f"{name} is halved", value // 2, PLAUSIBLE + 0.2)
             yield Misreading(f"{name} is doubled", 2 * value, PLAUSIBLE + 1)
         for neutral in (1, 0):
@@ -223,10 +222,6 @@ def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
 def _is_code(mistake: Mistake, settings: list[Setting]) -> bool:
     """Whether it changes only flags and enumerations, and so no size of a window."""
     return not any(isinstance(s.value, tuple) and s.slots[0] in mistake.slots for s in settings)
-
-
-def _finds_index(suspect: Suspect) -> bool:
-    return suspect.result.dtype.is_integer and suspect.uses(p.equal)
 
 
 def _count_back(size: int, index: Value) -> Value:

@@ -4,11 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from opscope_engine.explain.diagnosis.catalogue.changes import (
+    data_of,
     plays,
     replace_with,
 )
-from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.recording import RESULTS
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import FLOAT64, INT8, INT16, INT32, INT64, UINT8, DType
 from opscope_engine.tape import Value
@@ -26,7 +30,10 @@ _ARITHMETIC = (p.add, p.subtract, p.multiply, p.negate, p.absolute, p.shift_left
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     asked, dtype = suspect.players(Role.OVERFLOW), suspect.result.dtype
     if dtype.is_float:
-        yield Mistake(Kind.OVERFLOW, "the result saturates where it should overflow", rewrite=_saturate)
+        if not any(np.isinf(data_of(x)).any() for x in suspect.tensors) or suspect.tensors[0].dtype is not dtype:
+            yield Mistake(Kind.OVERFLOW, "the result saturates where it should overflow", rewrite=_saturate)
+        values = {RESULTS: partial(np.clip, min=dtype.min, max=dtype.max)}
+        yield Mistake(Kind.OVERFLOW, "an infinite result becomes the largest finite one", "", UNUSUAL, values=values)
         return
     for overflow, cause in _CAUSES.items():
         if asked and overflow not in asked:

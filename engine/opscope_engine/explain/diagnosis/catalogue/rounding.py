@@ -70,11 +70,22 @@ def _pipelines() -> Iterator[Mistake]:
             partial(_round_twice, second),
         )
         yield Mistake(Kind.ROUNDING, cause, f"the second time {second}", PLAUSIBLE, rewrite=rewrite)
+    for bits, rounds in ((bits, rounds) for bits in (16, 8) for rounds in (True, False)):
+        cause, rewrite = f"the multiplier is held in {bits} bits", partial(_shorten_multiplier, bits, rounds)
+        yield Mistake(Kind.PRECISION, cause, "rounded" if rounds else "truncated", PLAUSIBLE + 0.5, rewrite=rewrite)
     for rounding in (Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY):
         rewrite = partial(_scale_in_float32, rounding)
         yield Mistake(
             Kind.ROUNDING, "the scaling is done in float32", f"rounded {rounding}", PLAUSIBLE, rewrite=rewrite
         )
+
+
+def _shorten_multiplier(bits: int, rounds: bool, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    if not isinstance(primitive, p.Rescale):
+        return None
+    value, multiplier, shift = operands
+    short = (multiplier.cast(INT64) + (rounds << 31 - bits)) >> 32 - bits << 32 - bits
+    return primitive(value.cast(INT64), short, shift.cast(INT64))
 
 
 def _round_twice(second: Rounding, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:

@@ -35,9 +35,13 @@ class Setting:
     default: Any = REQUIRED
     parts: tuple[str, ...] = ()
     choices: Mapping[Any, str] = field(default_factory=dict)
-    is_padding: bool = False
+    means: Meaning | None = None
     kind: Any = Any
     is_operand: bool = False
+
+    @property
+    def is_padding(self) -> bool:
+        return self.means is Meaning.PADDING
 
     def accepts(self, value: Any) -> bool:
         try:
@@ -67,9 +71,8 @@ def settings_of(suspect: Suspect) -> list[Setting]:
                 items = [found.pop(name) for name in names]
                 values = tuple(item.value for item in items)
                 found[stem] = Setting(stem, names, values, parts=parts, is_operand=items[0].is_operand)
-    slots = suspect.operator.slots(suspect.operator.version).values()
-    paddings = {slot.name for slot in slots if slot.means is Meaning.PADDING}
-    return [replace(setting, is_padding=setting.slots[0] in paddings) for setting in found.values()]
+    meanings = {slot.name: slot.means for slot in suspect.operator.slots(suspect.operator.version).values()}
+    return [replace(setting, means=meanings[setting.slots[0]]) for setting in found.values()]
 
 
 def _by_slot(suspect: Suspect) -> Iterator[Setting]:

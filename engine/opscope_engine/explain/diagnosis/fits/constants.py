@@ -1,17 +1,20 @@
 """Solves for the number that the backend used in place of a constant, or of a whole class of an operand's values."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from fractions import Fraction
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from math import isclose, isfinite, log2
+from math import isclose, isfinite
 from typing import NamedTuple
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.classes import CLASSES
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.mistake import BITS_FOR_ANY_NUMBER, PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.fits.numbers import names_for, numbers_of
+from opscope_engine.explain.diagnosis.formula import number_in_words
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mutations.terms import noun_for
 from opscope_engine.explain.diagnosis.recording import Computation
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum, number_in_words, the
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum, the
 from opscope_engine.ir.dtypes import FLOAT64, Array, DType
 from opscope_engine.ir.wording import listed
 from opscope_engine.tape import primitives as p
@@ -20,12 +23,6 @@ from opscope_engine.tape.roles import Role
 _ITERATIONS = 12
 _SHARE_EXPLAINED = 0.25
 _MOST_VALUES = 512
-CLASSES: dict[str, Callable[[Array], Array]] = {
-    "negative": lambda x: x < 0,
-    "positive": lambda x: x > 0,
-    "zero": lambda x: x == 0,
-    "infinite": np.isinf,
-}
 
 
 class Unknown(NamedTuple):
@@ -39,14 +36,27 @@ class Unknown(NamedTuple):
 def mistakes(suspect: Suspect, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> Iterator[Mistake]:
     """`predict` gives the wrong tensor as it would be with a mistake."""
     known = numbers_of(suspect)
-    for unknown in _unknowns(suspect):
+    for unknown in _unknowns(suspect, evidence):
         if (number := _solve(unknown, predict, evidence)) is not None:
-            for value, words, bits in _names_for(number, known):
+            for value, words, bits in names_for(number, known):
                 if unknown.dtype.is_float or value.is_integer():
                     yield unknown.mistake(value, words, bits)
+    yield from _other_sizes(suspect)
 
 
-def _unknowns(suspect: Suspect) -> Iterator[Unknown]:
+def _other_sizes(suspect: Suspect) -> Iterator[Mistake]:
+    """A size in an index cannot be solved for, since the values do not follow it smoothly."""
+    for target in suspect.targets if suspect.uses(p.Take, p.LastWriter) else ():
+        step = target.step
+        if step.data is not None and step.data.size == 1 and (right := step.data.item()) in suspect.sizes.values():
+            for size, name in ({size: name for name, size in suspect.sizes.items()} | {1: ""}).items():
+                if size != right:
+                    yield _other_constant(suspect, target, right, size, f"{size}, which is {name}" if name else "1", 3)
+
+
+def _unknowns(suspect: Suspect, evidence: Evidence) -> Iterator[Unknown]:
+    wrong_values, counts = np.unique(evidence.actual[evidence.wrong], return_counts=True)
+    commonest = float(wrong_values[counts.argmax()]) if counts.size else 0
     for target in suspect.targets:
         (dtype, _), values = target.step.types.result, suspect.recording.values[target.at]
         if dtype.bits == 1 or not values.size:
@@ -58,6 +68,13 @@ def _unknowns(suspect: Suspect) -> Iterator[Unknown]:
             yield Unknown(partial(_one_divisor, suspect, target), 2, dtype)
         if is_sum(target.step.primitive) or (target.place.line == "operand" and values.size > 1):
             yield Unknown(partial(_scaled, suspect, target), 1, FLOAT64)
+        if (
+            isinstance(target.step.primitive, p.Reduce | p.Pool)
+            and target.step.primitive.combine is not p.Combine.PRODUCT
+        ):
+            combine = target.step.primitive.combine
+            if isfinite(start := commonest if combine.selects else 0):
+                yield Unknown(partial(_other_start, suspect, target, combine), start, dtype)
         if target.step.primitive in (p.sqrt, p.divide, p.log) and dtype.is_float:
             sizes = np.abs(suspect.recording.values[target.step.operands[-1]])
             if sizes.size > 1 and np.isfinite(least := sizes[sizes > 0].min(initial=np.inf)):
@@ -94,6 +111,15 @@ def _other_constant(suspect: Suspect, target: Target, right: float, number: floa
         cause = "a constant has another value" if user is None else f"the constant in {suspect.formula(user)} is wrong"
     values = {target.place: partial(np.full_like, fill_value=number)}
     return suspect.mistake_at(target, kind, cause, PLAUSIBLE + 0.5, detail, values=values, fitted=bits)
+
+
+def _other_start(
+    suspect: Suspect, target: Target, combine: p.Combine, number: float, words: str, bits: float
+) -> Mistake:
+    cause = f"the {noun_for(target)} starts from, or takes in, another number"
+    prior = PLAUSIBLE if combine.selects else UNUSUAL - 1
+    values = {target.place: lambda x: combine.ufunc(x, np.float64(number).astype(x.dtype))}
+    return suspect.mistake_at(target, Kind.FORMULA, cause, prior, words, values=values, fitted=bits)
 
 
 def _class_misread(
@@ -157,6 +183,8 @@ def _solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidenc
         return number if unknown.dtype.is_float else float(round(np.nan_to_num(number).clip(-(2**30), 2**30)))
 
     number, values = unknown.start, values_at(unknown.start)
+    if len(places) and evidence.are_equal(values, actual).all():
+        return number
     small = (abs(number) / 8 or 0.25) if unknown.dtype.is_float else 1
     for step in (small, -16 * small, 16 * small):  # a small step may vanish in rounding, or behind a clamp
         other, other_values = number + step, values_at(number + step)
@@ -176,47 +204,3 @@ def _solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidenc
             better = number / 4
         other, other_values, number, values = number, values, better, values_at(better)
     return number
-
-
-def _names_for(number: float, known: Mapping[str, float], within: float = 0.02) -> list[tuple[float, str, float]]:
-    """The nearest simple numbers, and those of the case itself: each with its words, and the bits to name it."""
-    number = float(number)
-    found = [(value, f"{number_in_words(value)}, which is {name}", 3.0) for name, value in known.items()]
-    found += [(0.0, "0", 0.0), (1.0, "1", 1.0)]
-    for digits in (1, 2, 3):
-        rounded = float(f"{number:.{digits}g}")
-        found.append((rounded, number_in_words(rounded), 1 + 3.3 * digits))
-    fraction = Fraction(number).limit_denominator(16) if abs(number) < 1e6 else Fraction(round(number))
-    found.append((float(fraction), str(fraction), 1 + log2(fraction.denominator * (1 + abs(fraction.numerator)))))
-    found.append((number, number_in_words(number), BITS_FOR_ANY_NUMBER))
-    near = sorted(
-        (each for each in found if isclose(each[0], number, rel_tol=within, abs_tol=1e-30)), key=lambda each: each[2]
-    )
-    distinct = {value: (value, words, bits) for value, words, bits in reversed(near)}
-    return sorted(distinct.values(), key=lambda each: abs(each[0] - number))[:5]
-
-
-def numbers_of(suspect: Suspect) -> dict[str, float]:
-    """The case's own numbers, and what a slip makes of them."""
-    own = {name: float(value) for name, value in suspect.numbers.items() if isfinite(value) and value not in (0, 1)}
-    known = dict(own)
-    for name, value in own.items():
-        known |= {f"-{name}": -value, f"1 / {name}": 1 / value, f"{name} - 1": value - 1, f"{name} + 1": value + 1}
-        known |= {f"{name} squared": value * value, f"sqrt({name})": abs(value) ** 0.5}
-    for dtype in (suspect.tensors[0].dtype, suspect.result.dtype):
-        known |= {f"the highest {dtype}": float(dtype.max), f"the lowest {dtype}": float(dtype.min)}
-    for port in suspect.operator.ports[:4]:
-        if (quantization := port.tensor.quantization) and quantization.zero_point:
-            known[f"the zero point of {port.slot}"] = float(quantization.zero_point)
-    for step in suspect.steps:
-        if isinstance(step.primitive, p.Pool):
-            cells = known["the window's size"] = float(np.prod([axis.kernel for axis in step.primitive.window]))
-            known["1 / the window's size"] = 1 / cells
-        elif isinstance(step.primitive, p.Reduce):
-            count = known["N, the number of terms"] = float(step.types.operands[0].shape[-1])
-            known |= (
-                {"N / (N - 1)": count / (count - 1), "(N - 1) / N": 1 - 1 / count, "1 / N": 1 / count}
-                if count > 1
-                else {}
-            )
-    return known | {f"the size of axis {axis}": float(n) for axis, n in enumerate(suspect.tensors[0].shape) if n > 4}

@@ -1,35 +1,43 @@
-"""Solves for the count by which the backend divided each window's sum."""
+"""Finds the count by which the backend divided each window's sum."""
 
-from collections.abc import Callable, Iterator
-from math import log2
+from collections.abc import Iterator
+from math import log2, prod
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.mistake import UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.fits.tail import Link, Tail
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import replace_by
-from opscope_engine.explain.diagnosis.suspect import Suspect
-from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import listed
 from opscope_engine.tape.roles import Role
 
-_MOST_LISTED = 4
+_MOST_LISTED, _MOST_GUESSES = 4, 1 << 21
 
 
-def mistakes(suspect: Suspect, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> Iterator[Mistake]:
-    if evidence.is_misshapen or not evidence.dtype.is_float:
-        return
-    for target in (t for t in suspect.targets if t.step.primitive is None and suspect.role_of(t.at) is Role.DIVISOR):
-        sums = predict(Mistake(Kind.PADDING, "", values={target.place: np.ones_like}))
-        if sums is None:
-            continue
-        right, used = (np.rint(sums / values) for values in (evidence.right, evidence.actual))
-        wrong = evidence.wrong
-        if not (np.isfinite(used[wrong]).all() and used[wrong].min() >= 1 and used[wrong].max() < 1024):
-            continue
-        pairs = sorted(set(zip(used[wrong].tolist(), right[wrong].tolist(), strict=True)))
-        detail = listed(f"{a:g} for {b:g}" for a, b in pairs[:_MOST_LISTED])
-        stored = np.where(wrong, sums / used, evidence.right)
-        bits = int(wrong.sum()) * log2(1 + used[wrong].max())
-        cause = "the sums are right, but some are divided by the wrong count"
-        yield Mistake(Kind.PADDING, cause, detail, UNUSUAL, bits, stored=replace_by(stored))
+def mistakes(tail: Tail, evidence: Evidence) -> Iterator[Mistake]:
+    for link in tail.links:
+        is_count = link.step.primitive is None and link.suspect.role_of(link.at) is Role.DIVISOR
+        if is_count and (windows := link.suspect.players(Role.WINDOW)):
+            most = 2 * prod(axis.extent for axis in windows[0])
+            if most * link.places.size <= _MOST_GUESSES:
+                yield from _counts(tail, link, evidence, most)
+
+
+def _counts(tail: Tail, link: Link, evidence: Evidence, most: int) -> Iterator[Mistake]:
+    """Of the counts that give all of a window's values, the nearest to the right one."""
+    right, counts = link.suspect.recording.values[link.at], np.arange(1, most + 1)[:, None]
+    misses = np.zeros((right.size, most))
+    results = tail.carry(link, counts, slice(None))
+    np.add.at(misses, link.places, ~evidence.are_equal(results, evidence.actual.ravel()).T)
+    used = counts[(misses * 2 * most + np.abs(counts.T - right.reshape(-1, 1))).argmin(axis=1)].reshape(right.shape)
+    differs = used != right
+    if differs.any():
+        pairs = sorted(set(zip(used[differs].tolist(), right[differs].tolist(), strict=True)))
+        detail = listed(f"{a} for {b}" for a, b in pairs[:_MOST_LISTED])
+        bits = log2(most) * int(differs.sum() if np.ptp(used) else 1)
+        cause, site = (
+            "the sums are right, but some are divided by the wrong count",
+            link.suspect.operator.invocation.site,
+        )
+        yield Mistake(Kind.PADDING, cause, detail, PLAUSIBLE - 0.25, bits, site, values={link.place: replace_by(used)})

@@ -8,10 +8,11 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.mistake import COMMON, FAR_FETCHED, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.mutations.addressing import rearrangements
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.rearrangements import rearrangements
 from opscope_engine.explain.diagnosis.recording import overwrite
 from opscope_engine.explain.diagnosis.regions import indices_in_words
+from opscope_engine.explain.diagnosis.sizes import joined, other_strides, strided_places
 from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.explain.diagnosis.suspect import the
 from opscope_engine.ir.dtypes import Array, Mask
@@ -22,7 +23,7 @@ _MOST_STARTS = 4
 # What allocators and test harnesses fill a fresh buffer with.
 _FILL_BYTES = {0x00, 0xFF, 0xAA, 0x55, 0xA5, 0xCC, 0xCD}
 # Beyond these sizes, index maps take too much memory.
-_MOST_VALUES, _MOST_PAIRS = 1 << 18, 1 << 22
+_MOST_VALUES, _MOST_VALUES_FOR_STRIDES, _MOST_PAIRS = 1 << 18, 1 << 15, 1 << 22
 
 
 def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mistake]:
@@ -40,14 +41,14 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mist
         yield from _reshaped(evidence)
         return
     yield from _unwritten(evidence)
-    for kind, manner, detail, prior, change in rearrangements(right.shape, evidence.dtype, evidence.axes):
+    for kind, manner, detail, prior, change in rearrangements(right.shape, evidence.dtype, evidence.axes, {}):
         if "bytes" in manner and evidence.dtype.is_float:
             change = partial(_swap_bytes, evidence)
         if kind is Kind.LAYOUT:
             yield Mistake(kind, f"the output is written {manner}", detail, prior, stored=change)
         else:  # an operand that is read so is the likelier reason
             yield Mistake(kind, f"the output comes out {manner}", detail, prior + 0.75, stored=change)
-    yield from _row_strides(evidence) if is_small else ()
+    yield from _with_other_strides(evidence) if actual.size <= _MOST_VALUES_FOR_STRIDES else ()
     for axis, label in enumerate(axis_labels(evidence.axes, right.ndim)):
         if 1 < right.shape[axis] <= min(_MOST_SLICES, right.size / 2):
             yield from _slices_moved(evidence, axis, label)
@@ -91,38 +92,39 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
     """Values that are only a step or two off, or at a limit of their type, may well have been computed."""
     actual, wrong = evidence.actual, evidence.wrong
     filler = actual[wrong][0]
-    is_filler = _are_equal(actual, filler, evidence)
+    is_filler = evidence.are_equal(actual, filler)
     is_slight = not evidence.dtype.is_float and np.abs(evidence.right[wrong].astype(np.float64) - filler).max() <= 2
     is_saturated = filler != 0 and filler in (evidence.dtype.min, evidence.dtype.max)
     if wrong.sum() < 3 or is_saturated or not is_filler[wrong].all() or (is_slight and evidence.dtype.bits > 1):
         return
     fill_bytes = set(np.asarray(filler).astype(evidence.dtype.storage).tobytes())
     is_blank = filler == 0 or np.isnan(filler) or (len(fill_bytes) == 1 and fill_bytes <= _FILL_BYTES)
-    if is_filler.all() and is_blank:
+    if is_filler.all() and is_blank and not np.isnan(filler):
         stored = partial(np.full_like, fill_value=filler)
         yield Mistake(
             Kind.UNWRITTEN, "the output is never written", f"every value is {filler}", COMMON + 0.5, stored=stored
         )
     for region in evidence.regions if not is_filler.all() else ():
         if is_filler[region.mask].all():
-            cause, detail = f"{region.noun} of the output is never written", f"{region.words} every value is {filler}"
+            cause = f"{region.noun} of the output is never written"
+            detail = joined(f"{region.words} every value is {filler}", region.detail)
             prior = COMMON if is_blank else PLAUSIBLE
             yield Mistake(Kind.UNWRITTEN, cause, detail, prior, region.bits, stored=overwrite(region.mask, filler))
+            return
 
 
-def _row_strides(evidence: Evidence) -> Iterator[Mistake]:
+def _with_other_strides(evidence: Evidence) -> Iterator[Mistake]:
     """What lies between the rows, or beyond the buffer, is anyone's guess."""
     size, shape = evidence.right.size, evidence.right.shape
-    for row, stride in orders.row_strides(shape):
-        places = orders.strided_places(size, row, stride)
+    for manner, detail, strides in other_strides(shape, evidence.axes, evidence.sizes):
+        places = strided_places(shape, strides).ravel()
         inside = np.flatnonzero(places < size)
-        detail = f"{stride:,} elements for {row:,}; values in the gaps are left out"
         for verb, sources, targets in (("written", inside, places[inside]), ("read back", places[inside], inside)):
-            among = np.zeros(size, bool)
-            among[targets] = True
-            if among.sum() >= max(2 * row, size / 8):
-                cause, stored = f"the output is {verb} with the wrong row stride", partial(_move, sources, targets)
-                yield Mistake(Kind.LAYOUT, cause, detail, FAR_FETCHED, stored=stored, among=among.reshape(shape))
+            among = np.zeros(shape, bool)
+            among.flat[targets] = True
+            if evidence.are_equal(_move(sources, targets, evidence.right), evidence.actual, 1)[among].all():
+                cause, stored = f"the output is {verb} {manner}", partial(_move, sources, targets)
+                yield Mistake(Kind.LAYOUT, cause, detail, RARE, 1, stored=stored, among=None if among.all() else among)
 
 
 def _move(sources: Array, targets: Array, values: Array) -> Array:
@@ -136,10 +138,10 @@ def _slices_moved(evidence: Evidence, axis: int, label: str) -> Iterator[Mistake
     right, actual = (np.moveaxis(x, axis, 0).reshape(x.shape[axis], -1) for x in (evidence.right, evidence.actual))
     size, sources, blank = len(right), {}, []
     for index, row in enumerate(actual):
-        alike = np.flatnonzero(_are_equal(right[:, :16], row[:16], evidence, 1).all(axis=1))
+        alike = np.flatnonzero(evidence.are_equal(right[:, :16], row[:16], 1).all(axis=1))
         if alike.size:
             sources[index] = int(alike[np.abs(alike - index).argmin()])
-        elif _are_equal(row, row[0], evidence).all():
+        elif evidence.are_equal(row, row[0]).all():
             blank.append(index)
     moved = {index: source for index, source in sources.items() if source != index}
     garbled = [index for index in range(size) if index not in sources and index not in blank]
@@ -180,7 +182,7 @@ def _strided(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
     actual, flat = evidence.actual, source.ravel()
     if actual.size < 6 or flat.size < 2:
         return
-    for start in np.flatnonzero(_are_equal(flat, actual.flat[0], evidence))[:_MOST_STARTS].tolist():
+    for start in np.flatnonzero(evidence.are_equal(flat, actual.flat[0]))[:_MOST_STARTS].tolist():
         strides = [_stride_along(evidence, axis, flat, start) for axis in range(actual.ndim)]
         if None in strides or not any(strides):
             continue
@@ -201,7 +203,7 @@ def _strided(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
 def _picked(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
     """For an operator that only picks values: along each axis, the indices that the backend read."""
     read, right = (_indices_read(values, source, evidence) for values in (evidence.actual, evidence.right))
-    if not _are_equal(source[np.ix_(*right)], evidence.right, evidence).mean() > 0.5:
+    if not evidence.are_equal(source[np.ix_(*right)], evidence.right).mean() > 0.5:
         return
     labels = axis_labels(evidence.axes, source.ndim)
     axes = [axis for axis in range(source.ndim) if (read[axis] != right[axis]).any()]
@@ -221,7 +223,7 @@ def _picked(evidence: Evidence, name: str, source: Array) -> Iterator[Mistake]:
 def _indices_read(values: Array, source: Array, evidence: Evidence) -> list[Array]:
     """Each place at which a value occurs in the source has a vote."""
     rank, shape = values.ndim, (*values.shape, *source.shape)
-    equal = _are_equal(values.reshape(-1, 1), source.ravel(), evidence).reshape(shape)
+    equal = evidence.are_equal(values.reshape(-1, 1), source.ravel()).reshape(shape)
     others = (tuple(other for other in range(2 * rank) if other % rank != axis) for axis in range(rank))
     return [equal.sum(axes).argmax(axis=1) for axes in others]
 
@@ -231,20 +233,13 @@ def _stride_along(evidence: Evidence, axis: int, source: Array, start: int) -> i
     line = np.moveaxis(evidence.actual, axis, -1).reshape(-1, evidence.actual.shape[axis])[0, :8]
     if len(line) == 1:
         return 0
-    strides = np.flatnonzero(_are_equal(source, line[1], evidence))[:1024] - start
+    strides = np.flatnonzero(evidence.are_equal(source, line[1]))[:1024] - start
     if not strides.size:
         return None
     strides = strides[np.argsort(np.abs(strides), kind="stable")]
     found = source.take(start + np.outer(strides, range(len(line))), mode="clip")
-    return int(strides[_are_equal(found, line, evidence).sum(axis=1).argmax()])
+    return int(strides[evidence.are_equal(found, line).sum(axis=1).argmax()])
 
 
 def _gather(source: Array, places: Array, is_own: bool, values: Array) -> Array:
     return (values if is_own else source).take(places, mode="clip")
-
-
-def _are_equal(a: Array, b: Array, evidence: Evidence, steps: int = 0) -> Mask:
-    """Floats may differ by a backend's own rounding, and integers by some `steps`."""
-    if evidence.dtype.is_float:
-        return np.asarray(np.isclose(a, b, max(1e-5, 2.0 ** (1 - evidence.dtype.fraction_bits)), 0, equal_nan=True))
-    return np.asarray(np.abs(np.subtract(a, b, dtype=np.float64)) <= min(steps, evidence.comparison.allowed.max()))

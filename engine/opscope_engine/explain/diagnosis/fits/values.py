@@ -6,15 +6,16 @@ from math import isclose, log2
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.classes import classes_around
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.fits.constants import CLASSES
+from opscope_engine.explain.diagnosis.formula import number_in_words
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.mutations.addressing import value_changes
+from opscope_engine.explain.diagnosis.rearrangements import value_changes
 from opscope_engine.explain.diagnosis.recording import overwrite
-from opscope_engine.explain.diagnosis.suspect import number_in_words
-from opscope_engine.ir.dtypes import Array, Mask
+from opscope_engine.explain.diagnosis.regions import Region
+from opscope_engine.ir.dtypes import Array
 
-_ENOUGH, _MOST_CLASSES = 2, 3
+_ENOUGH = 2
 _BITS_FOR_AN_OUTCOME = 2
 
 
@@ -28,12 +29,10 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping
         return
     yield from _clamped(evidence)
     yield from _scaled_or_shifted(evidence, numbers)
-    shape = evidence.right.shape
-    for name, x in operands.items():
-        fits = x.ndim <= len(shape) and all(a in (1, b) for a, b in zip(x.shape[::-1], shape[::-1], strict=False))
-        if fits and x.dtype != bool:
-            yield from _by_input(evidence, name, np.broadcast_to(x, shape), PLAUSIBLE + 1.5)
-    yield from _by_input(evidence, "result", evidence.right, RARE + 0.5)
+    for members in classes_around(evidence.wrong, operands):
+        yield from _by_class(evidence, members, PLAUSIBLE + 1.5)
+    for members in classes_around(evidence.wrong, {"result": evidence.right}):
+        yield from _by_class(evidence, members, RARE + 0.5)
 
 
 def _clamped(evidence: Evidence) -> Iterator[Mistake]:
@@ -73,42 +72,22 @@ def _multiply(factor: float, evidence: Evidence, values: Array) -> Array:
     return product if evidence.dtype.is_float else np.rint(product).clip(evidence.dtype.min, evidence.dtype.max)
 
 
-def _by_input(evidence: Evidence, name: str, x: Array, prior: float) -> Iterator[Mistake]:
-    """A class of inputs, all of which give something simple."""
-    actual, wrong = evidence.actual, evidence.wrong
-    outcomes = {"itself": x, "the right result with the other sign": 0 - evidence.right.astype(np.float64)}
-    outcomes |= {"one too much": evidence.right + 1.0, "one too little": evidence.right - 1.0}
+def _by_class(evidence: Evidence, members: Region, prior: float) -> Iterator[Mistake]:
+    """A class of values, all of which give something simple."""
+    actual, right, wrong = evidence.actual, evidence.right.astype(np.float64), evidence.wrong
+    outcomes = {
+        "the right result with the other sign": 0 - right,
+        "one too much": right + 1,
+        "one too little": right - 1,
+    }
     if len(np.unique(actual[wrong])) == 1:
         outcomes = {number_in_words(actual[wrong][0].item()): actual[wrong][0]}
     elif not np.isfinite(actual[wrong]).any():
         outcomes = {"an infinity or a NaN": np.where(np.isfinite(actual), np.inf, actual)}
-    overflows = not np.isfinite(actual[wrong]).any()
-    for members, detail, bits, is_member in _classes_holding(x, wrong)[:_MOST_CLASSES]:
-        for outcome, values in outcomes.items():
-            kind = Kind.OVERFLOW if overflows and detail else Kind.FORMULA
-            cause = f"every {members.format(name)} gives {outcome}"
-            if kind is Kind.OVERFLOW:
-                cause = f"a step overflows, so that {cause}"
-            stored = overwrite(is_member, values)
-            yield Mistake(kind, cause, detail, prior, bits + (0 if overflows else _BITS_FOR_AN_OUTCOME), stored=stored)
-
-
-def _classes_holding(x: Array, wrong: Mask) -> list[tuple[str, str, float, Mask]]:
-    """Simple classes of inputs that hold every wrong element, but not every element. The narrowest first."""
-    classes = [(f"{name} {{}}", "", 0.0, is_member(x)) for name, is_member in CLASSES.items()]
-    classes.append(("{} that is a NaN", "", 0.0, np.isnan(x)))
-    if x.dtype.kind == "f":
-        fraction = np.abs(x.astype(np.float64)) % 2
-        classes += [("whole {}", "", 1.0, fraction % 1 == 0), ("{} that is a tie", "", 1.0, fraction % 1 == 0.5)]
-        classes += [("odd whole {}", "", 2.0, fraction == 1), ("even whole {}", "", 2.0, fraction == 0)]
-    hit, size, bits = x[wrong].astype(np.float64), np.abs(x.astype(np.float64)), log2(x.size)
-    if np.isfinite(hit).all():
-        is_finite, least, most = np.isfinite(x), np.abs(hit).min(), np.abs(hit).max()
-        classes += [
-            ("large {}", f"from {hit.min():.6g} up", bits, is_finite & (x >= hit.min())),
-            ("low {}", f"from {hit.max():.6g} down", bits, is_finite & (x <= hit.max())),
-            ("{} of large magnitude", f"from {least:.6g} up", bits + 0.5, is_finite & (size >= least)),
-            ("{} near zero", f"up to {most:.6g}", bits + 0.5, size <= most),
-        ]
-    distinct = {each[3].tobytes(): each for each in reversed(classes) if each[3][wrong].all() and not each[3].all()}
-    return sorted(distinct.values(), key=lambda each: int(each[3].sum()))
+    is_special = not np.isfinite(actual[wrong]).any()
+    for outcome, values in outcomes.items():
+        kind, cause = Kind.FORMULA, f"every {members.noun} gives {outcome}"
+        if is_special and "large" in members.noun:
+            kind, cause = Kind.OVERFLOW, f"a step overflows, so that {cause}"
+        bits = members.bits + (0 if is_special else _BITS_FOR_AN_OUTCOME)
+        yield Mistake(kind, cause, members.detail, prior, bits, stored=overwrite(members.mask, values))

@@ -1,165 +1,118 @@
 """Mutations of an index: a tensor that is read or written in the wrong places."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import combinations
-from math import log2, prod
-from typing import Any, NamedTuple
+from itertools import permutations
+from typing import Any
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
-from opscope_engine.explain.diagnosis.mistake import FAR_FETCHED, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import RESULTS, ValueEdit, with_slots
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.rearrangements import rearrangements, value_changes
+from opscope_engine.explain.diagnosis.recording import RESULTS, overwrite, with_slots
+from opscope_engine.explain.diagnosis.sizes import bound_in_words, bounds_below, joined, other_strides, strided_places
 from opscope_engine.explain.diagnosis.sums import axis_labels
-from opscope_engine.explain.diagnosis.suspect import Suspect, the
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
 from opscope_engine.explain.diagnosis.trial import broken_rules
-from opscope_engine.ir.dtypes import Array, DType, Shape
-from opscope_engine.ir.wording import listed
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.wording import bracketed, listed
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.tape import Value
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.roles import Role
 
-_REGROUPED = "with channels and groups in the other order"
 _MOST_OPERANDS = 4
-_MOST_DIVISORS = 4
-_LONGEST_MAP = 1 << 14
 _IMAGE_ORDERS = {(0, 3, 1, 2): "channels first", (0, 2, 3, 1): "channels last", (0, 2, 1, 3): "height for width"}
-_VALUE_CHANGES: dict[str, ValueEdit] = {
-    "negated": np.negative,
-    "taken without its sign": np.abs,
-    "clamped at 0, as by a ReLU": partial(np.maximum, 0),
-    "squared": np.square,
-}
-_INTEGER_CHANGES: dict[str, ValueEdit] = {
-    "taken without its lowest bit": lambda x: x >> 1 << 1,
-    "halved, rounded and doubled again": lambda x: 2 * np.rint(x / 2),
-}
-_FLOAT_CHANGES: dict[str, ValueEdit] = {
-    "replaced by its reciprocal": np.reciprocal,
-    "replaced by its square root": np.sqrt,
-    "replaced by its logarithm": np.log,
-    "replaced by its exponential": np.exp,
-    "rounded to whole numbers": np.rint,
-}
-
-
-class Rearrangement(NamedTuple):
-    """`manner` completes "the input is read ..." and "the output is written ..."."""
-
-    kind: Kind
-    manner: str
-    detail: str
-    prior: float
-    change: ValueEdit
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
-    tables = [t for t in suspect.targets if t.step.primitive is None and t.step.types.result.size > 1]
-    axes = {x.index: suspect.operator.axes(x) for x in suspect.tensors}
-    for number, target in enumerate(t for t in tables if t.at in axes or suspect.name_of(t.at)):
-        (dtype, shape), name = target.step.types.result, suspect.name_of(target.at)
-        twins = [other for other in tables if other.at in axes and other.step.types.result.shape == shape]
-        twins = twins if len(twins) < len(axes) else []  # if all are read so, the output comes out so
-        later = 0.5 if number < _MOST_OPERANDS or len(shape) < 3 else 1
-        for kind, manner, detail, prior, change in (
-            *rearrangements(shape, dtype, axes.get(target.at, ())),
-            *(_row_strides(shape) if number < 2 else ()),
-        ):
-            cause = f"{the(name)} is read {manner}"
-            yield suspect.mistake_at(target, kind, cause, prior + later, detail, values={target.place: change})
-            if len(twins) > 1 and target is twins[0] and prior <= UNUSUAL:
-                cause = f"{listed(the(suspect.name_of(twin.at)) for twin in twins)} are read {manner}"
-                yield Mistake(kind, cause, detail, prior + 1, values={twin.place: change for twin in twins})
+    for number, target in enumerate(suspect.tables):
+        yield from _rearranged(suspect, target, 0.5 if number < _MOST_OPERANDS else 1)
+        if number < 2:
+            yield from _with_other_strides(suspect, target)
+            yield from _in_part(suspect, target)
     for target in suspect.targets:
-        if target.step.primitive is None and (name := suspect.name_of(target.at)):
-            for words, change in value_changes(target.step.types.result.dtype).items():
-                yield suspect.mistake_at(
-                    target, Kind.OPERAND, f"{the(name)} is {words}", RARE, values={target.place: change}
-                )
-            if target.step.types.result.size > 1:
-                for number in (0, 1):
-                    values = {target.place: partial(np.full_like, fill_value=number)}
-                    yield suspect.mistake_at(
-                        target, Kind.OPERAND, f"{the(name)} is read as all {number}", UNUSUAL, values=values
-                    )
+        if target.step.primitive is None and suspect.name_of(target.at):
+            yield from _with_other_values(suspect, target)
+    yield from _parts_in_another_order(suspect)
     yield from _in_and_out(suspect)
     yield from _on_other_axes(suspect)
+    yield from _with_spare_lanes(suspect)
 
 
-def value_changes(dtype: DType) -> dict[str, ValueEdit]:
-    if dtype.bits == 1:
-        return {"inverted": np.logical_not}
-    return _VALUE_CHANGES | _FLOAT_CHANGES if dtype.is_float else _VALUE_CHANGES | _INTEGER_CHANGES
+def _rearranged(suspect: Suspect, target: Target, later: float) -> Iterator[Mistake]:
+    (dtype, shape), operands = target.step.types.result, {x.index for x in suspect.tensors}
+    twins = [other for other in suspect.tables if other.at in operands and other.step.types.result.shape == shape]
+    twins = twins if len(twins) < len(operands) else []  # if all are read so, the output comes out so
+    for kind, manner, detail, prior, change in rearrangements(shape, dtype, suspect.axes_of(target), suspect.sizes):
+        cause = f"{the(suspect.name_of(target.at))} is read {manner}"
+        yield suspect.mistake_at(target, kind, cause, prior + later, detail, values={target.place: change})
+        if len(twins) > 1 and target is twins[0] and prior <= UNUSUAL:
+            cause = f"{listed(the(suspect.name_of(twin.at)) for twin in twins)} are read {manner}"
+            yield Mistake(kind, cause, detail, prior + 1, values={twin.place: change for twin in twins})
 
 
-def rearrangements(shape: Shape, dtype: DType, axes: Sequence[str]) -> Iterator[Rearrangement]:
-    for number, order in enumerate(orders.distinct_orders(shape)):
-        words, prior = orders.order_in_words(order, axes), orders.prior(number)
-        layout = partial(Rearrangement, Kind.LAYOUT, "in another axis order")
-        yield layout(words, prior, partial(orders.written_as, order=order))
-        yield layout(f"taken for {words}", prior + 0.25, partial(orders.read_as, order=order))
-    if dtype.bits in (16, 32, 64):
-        swapped = partial(orders.byte_swapped, dtype=dtype)
-        yield Rearrangement(Kind.LAYOUT, "with its bytes in the other order", "", PLAUSIBLE + 1, swapped)
-    long_axes = [(axis, label) for axis, label in enumerate(axis_labels(axes, len(shape))) if shape[axis] > 1]
-    for axis, label in long_axes:
-        for manner, detail, prior, indices in _index_maps(shape[axis]):
-            kind = Kind.LAYOUT if manner is _REGROUPED else Kind.INDEX
-            yield Rearrangement(kind, f"{manner} along {label}", detail, prior, partial(_take, indices, axis))
-    for manner, detail, prior, indices in _index_maps(prod(shape)) if len(long_axes) > 1 else ():
-        yield Rearrangement(
-            Kind.INDEX, f"{manner} as a flat buffer", detail, prior + 0.5, partial(_take, indices, None)
-        )
+def _with_other_values(suspect: Suspect, target: Target) -> Iterator[Mistake]:
+    subject, mistake = the(suspect.name_of(target.at)), partial(suspect.mistake_at, target, Kind.OPERAND)
+    for words, change in value_changes(target.step.types.result.dtype).items():
+        yield mistake(f"{subject} is {words}", RARE, values={target.place: change})
+    for number in (0, 1) if target.step.types.result.size > 1 else ():
+        values = {target.place: partial(np.full_like, fill_value=number)}
+        yield mistake(f"{subject} is read as all {number}", UNUSUAL, values=values)
 
 
-def _index_maps(size: int) -> Iterator[tuple[str, str, float, Array]]:
-    """An index beyond the end stands for a zero."""
-    if size > _LONGEST_MAP:
-        return
-    index = np.arange(size)
-    yield "in reverse", "", PLAUSIBLE + 1, index[::-1]
-    yield "with the index stuck at 0", "the first slice serves for all", PLAUSIBLE + 1, index * 0
-    yield "with the index stuck at the end", "the last slice serves for all", UNUSUAL, index * 0 + size - 1
-    for step, word in ((1, "late"), (-1, "early")):
-        moved, manner = index + step, f"from one place {word}"
-        yield manner, "the edge repeats", UNUSUAL, moved.clip(0, size - 1)
-        yield manner, "it wraps round", UNUSUAL + 0.25, moved % size
-        yield manner, "beyond the edge is 0", UNUSUAL, np.where(moved < 0, size, moved)
-    for width in (4, 8, 16):
-        whole = size - size % width
-        if 0 < whole < size:
-            yield "without its remainder", f"0 after {whole} of {size}", RARE, np.where(index < whole, index, size)
-    divisors = [n for n in range(2, min(size, 65)) if size % n == 0][:_MOST_DIVISORS]
-    for n in dict.fromkeys([*divisors, *(size // n for n in divisors)]):
-        grid, prior = index.reshape(n, -1), UNUSUAL + log2(len(divisors)) / 2
-        yield _REGROUPED, f"{n} x {size // n}, transposed", prior - 1, grid.T.ravel()
-        yield "with its blocks in reverse", f"{n} blocks of {size // n}", prior, grid[::-1].ravel()
-        yield "in reverse within each block", f"{n} blocks of {size // n}", prior, grid[:, ::-1].ravel()
-        yield "with the first block serving for all", f"{n} blocks of {size // n}", prior, index % (size // n)
-        if n in (3, 4):
-            for a, b in combinations(range(n), 2):
-                order = [{a: b, b: a}.get(block, block) for block in range(n)]
-                yield "with two blocks exchanged", f"{a} and {b}, of {n}", prior - 0.5, grid[order].ravel()
+def _with_other_strides(suspect: Suspect, target: Target) -> Iterator[Mistake]:
+    def read(strides: list[int], beyond: float, values: Array) -> Array:
+        buffer = np.append(values, values.dtype.type(beyond))
+        return np.asarray(buffer.take(strided_places(values.shape, strides), mode="clip"))
+
+    dtype, shape = target.step.types.result
+    for manner, detail, strides in other_strides(shape, suspect.axes_of(target), suspect.sizes):
+        mistake = partial(Mistake, Kind.LAYOUT, f"{the(suspect.name_of(target.at))} is read {manner}", detail, RARE)
+        twin = mistake(values={target.place: partial(read, strides, np.nan if dtype.is_float else dtype.max)})
+        yield mistake(values={target.place: partial(read, strides, 0)}, twin=twin, fitted=1)
 
 
-def _take(indices: Array, axis: int | None, values: Array) -> Array:
-    source = values.ravel() if axis is None else values
-    zeros = np.zeros_like(source.take([0], axis or 0))
-    return np.concatenate([source, zeros], axis or 0).take(indices, axis or 0).reshape(values.shape)
+def _in_part(suspect: Suspect, target: Target) -> Iterator[Mistake]:
+    """A bound on an index is too low, and what lies beyond it counts as nothing."""
+    shape, zero_points = target.step.types.result.shape, (Role.INPUT_ZERO_POINT, Role.WEIGHT_ZERO_POINT)
+    fills = {0: "0"} | ({1: "1"} if suspect.uses(p.Conv, p.multiply) and target is not suspect.tables[0] else {})
+    for zero in suspect.values(zero_points[target is not suspect.tables[0]])[:1]:
+        fills.setdefault(int(zero.flat[0]), "the zero point")
+    for label, size, index in zip(
+        axis_labels(suspect.axes_of(target), len(shape)), shape, np.indices(shape, sparse=True), strict=True
+    ):
+        for bound, (fill, words) in ((b, item) for b in bounds_below(size, suspect.sizes) for item in fills.items()):
+            cause = f"the end of {the(suspect.name_of(target.at))} along {label} is taken as {words}"
+            detail = joined(f"from index {bound} of {size} on", bound_in_words(bound, size, suspect.sizes))
+            yield Mistake(
+                Kind.INDEX, cause, detail, RARE - 0.25, values={target.place: overwrite(index >= bound, fill)}
+            )
 
 
-def _row_strides(shape: Shape) -> Iterator[Rearrangement]:
-    for row, stride in orders.row_strides(shape):
-        for beyond in ("zero", "wrap", "clip") if stride > row else ("clip",):
-            detail, change = f"{stride:,} elements for {row:,}", partial(_read_strided, row, stride, beyond)
-            yield Rearrangement(Kind.LAYOUT, "with the wrong row stride", detail, FAR_FETCHED, change)
+def _parts_in_another_order(suspect: Suspect) -> Iterator[Mistake]:
+    """Of an operand that the operator cuts into a few equal parts, such as one for each gate."""
 
+    def reorder(order: tuple[int, ...], axis: int, values: Array) -> Array:
+        parts = np.split(values, len(order), axis)
+        return np.concatenate([parts[number] for number in order], axis)
 
-def _read_strided(row: int, stride: int, beyond: str, values: Array) -> Array:
-    """Beyond the buffer lie zeros, its own start, or its last value."""
-    buffer = np.append(values, values.dtype.type(0)) if beyond == "zero" else values
-    places = orders.strided_places(values.size, row, stride)
-    return buffer.take(places, mode="wrap" if beyond == "wrap" else "clip").reshape(values.shape)
+    cuts: dict[Target, tuple[int, int]] = {}
+    for at, step in enumerate(suspect.steps):
+        for target in (t for t in suspect.tables if isinstance(step.primitive, p.Slice) and t.at == suspect.origin(at)):
+            whole, part = step.types.operands[0].shape, step.types.result.shape
+            for axis in range(-min(len(whole), target.step.types.result.rank), 0):
+                if whole[axis] in (3 * part[axis], 4 * part[axis]) and part[axis] > 1:
+                    cuts[target] = axis, whole[axis] // part[axis]
+    alike = ([target for target in cuts if cuts[target][1] == count] for count in (3, 4))
+    for group in (*([target] for target in cuts), *(group for group in alike if len(group) > 1)):
+        count, names = cuts[group[0]][1], listed(the(suspect.name_of(target.at)) for target in group)
+        for order in list(permutations(range(count)))[1:]:
+            moved = sum(number != place for place, number in enumerate(order))
+            values = {target.place: partial(reorder, order, cuts[target][0]) for target in group}
+            cause = f"the {count} parts of {names} are read in another order"
+            yield Mistake(Kind.LAYOUT, cause, bracketed(order), PLAUSIBLE + (moved - 1.5) / 1.5, values=values)
 
 
 def _in_and_out(suspect: Suspect) -> Iterator[Mistake]:
@@ -194,3 +147,25 @@ def _on_other_axes(suspect: Suspect) -> Iterator[Mistake]:
 
 def _transpose_operand(slot: str, order: orders.Order, bound: Mapping[str, Any]) -> Argument:
     return Argument(bound[slot].transpose(order), slot, bound[slot].tensor)
+
+
+def _with_spare_lanes(suspect: Suspect) -> Iterator[Mistake]:
+    """An axis is stored in whole vectors, and the zeros that fill the last one take part in a reduction."""
+
+    def pad(widths: tuple[tuple[int, int], ...], bound: Mapping[str, Any]) -> Argument:
+        return Argument(p.Pad(widths)(bound[first.slot], 0), first.slot, first.tensor)
+
+    def crop(result: Value) -> Value:
+        return result[tuple(map(slice, suspect.result.shape))]
+
+    first = suspect.tensors[0]
+    if not suspect.uses(p.Reduce) or len(suspect.tensors) > 1 or suspect.operator.bound[first.slot] is not first:
+        return
+    for axis, (label, size) in enumerate(
+        zip(axis_labels(suspect.operator.axes(first), first.rank), first.shape, strict=True)
+    ):
+        for spare in sorted({-size % width for width in (4, 8, 16, 32)} - {0}) if size > 1 else ():
+            widths = tuple((0, spare * (other == axis)) for other in range(first.rank))
+            cause = "the zeros that pad the input to whole vectors are taken as part of it"
+            detail, slots = f"{label} has {size + spare} elements for {size}", {first.slot: partial(pad, widths)}
+            yield Mistake(Kind.PADDING, cause, detail, UNUSUAL, slots=slots, result=crop)

@@ -7,10 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.formula import written
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.siblings import OPPOSITES, siblings_of
 from opscope_engine.explain.diagnosis.recording import Computation, Place, StepEdit
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the, written
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise

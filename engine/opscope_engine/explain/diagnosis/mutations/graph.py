@@ -1,29 +1,28 @@
-"""Mutations of the graph: another operator in this one's place, an operator bypassed, repeated, fused or in place."""
+"""Mutations of the graph: another operator in this one's place, an operator bypassed, repeated or run in place."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from opscope_engine.dialects import dialect_named
-from opscope_engine.explain.diagnosis.catalogue.changes import with_data
-from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Recording
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mutations.neighbours import offset_of
+from opscope_engine.explain.diagnosis.recording import RESULTS, Computation
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import Trials, broken_rules
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unsupported
-from opscope_engine.ir.window import Window
 from opscope_engine.opdef.binding import bind
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.rules.declared import check
 from opscope_engine.opdef.signature import REQUIRED, InputSlot
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape import primitives as p
-from opscope_engine.tape.roles import Role
 
 _NEAREST_TENSORS = 4
+_MOST_STEPS_IN_PLACE = 2_000
 
 
 def mistakes(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[Mistake]:
@@ -33,8 +32,8 @@ def mistakes(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[M
         cause = f"{operator.name} keeps its factors but loses all that it adds, as when it is folded into a weight"
         yield Mistake(Kind.GRAPH, cause, "", PLAUSIBLE + 1, steps={RESULTS: _without_offset})
     yield from _miswired(suspect, operator, trials)
-    if producer := trials.producers.get(trials.operands[operator][0]):
-        yield from _with_its_producer(suspect, Suspect(trials.recording(producer)), producer.invocation.scope)
+    yield from _merged(suspect, operator, trials)
+    yield from _in_place(suspect)
 
 
 def stand_ins(suspect: Suspect) -> Iterator[Mistake]:
@@ -91,13 +90,7 @@ def _run_again(number: int, c: Computation) -> Array:
 
 
 def _without_offset(c: Computation) -> Array:
-    return np.asarray(c.operands[0] - _offset(c.recording))
-
-
-def _offset(recording: Recording) -> Array:
-    """What an operator gives where its first operand is 0."""
-    x = recording.operator.arguments[0]
-    return recording.replay({0: np.zeros(x.shape, x.dtype.carrier)}, [])[0]
+    return np.asarray(c.operands[0] - offset_of(c.recording))
 
 
 def _operands_of(c: Computation) -> list[Array]:
@@ -124,42 +117,35 @@ def _miswired(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[
                 yield Mistake(Kind.GRAPH, f"the {x.slot} is read from another tensor", detail, RARE, reads=reads)
 
 
-def _with_its_producer(suspect: Suspect, producer: Suspect, scope: str) -> Iterator[Mistake]:
-    source, first = producer.operator.arguments[0], suspect.tensors[0]
-    names = f"{producer.operator.name} and {suspect.operator.name}"
-    address = scope + source.name
-    if source.type == first.type == suspect.result:
-        values = {RESULTS: lambda result: producer.recording.replay({0: result}, [])[0]}
-        yield Mistake(
-            Kind.GRAPH, f"{names} are done in the other order", "", PLAUSIBLE + 0.25, reads={0: address}, values=values
-        )
-    if source.type == suspect.result and first.type != suspect.result:
-        data = producer.recording.values[source.index]
-        yield Mistake(
-            Kind.GRAPH,
-            f"{names} are both skipped, as if they cancelled",
-            "",
-            PLAUSIBLE + 1,
-            values={RESULTS: lambda _: data},
-        )
-    if first.type == suspect.result and producer.players(Role.BIAS) and first.dtype.is_float:
-        offset = cache(partial(_offset, producer.recording))
-        values = {suspect.place_of(first): lambda x: x - offset(), RESULTS: lambda x: x + offset()}
-        cause = f"the bias of {producer.operator.name} is added after {suspect.operator.name}, and not before it"
-        yield Mistake(Kind.GRAPH, cause, "", PLAUSIBLE, values=values)
-    pads = [step.primitive for step in producer.steps if isinstance(step.primitive, p.Pad)]
-    if suspect.players(Role.WINDOW) and len(pads) == 1 and not producer.players(Role.WINDOW):
-        labels = [name[-1] for name in suspect.operator.axes(first)]
-        widths = dict(zip(labels, pads[0].widths, strict=False))
-        slots = {first.slot: lambda bound: with_data(bound[first.slot], source.tape.evaluate(source))}
-        roles = {Role.WINDOW: partial(_pad_window, widths)}
-        cause = f"the {producer.operator.name} before it is fused into its own padding"
-        detail = "which is not counted in an average" if suspect.players(Role.DIVISOR) else "and loses its fill value"
-        yield Mistake(Kind.GRAPH, cause, detail, PLAUSIBLE, roles=roles, slots=slots)
+def _in_place(suspect: Suspect) -> Iterator[Mistake]:
+    """The result goes into the first operand's buffer, which later elements then read."""
+
+    def edit(run: int, c: Computation) -> Array:
+        operands = _operands_of(c)
+        buffer = operands[0].copy()
+        for start in range(0, result.size, run):
+            values = c.recording.replay(dict(enumerate(operands)) | {0: buffer}, [])[0]
+            buffer.flat[start : start + run] = values.flat[start : start + run]
+        return buffer.ravel()[: result.size].reshape(result.shape)
+
+    x, result = suspect.tensors[0], suspect.result
+    mixes = suspect.uses(p.Conv, p.Pool, p.Reduce, p.Take, p.Slice, p.Transpose, p.cumulative_sum)
+    if mixes and x.dtype is result.dtype and 1 < result.size <= x.size and len(suspect.recording.results) == 1:
+        for run in {1, result.shape[-1]} - {result.size}:
+            if result.size / run * len(suspect.steps) <= _MOST_STEPS_IN_PLACE:
+                cause = f"{suspect.operator.name} works in place, and reads values that it has already overwritten"
+                yield Mistake(Kind.GRAPH, cause, f"{run} at a time", RARE, steps={RESULTS: partial(edit, run)})
 
 
-def _pad_window(widths: dict[str, tuple[int, int]], window: Window) -> Window:
-    return tuple(
-        replace(a, before=a.before + widths.get(a.name, (0, 0))[0], after=a.after + widths.get(a.name, (0, 0))[1])
-        for a in window
-    )
+def _merged(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[Mistake]:
+    """It is taken for a duplicate of another operator on the same operand."""
+    for other, steps in trials.results.items():
+        is_twin = other is not operator and trials.operands[other][0] == trials.operands[operator][0]
+        if (
+            is_twin
+            and other.name == operator.name
+            and trials.lowering.tape.steps[steps[0]].types.result == suspect.result
+        ):
+            cause, detail = f"it is merged with another {other.name}", f"it gives the values of {other.node.outputs[0]}"
+            values = {RESULTS: partial(lambda step, _: trials.right(step), steps[0])}
+            yield Mistake(Kind.GRAPH, cause, detail, COMMON, values=values)

@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, TELLING, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.mutations.reductions import sum_in
-from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, ValueEdit
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, TELLING, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mutations.terms import sum_in
+from opscope_engine.explain.diagnosis.recording import RESULTS, Place, ValueEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.dtypes import Array, DType, TensorType
@@ -36,8 +36,6 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         yield from _one_step(suspect, target, "the accumulator" if is_sum(target.step.primitive) else "")
         if isinstance(target.step.primitive, p.Cast):
             yield from _conversions(suspect, target, target.step.primitive)
-        if target.step.primitive in (p.multiply, p.divide) and suspect.result.dtype.is_float:
-            yield from _folded(suspect, target)
 
 
 def hold_in(narrow: DType, overflow: Overflow, dtype: DType, values: Array) -> Array:
@@ -75,7 +73,7 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
             yield held("rounded once", prior + 1.25, values=values | dict.fromkeys(sums, rounded))
             continue
         yield held("", prior)
-        if dtype is dt.BFLOAT16:
+        if dtype is not dt.FLOAT32:
             cut = partial(p.round_float, dtype=dtype, rounding=Rounding.TOWARD_ZERO)
             yield held("by truncation", prior + 1, values=dict.fromkeys(values, cut))
         if parts[0] and len(floats) > 2:
@@ -128,7 +126,7 @@ def _convert_as_x86(source: DType, dtype: DType, values: Array) -> Array:
 
 def _one_step(suspect: Suspect, target: Target, subject: str) -> Iterator[Mistake]:
     dtype, primitive = target.step.types.result.dtype, target.step.primitive
-    computes = isinstance(primitive, Elementwise | p.Reduce | p.Pool | p.Conv | p.Rescale)
+    computes = isinstance(primitive, Elementwise | p.Reduce | p.Pool | p.Rescale) or is_sum(primitive)
     is_named = primitive is None and suspect.name_of(target.at)
     if dtype.bits == 1 or not (computes or is_named):
         return
@@ -197,35 +195,3 @@ def _conversions(suspect: Suspect, target: Target, cast: p.Cast) -> Iterator[Mis
         edit = partial(lambda change, c: change(c.operands[0]), change)
         prior = UNUSUAL if kind is Kind.OPERAND and source.bits >= 32 else PLAUSIBLE  # which is seldom widened
         yield suspect.mistake_at(target, kind, cause, prior, steps={target.place: edit})
-
-
-def _folded(suspect: Suspect, target: Target) -> Iterator[Mistake]:
-    """A compiler turns (a - b) / c into a * s - b * s, with s worked out ahead."""
-    inner = suspect.steps[target.step.operands[0]]
-    if inner.primitive not in (p.add, p.subtract):
-        return
-    dtype = dt.FLOAT32 if suspect.result.dtype.bits > 16 else suspect.result.dtype
-    a, b = (suspect.formula(index) for index in inner.operands)
-    factor = suspect.formula(target.step.operands[1])
-    sign, factor = (
-        "+" if inner.primitive is p.add else "-",
-        f"1 / {factor}" if target.step.primitive is p.divide else factor,
-    )
-    cause = f"accuracy is lost to cancellation: the formula is folded to {a} * s {sign} {b} * s in {dtype}"
-    rounded = partial(p.round_float, dtype=dtype)
-    earlier = {t.place: rounded for t in suspect.targets if t.at < target.at and t.step.types.result.dtype.is_float}
-    for is_fused in (False, True):
-        steps = {target.place: partial(_distribute, dtype, is_fused)}
-        yield Mistake(Kind.PRECISION, cause, f"s = {factor}", RARE - 2, steps=steps, values=earlier)
-
-
-def _distribute(dtype: DType, is_fused: bool, c: Computation) -> Array:
-    def rounded(x: Array) -> Array:
-        return p.round_float(x, dtype).astype(np.float64)
-
-    source = c.source(0)
-    if source.step.primitive not in (p.add, p.subtract):
-        return c.on(*c.operands)
-    a, b = source.operands
-    factor = rounded(c.on(np.ones((), a.dtype), c.operands[1]))
-    return rounded(source.on(a * factor if is_fused else rounded(a * factor), rounded(b * factor)))

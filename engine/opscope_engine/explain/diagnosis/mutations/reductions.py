@@ -1,33 +1,29 @@
-"""Mutations of a step that combines many terms: some are left out, or the total starts wrong or is too narrow."""
+"""Mutations of a step that combines many terms: the total starts wrong, runs on, or is taken out of order."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial, reduce
-from math import prod
+from functools import partial
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.budget import OVERHEAD
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import Computation, ValueEdit
+from opscope_engine.explain.diagnosis.mutations.terms import NOUNS, noun_for
+from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, StepEdit, ValueEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target
-from opscope_engine.ir.dtypes import Array, DType
+from opscope_engine.ir.dtypes import FLOAT32, Array
+from opscope_engine.tape import Step
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Combine
-from opscope_engine.tape.primitives.reduction import taps
-
-_NOUNS = {Combine.SUM: "sum", Combine.PRODUCT: "product", Combine.MAX: "maximum", Combine.MIN: "minimum"}
-_VECTOR_WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)
+from opscope_engine.tape.primitives.elementwise import Elementwise
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for target in suspect.targets:
         primitive = target.step.primitive
-        if isinstance(primitive, p.Reduce | p.Pool | p.Conv):
-            yield from _with_fewer_terms(suspect, target)
+        if isinstance(primitive, p.Reduce | p.Pool | p.Conv) or primitive is p.cumulative_sum:
             yield from _never_reset(suspect, target)
         if isinstance(primitive, p.Reduce | p.Pool):
             yield from _combined_otherwise(suspect, target, primitive)
+        yield from _out_of_order(suspect, target)
         if isinstance(primitive, p.Conv) and primitive.groups > 1:
             cause = "every group, or batch of matrices, reads the first one's"
             for side, operand in enumerate(("input", "weights")):
@@ -37,7 +33,6 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             steps = {target.place: partial(_groups_in_turn, primitive.groups)}
             yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE + 1, steps=steps)
     yield from _over_more_axes(suspect)
-    yield from _alike_in_every_reduction(suspect)
 
 
 def _over_more_axes(suspect: Suspect) -> Iterator[Mistake]:
@@ -48,17 +43,8 @@ def _over_more_axes(suspect: Suspect) -> Iterator[Mistake]:
     groups |= {f"kept axis {axis}": (axis,) for axis in range(rank - 1)} | {"the whole tensor": tuple(range(rank))}
     for detail, axes in groups.items() if rank else ():
         steps = {target.place: partial(_reduce_further, axes) for target in targets}
-        cause = f"the {_noun(targets[-1])} runs over more axes than it should"
+        cause = f"the {noun_for(targets[-1])} runs over more axes than it should"
         yield Mistake(Kind.INDEX, cause, f"also over {detail}", PLAUSIBLE + 1, steps=steps)
-
-
-def _alike_in_every_reduction(suspect: Suspect) -> Iterator[Mistake]:
-    """One loop serves for them all, such as for a mean and a variance."""
-    targets = [t for t in suspect.targets if isinstance(t.step.primitive, p.Reduce) and t.place.turn is None]
-    if len(targets) > 1 and len({target.step.types.operands[0].shape[-1] for target in targets}) == 1:
-        for mistake in _with_fewer_terms(suspect, targets[-1]):
-            steps = {target.place: mistake.steps[targets[-1].place] for target in targets}
-            yield replace(mistake, detail=f"{mistake.detail}, in each reduction", steps=steps)
 
 
 def _reduce_further(axes: tuple[int, ...], c: Computation) -> Array:
@@ -72,57 +58,56 @@ def _groups_in_turn(groups: int, c: Computation) -> Array:
     return c.on(x, weight[order], *zero_points)[..., np.argsort(order)]
 
 
-def _noun(target: Target) -> str:
-    return _NOUNS[getattr(target.step.primitive, "combine", Combine.SUM)]
-
-
-def _with_fewer_terms(suspect: Suspect, target: Target) -> Iterator[Mistake]:
-    primitive, operands = target.step.primitive, target.step.types.operands
-    if isinstance(primitive, p.Conv):
-        kernel, depth = operands[1].shape[1:-1], operands[1].shape[-1]
-        loops = {"input channels" if prod(kernel) > 1 else "terms": (depth,), "kernel cells": kernel}
-        loops.setdefault("terms", (*kernel, depth))
-    elif isinstance(primitive, p.Pool):
-        loops = {"cells of a window": tuple(axis.kernel for axis in primitive.window)}
-    else:
-        loops = {"terms": operands[0].shape[-1:]}
-    for terms, shape in loops.items():
-        for words, detail, kept, prior in _parts_of_a_loop(shape):
-            if kept.any() and not kept.all():
-                edit = partial(_keep_terms, kept[..., None] if terms == "kernel cells" else kept)
-                cause = f"the {_noun(target)} {words.format(terms)}"
-                yield suspect.mistake_at(target, Kind.INDEX, cause, prior, detail, steps={target.place: edit})
-
-
-def _parts_of_a_loop(shape: tuple[int, ...]) -> Iterator[tuple[str, str, Array, float]]:
-    count = prod(shape)
-    serial = np.arange(count).reshape(shape)
-    for width in _VECTOR_WIDTHS:
-        detail = f"the last {count % width} of {count}, after whole blocks of {width}"
-        yield "leaves out the remainder of its {}", detail, serial < count - count % width, PLAUSIBLE + 1
-        yield "takes only the first block of its {}", f"{width} of {count}", serial < width, UNUSUAL
-        last = serial >= (count - 1) // width * width
-        yield "keeps only the last block of its {}", f"in blocks of {width}", last, UNUSUAL + 0.5
-    yield "leaves out the last of its {}", f"of {count}", serial < count - 1, PLAUSIBLE + 0.75
-    yield "leaves out the first of its {}", f"of {count}", serial > 0, PLAUSIBLE + 1
-    yield "takes only the first of its {}", f"of {count}", serial == 0, PLAUSIBLE + 1.5
-    yield "takes only the last of its {}", f"of {count}", serial == count - 1, PLAUSIBLE + 1.5
-    for axis, along in enumerate(np.indices(shape) if len(shape) > 1 else ()):
-        yield "leaves out the last row or column of its {}", f"on axis {axis}", along < shape[axis] - 1, UNUSUAL
-        yield "takes only the first row or column of its {}", f"on axis {axis}", along == 0, UNUSUAL
-
-
 def _combined_otherwise(suspect: Suspect, target: Target, primitive: p.Reduce | p.Pool) -> Iterator[Mistake]:
-    noun, combine = _noun(target), primitive.combine
+    noun, combine = noun_for(target), primitive.combine
     for other in (other for other in Combine if other is not combine):
         sibling = p.Pool(other, primitive.window) if isinstance(primitive, p.Pool) else p.Reduce(other)
         edit = partial(lambda sibling, c: sibling.numpy(c.step.types, *c.operands), sibling)
-        cause = f"a {_NOUNS[other]} is taken in place of the {noun}"
+        cause = f"a {NOUNS[other]} is taken in place of the {noun}"
         yield suspect.mistake_at(target, Kind.FORMULA, cause, UNUSUAL, steps={target.place: edit})
-    for start in {0, 1} - {combine.neutral(target.step.types.result.dtype)}:
-        values = {target.place: partial(combine.ufunc, start)}
-        prior = RARE if start else PLAUSIBLE
-        yield suspect.mistake_at(target, Kind.FORMULA, f"the {noun} starts from {start}", prior, values=values)
+    dtype = target.step.types.result.dtype
+    starts = {"0": 0, "1": 1} | ({"the smallest positive float": FLOAT32.smallest_normal} if dtype.is_float else {})
+    for words, start in starts.items():
+        if start != combine.neutral(dtype):
+            values: dict[Place, ValueEdit] = {target.place: partial(combine.ufunc, start)}
+            if suspect.finds_index:  # which stays at its first value where nothing beats the start
+                values[RESULTS] = partial(_first_where_none, target.step.types.operands[0].shape[-1])
+            cause, prior = f"the {noun} starts from {words}", RARE if start == 1 else PLAUSIBLE + bool(start) / 4
+            yield suspect.mistake_at(target, Kind.FORMULA, cause, prior, values=values)
+
+
+def _first_where_none(count: int, index: Array) -> Array:
+    return np.where((index < 0) | (index >= count), 0, index)
+
+
+def _out_of_order(suspect: Suspect, target: Target) -> Iterator[Mistake]:
+    """A function of one value changes places with a reduction."""
+    if not target.step.operands:
+        return
+    inner, outer = suspect.steps[suspect.origin(target.step.operands[0])], target.step
+    for total, single in ((inner, outer), (outer, inner)):
+        is_single = isinstance(single.primitive, Elementwise) and len(set(single.operands)) == 1
+        if is_single and isinstance(total.primitive, p.Reduce | p.Pool):
+            assert isinstance(single.primitive, Elementwise)
+            function, noun = single.primitive.formula.replace("{}", "x"), NOUNS[total.primitive.combine]
+            cause = f"{function} is taken of " + (f"each term, not of the {noun}" if total is inner else f"the {noun}")
+            yield suspect.mistake_at(target, Kind.FORMULA, cause, UNUSUAL, steps={target.place: _exchange(inner)})
+
+
+def _exchange(inner: Step) -> StepEdit:
+    def outer_first(c: Computation) -> Array:
+        total = c.on(c.traced(0, lambda single: single.operands[0]))
+        return inner.evaluate([total for _ in inner.operands])
+
+    def inner_last(c: Computation) -> Array:
+        return c.traced(0, lambda total: total.on(c.on(*(total.operands[0] for _ in c.operands))))
+
+    return outer_first if isinstance(inner.primitive, Elementwise) else inner_last
+
+
+def _carry_over_rows(totals: Array) -> Array:
+    ends = totals[..., -1]
+    return np.asarray(totals + (ends.cumsum().reshape(ends.shape) - ends)[..., None])
 
 
 def _never_reset(suspect: Suspect, target: Target) -> Iterator[Mistake]:
@@ -130,51 +115,16 @@ def _never_reset(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     changes: dict[str, ValueEdit] = {
         f"along axis {axis}": partial(ufunc.accumulate, axis=axis) for axis, n in enumerate(shape) if n > 1
     }
-    changes["from each result to the next"] = lambda x: ufunc.accumulate(x.ravel()).reshape(x.shape)
+    if target.step.primitive is p.cumulative_sum:
+        changes = {"from each row to the next": _carry_over_rows}
+    else:
+        changes["from each result to the next"] = lambda x: ufunc.accumulate(x.ravel()).reshape(x.shape)
     for detail, change in changes.items():
-        cause = f"the {_noun(target)} is not reset, and runs on"
+        cause = f"the {noun_for(target)} is not reset, and runs on"
         yield suspect.mistake_at(target, Kind.FORMULA, cause, UNUSUAL, detail, values={target.place: change})
-
-
-def _keep_terms(kept: Array, c: Computation) -> Array:
-    primitive, (x, *others) = c.step.primitive, c.operands
-    if isinstance(primitive, p.Conv):
-        weight, x_zero, weight_zero = others
-        return c.on(x, np.where(kept, weight, weight_zero), x_zero, weight_zero)
-    if isinstance(primitive, p.Pool):
-        terms = [term for term, is_kept in zip(_terms(c), kept.flat, strict=True) if is_kept]
-        return np.asarray(reduce(primitive.combine.ufunc, terms))
-    return c.on(x[..., kept])
 
 
 def _first_group_for_all(side: int, groups: int, c: Computation) -> Array:
     operands, axis = c.operands, (-1, 0)[side]
     operands[side] = np.concatenate([np.split(operands[side], groups, axis)[0] for _ in range(groups)], axis)
     return c.on(*operands)
-
-
-def _terms(c: Computation) -> Iterator[Array]:
-    """From first to last, each in the result's shape."""
-    primitive, (x, *others) = c.step.primitive, c.operands
-    if isinstance(primitive, p.Pool):
-        yield from (x[(slice(None), *cells)] for cells in taps(primitive.window))
-    elif isinstance(primitive, p.Conv):
-        weight, x_zero, weight_zero = (operand.astype(np.float64) for operand in others)
-        depth, cells, groups = weight.shape[-1], taps(primitive.window), primitive.groups
-        x = (x - x_zero).reshape(*x.shape[:-1], groups, 1, depth)
-        weight = (weight - weight_zero).reshape(groups, -1, len(cells), depth)
-        for tap, under in enumerate(cells):
-            for channel in range(depth):
-                yield (x[(slice(None), *under)][..., channel] * weight[..., tap, channel]).reshape(c.shape)
-    else:
-        yield from np.moveaxis(x, -1, 0)
-
-
-def sum_in(accumulator: DType, products: DType, c: Computation) -> Array:
-    """Rounds each term, and each partial sum."""
-    total = np.zeros(c.shape)
-    for term in _terms(c):
-        c.recording.budget.spend(3 * OVERHEAD + 8 * total.size)
-        total = total + term.astype(products.float_format).astype(np.float64)
-        total = total.astype(accumulator.float_format).astype(np.float64)
-    return total

@@ -45,10 +45,6 @@ _ROUNDINGS = tuple(
 )
 
 
-def _sigmoid(x: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-x)))
-
-
 def _divide_by_reciprocal(held: DType, a: Array, b: Array) -> Array:
     quotient = round_float(round_float(a, held) * round_float(1 / round_float(b, held), held), held)
     return quotient if a.dtype.kind == "f" else np.trunc(quotient).astype(np.int64)
@@ -61,11 +57,6 @@ _OF_FLOATS: dict[p.Primitive, tuple[Sibling, ...]] = {
     p.sqrt: (Sibling("1 / sqrt({})", lambda x: 1 / np.sqrt(x)), Sibling("{} ^ 2", np.square)),
     p.exp: (Sibling("2 ^ {}", np.exp2), Sibling("exp({}) - 1", np.expm1)),
     p.log: (Sibling("log2({})", np.log2), Sibling("log10({})", np.log10), Sibling("log(1 + {})", np.log1p)),
-    p.tanh: (Sibling("sigmoid({})", _sigmoid), Sibling("clamp({}, -1, 1)", lambda x: np.clip(x, -1, 1))),
-    p.erf: (
-        Sibling("the tanh approximation of erf({})", lambda x: np.tanh(1.1283792 * (x + 0.08943 * x**3)), PLAUSIBLE),
-        Sibling("the sigmoid approximation of erf({})", lambda x: 2 * _sigmoid(1.702 * 2**0.5 * x) - 1, PLAUSIBLE),
-    ),
     p.power: (
         Sibling("exp({1} * log({0}))", lambda a, b: np.exp(b * np.log(a)), PLAUSIBLE),
         Sibling("|{}| ^ {}", lambda a, b: np.abs(a) ** b, PLAUSIBLE + 1),

@@ -1,0 +1,137 @@
+"""Mutations of a whole formula: one that is equal on paper but overflows or cancels, or another function altogether."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from opscope_engine.explain.diagnosis.formula import Formula
+from opscope_engine.explain.diagnosis.functions import FUNCTIONS, Function, x
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, StepEdit
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
+from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array, DType
+from opscope_engine.tape import primitives as p
+
+Summation = Callable[[Array], Array]
+
+_SUMMATIONS: tuple[Summation, ...] = (lambda rows: rows.sum(-1), lambda rows: rows.cumsum(-1)[..., -1])
+_LEAVES_RANGE = "which overflows or cancels"
+
+
+def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    if not suspect.result.dtype.is_float and not suspect.uses(p.exp, p.tanh):
+        return
+    dtypes = (FLOAT16, FLOAT32) if suspect.result.dtype is FLOAT16 else (FLOAT32,)
+    yield from _functions(suspect, dtypes)
+    for dtype in dtypes if suspect.uses(p.log) and suspect.uses(p.exp) else ():
+        cause = f"the logarithm is taken last, of a value that leaves the range of {dtype}"
+        yield Mistake(Kind.PRECISION, cause, "", PLAUSIBLE + 0.25, values={RESULTS: partial(_logarithm_last, dtype)})
+    for target, dtype in ((target, dtype) for target in suspect.targets for dtype in dtypes):
+        if target.step.primitive in (p.multiply, p.divide) and dtype is dtypes[0]:
+            yield from _folded(suspect, target, dtype)
+        elif is_sum(target.step.primitive) and isinstance(target.step.primitive, p.Reduce):
+            yield from _in_one_pass(suspect, target, dtype)
+
+
+def _functions(suspect: Suspect, dtypes: tuple[DType, ...]) -> Iterator[Mistake]:
+    """In every use of a function at once, and then in each alone."""
+    uses = defaultdict[Function, dict[Place, tuple[int, ...]]](dict)
+    found = {target: use for target in suspect.targets if (use := suspect.function_at(target.at))}
+    for target, use in found.items():
+        spans = ((outer.source, other.at) for other, outer in found.items() if len(outer.path) > 1)
+        if not any(start < use.source and target.at < end for start, end in spans):
+            uses[use.function][target.place] = use.path
+    for function, paths in uses.items():
+        for kind, words, prior, form, dtype in _stand_ins(function, dtypes):
+            cause = f"{function.template.format('x')} is computed as {words}"
+            edits = {place: partial(_apply, form, dtype, path) for place, path in paths.items()}
+            everywhere = {place: edit for place, edit in edits.items() if place.turn is None}
+            if len(everywhere) > 1:
+                yield Mistake(kind, cause, "in every use", prior, steps=everywhere)
+            for target in (target for target in found if target.place in edits):
+                detail = f"x is {suspect.formula(found[target].source)}"
+                steps, alone = {target.place: edits[target.place]}, 0.5 * (len(everywhere) > 1)
+                yield suspect.mistake_at(target, kind, cause, prior + alone, detail, steps=steps)
+
+
+def _stand_ins(function: Function, dtypes: tuple[DType, ...]) -> Iterator[tuple[Kind, str, float, Formula, DType]]:
+    for dtype in dtypes:
+        for form in function.forms:
+            if form.words != function.template.format("x") or " " in form.words:
+                yield Kind.PRECISION, f"{form.words} in {dtype}, {_LEAVES_RANGE}", PLAUSIBLE, form, dtype
+        for form in function.approximations:
+            yield Kind.FORMULA, f"the approximation {form.words}", PLAUSIBLE + 0.25, form, dtype
+    if function.is_activation:
+        for other in (other for other in FUNCTIONS if other.is_activation and other is not function):
+            yield Kind.FORMULA, other.template.format("x"), UNUSUAL - 0.5, other.forms[0], FLOAT32
+        yield Kind.FORMULA, "x", UNUSUAL - 0.5, x, FLOAT32
+
+
+def _apply(form: Formula, dtype: DType, path: tuple[int, ...], c: Computation) -> Array:
+    for side in path:
+        c = c.source(side)
+    return form(c.values[c.at].astype(dtype.storage))
+
+
+def _logarithm_last(dtype: DType, result: Array) -> Array:
+    return np.asarray(np.log(np.exp(result.astype(np.float64)).astype(dtype.storage)))
+
+
+def _in_one_pass(suspect: Suspect, target: Target, dtype: DType) -> Iterator[Mistake]:
+    """A sum of squared differences from a mean."""
+    square = suspect.steps[suspect.origin(target.step.operands[0])]
+    if square.primitive is not p.multiply or {suspect.steps[n].primitive for n in square.operands} != {p.subtract}:
+        return
+    cause = f"the variance is computed as mean(x * x) - mean(x) * mean(x) in {dtype}, {_LEAVES_RANGE}"
+    sums = [t.place for t in suspect.targets if isinstance(t.step.primitive, p.Reduce) and t.at < target.at]
+    values = _rounded_before(suspect, target, dtype)
+    for summation in _SUMMATIONS:
+        steps: dict[Place, StepEdit] = dict.fromkeys(sums, partial(_add_up, summation, dtype))
+        for least in (-np.inf, 0):
+            variance = {target.place: partial(_difference_of_means, summation, dtype, least)}
+            yield Mistake(Kind.PRECISION, cause, "", PLAUSIBLE, steps=steps | variance, values=values)
+
+
+def _add_up(summation: Summation, dtype: DType, c: Computation) -> Array:
+    return summation(np.ascontiguousarray(c.operands[0], dtype.storage))
+
+
+def _difference_of_means(summation: Summation, dtype: DType, least: float, c: Computation) -> Array:
+    rows = np.ascontiguousarray(c.traced(0, lambda square: square.source(0).operands[0]), dtype.storage)
+    count = rows.shape[-1]
+    variance = summation(rows * rows) / count - np.square(summation(rows) / count)
+    return np.asarray(np.maximum(variance, least).astype(np.float64) * count)
+
+
+def _rounded_before(suspect: Suspect, target: Target, dtype: DType) -> dict[Place, Callable[[Array], Array]]:
+    earlier = (t.place for t in suspect.targets if t.at < target.at and t.step.types.result.dtype.is_float)
+    return dict.fromkeys(earlier, partial(p.round_float, dtype=dtype))
+
+
+def _folded(suspect: Suspect, target: Target, dtype: DType) -> Iterator[Mistake]:
+    """A compiler turns (a - b) / c into a * s - b * s, with s worked out ahead."""
+    inner = suspect.steps[target.step.operands[0]]
+    if inner.primitive not in (p.add, p.subtract):
+        return
+    a, b, factor = (suspect.formula(index) for index in (*inner.operands, target.step.operands[1]))
+    sign = "+" if inner.primitive is p.add else "-"
+    cause = f"accuracy is lost to cancellation: the formula is folded to {a} * s {sign} {b} * s in {dtype}"
+    detail = f"s = 1 / {factor}" if target.step.primitive is p.divide else f"s = {factor}"
+    values = _rounded_before(suspect, target, dtype)
+    for is_fused in (False, True):
+        steps = {target.place: partial(_distribute, dtype, is_fused)}
+        yield Mistake(Kind.PRECISION, cause, detail, PLAUSIBLE + 1, steps=steps, values=values)
+
+
+def _distribute(dtype: DType, is_fused: bool, c: Computation) -> Array:
+    def rounded(x: Array) -> Array:
+        return p.round_float(x, dtype).astype(np.float64)
+
+    source = c.source(0)
+    if source.step.primitive not in (p.add, p.subtract):
+        return c.on(*c.operands)
+    a, b = source.operands
+    factor = rounded(c.on(np.ones((), a.dtype), c.operands[1]))
+    return rounded(source.on(a * factor if is_fused else rounded(a * factor), rounded(b * factor)))
