@@ -49,6 +49,9 @@ def _class(noun: str, mask: Mask, bits: float, detail: str = "") -> Region:
 def _kinds(name: str, x: Array) -> Iterator[Region]:
     yield from (_class(f"{kind} {name}", is_member(x), 0) for kind, is_member in CLASSES.items())
     yield _class(f"{name} that is a NaN", np.isnan(x), 0)
+    yield _class(f"{name} that is -0", (x == 0) & np.signbit(x), 0)
+    yield _class(f"{name} that is -inf", x == -np.inf, 0.5)
+    yield _class(f"{name} that is +inf", x == np.inf, 0.5)
     fraction = np.abs(x) % 2
     yield _class(f"whole {name}", fraction % 1 == 0, 1)
     yield _class(f"{name} that is a tie", fraction % 1 == 0.5, 1)

@@ -64,7 +64,7 @@ FUNCTIONS = (
     Function("exp({}) - 1", (EXP(x) - 1,)),
     Function("erf({})", (_ERF(x),), (TANH(1.1283792 * (x + 0.08943 * x * x * x)),)),
     Function("sqrt({})", (SQRT(x), x * (1 / SQRT(x)), EXP(LOG(x) / 2))),
-    Function("1 / sqrt({})", (1 / SQRT(x), SQRT(x) / x, SQRT(1 / x))),
+    Function("1 / sqrt({})", (1 / SQRT(x), SQRT(x) / x)),
     Function("|{}|", (abs(x), SQRT(x * x), MAX(x, -x))),
     Function("sign({})", (x / abs(x),)),
     Function("round({})", (FLOOR(x + 0.5),)),

@@ -8,6 +8,7 @@ from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Hypothe
 from opscope_engine.explain.diagnosis.mutations import (
     addressing,
     arithmetic,
+    borders,
     graph,
     identities,
     movement,
@@ -31,7 +32,18 @@ def mistakes_at(operator: Operator, trials: Trials) -> list[Mistake]:
     suspect = Suspect(trials.recording(operator))
     found = [*known_mistakes(suspect), *graph.mistakes(suspect, operator, trials)]
     found += neighbours.mistakes(suspect, operator, trials)
-    for mutations in (precision, identities, arithmetic, terms, reductions, scans, windows, addressing, movement):
+    for mutations in (
+        precision,
+        identities,
+        arithmetic,
+        terms,
+        reductions,
+        scans,
+        windows,
+        borders,
+        addressing,
+        movement,
+    ):
         found += mutations.mistakes(suspect)
     if len(trials.operators) <= _MOST_OPERATORS_FOR_STAND_INS:
         found += graph.stand_ins(suspect)

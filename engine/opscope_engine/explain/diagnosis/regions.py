@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import combinations
 from math import lgamma, log, log2
 from typing import NamedTuple
 
@@ -33,7 +34,8 @@ def regions_around(wrong: Mask, axes: Sequence[str], sizes: Sizes) -> list[Regio
     if np.count_nonzero(wrong) < 2:
         return []
     labels = axis_labels(axes, wrong.ndim)
-    found = [*_slices(wrong, labels, sizes), *_runs(wrong, sizes), *_lanes(wrong), *_around_a_block(wrong, labels)]
+    found = [*_slices(wrong, labels, sizes), *_runs(wrong, sizes), *_lanes(wrong)]
+    found += [*_ends_over_some_axes(wrong, labels), *_around_a_block(wrong, labels), *_block(wrong, labels)]
     return sorted((region for region in found if not region.mask.all()), key=lambda region: region.bits)
 
 
@@ -57,6 +59,28 @@ def _runs(wrong: Mask, sizes: Sizes) -> Iterator[Region]:
     if first and last < size - 1:
         mask = (serial >= first) & (serial <= last)
         yield Region("a run", f"in values {first:,} to {last:,}", mask, 2 * log2(size))
+
+
+def _ends_over_some_axes(wrong: Mask, labels: Sequence[str]) -> Iterator[Region]:
+    """A loop may run over several axes as one, such as over an image's pixels."""
+    axes = [axis for axis, size in enumerate(wrong.shape) if size > 1]
+    for looped in (group for count in range(2, len(axes)) for group in combinations(axes, count)):
+        hit = wrong.any(tuple(axis for axis in range(wrong.ndim) if axis not in looped), keepdims=True)
+        first = int(hit.argmax())
+        if hit.ravel()[first:].all():
+            mask, names = np.broadcast_to(hit, wrong.shape), listed(labels[axis] for axis in looped)
+            words = f"at the last {hit.size - first} of the {hit.size} positions over {names}"
+            yield Region("the end", words, mask, log2(hit.size) + len(axes), bound_in_words(first, hit.size, {}))
+
+
+def _block(wrong: Mask, labels: Sequence[str]) -> Iterator[Region]:
+    hit = [np.asarray(wrong.any(_other_axes(wrong, axis))) for axis in range(wrong.ndim)]
+    axes = [axis for axis, marks in enumerate(hit) if not marks.all()]
+    if len(axes) > 1:
+        mask = np.broadcast_to(reduce(np.logical_and, (_along(hit[axis], wrong, axis) for axis in axes)), wrong.shape)
+        words = "at " + listed(f"{indices_in_words(np.flatnonzero(hit[axis]))} of {labels[axis]}" for axis in axes)
+        bits = sum(log2(len(hit[axis])) + bits_to_choose(int(hit[axis].sum()), len(hit[axis])) for axis in axes)
+        yield Region("a block", words, mask, bits + len(axes))
 
 
 def _lanes(wrong: Mask) -> Iterator[Region]:

@@ -17,7 +17,7 @@ from opscope_engine.explain.diagnosis.fits.numbers import numbers_of
 from opscope_engine.explain.diagnosis.fits.tail import Tail
 from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, bits_spent, mistakes_at, prior_of
 from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, tied
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Hypothesis, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Hypothesis, Kind, Mistake
 from opscope_engine.explain.diagnosis.regions import Region
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
@@ -26,6 +26,7 @@ from opscope_engine.ir.dtypes import Array, Mask
 from opscope_engine.judge.given import judgeable
 from opscope_engine.judge.report import Report
 from opscope_engine.opdef.operator import Operator
+from opscope_engine.tape.roles import Role
 
 # How many mistakes that explain part of the error are searched on from, and how much of the error they must explain.
 _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.015
@@ -33,7 +34,7 @@ _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.015
 _MOST_FOR_TWO = 7.0
 _MOST_INPUTS, _MOST_FITTED, _LEAST_VARIETY = 3, 4, 3
 # A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
-_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 150, 0.4
+_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 150, 0.55
 
 
 class Search:
@@ -52,22 +53,25 @@ class Search:
         self.suspect = cache(lambda operator: Suspect(self.trials.recording(operator)))
         self.matches: list[Match] = []
         self.gains: dict[Hypothesis, float] = {}
+        self._tried: set[Hypothesis] = set()
         self.is_complete = False  # whether every single mistake was tried
 
     def run(self) -> list[Match]:
         """The matches that this test cannot tell apart, the likeliest first, however slight their evidence."""
         with suppress(Exhausted):
             stored = [(mistake,) for mistake in self._stored_mistakes()]
-            self._try_all(hypothesis for hypothesis in stored if prior_of(hypothesis) < PLAUSIBLE)
+            is_small = self.first.actual.size <= OVERHEAD  # and then they cost little
+            self._try_all(h for h in sorted(stored, key=prior_of) if prior_of(h) < PLAUSIBLE or is_small)
             by_operator = self._mistakes_by_operator()
             singles = sorted((*alone_and_shared(by_operator, self.suspects), *stored), key=prior_of)
-            self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) <= UNUSUAL)
-            self._try_all(self._with_solved_constants(()))
+            self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) < UNUSUAL)
             self._try_all(self._with_fitted_tail(divisors.mistakes, PLAUSIBLE + 2))
-            self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) > UNUSUAL)
-            self.is_complete = len(by_operator) == len({o.invocation.site for o in self.trials.operators})
+            self._try_all(self._with_solved_constants(()))
+            self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) < RARE)
             self._try_all(self._with_fitted_sources())
             self._try_all(self._with_fitted_tail(formulas.mistakes, UNUSUAL + 2))
+            self._try_all(singles)
+            self.is_complete = len(by_operator) == len({o.invocation.site for o in self.trials.operators})
             self._try_all(self._with_solved_operands())
             for lead in self._leads():
                 self._try_all(lead + second for second in singles if _can_follow(lead, second))
@@ -166,7 +170,8 @@ class Search:
 
     def _try_all(self, hypotheses: Iterable[Hypothesis]) -> None:
         for hypothesis in hypotheses:
-            if hypothesis not in self.gains and not self._is_settled(prior_of(hypothesis)):
+            if hypothesis not in self._tried and not self._is_settled(prior_of(hypothesis)):
+                self._tried.add(hypothesis)
                 self._try(hypothesis)
 
     def _first_prediction(self, hypothesis: Hypothesis) -> Array | None:
@@ -201,7 +206,7 @@ class Search:
             return None
         self.budget.spend(40 * OVERHEAD + 30 * predicted.size)
         match = Match(hypothesis, self.first.fit(predicted, among), among=among)
-        if not match.is_whole and among is None and len(hypothesis) == 1:
+        if not match.is_whole and among is None and len(hypothesis) == 1 and _can_hold_in_part(hypothesis[0]):
             region = next((each for each in self._regions if match.fit.reproduced[each.mask].all()), None)
             if region:
                 fit = self.first.fit(np.where(region.mask, predicted, self.first.right))
@@ -229,6 +234,11 @@ class Search:
 
     def _producer(self, address: str) -> Operator | None:
         return self.trials.producers.get(self.trials.step_of(address))
+
+
+def _can_hold_in_part(mistake: Mistake) -> bool:
+    """A window with another geometry reproduces some rows by chance, such as those where it meets only padding."""
+    return Role.WINDOW not in mistake.roles
 
 
 def _can_follow(lead: Hypothesis, second: Hypothesis) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from opscope_engine.explain.diagnosis.catalogue.changes import (
+    data_of,
     replace_with,
 )
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
@@ -52,7 +53,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield Mistake(Kind.ROUNDING, cause, "after a true division", rewrite=partial(_divide_truly, rounding))
         if not asked and suspect.result.dtype.is_float and rounding is not Rounding.NEAREST_EVEN:
             yield Mistake(Kind.ROUNDING, cause, rewrite=partial(_round_floats, rounding))
-        if not asked and suspect.result.dtype.is_integer and suspect.uses(p.divide):
+        if not asked and suspect.result.dtype.is_integer and suspect.uses(p.divide) and _are_small(suspect):
             yield Mistake(Kind.ROUNDING, cause, "in a division", rewrite=partial(_round_quotient, rounding))
         for zero in suspect.values(Role.OUTPUT_ZERO_POINT)[:1] if asked else ():
             if zero.any() and rounding not in (Rounding.DOWN, Rounding.NEAREST_UP):
@@ -60,6 +61,11 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
                 yield Mistake(
                     Kind.ROUNDING, "the zero point is added before rounding", rounding, prior, rewrite=rewrite
                 )
+
+
+def _are_small(suspect: Suspect) -> bool:
+    """Whether a float64 holds each operand exactly."""
+    return all(np.abs(data_of(x).astype(np.float64)).max(initial=0) < 2**53 for x in suspect.tensors)
 
 
 def _pipelines() -> Iterator[Mistake]:

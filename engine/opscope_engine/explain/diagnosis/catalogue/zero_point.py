@@ -1,9 +1,10 @@
 """Zero points ignored, negated, swapped or extended with the wrong sign."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from opscope_engine.explain.diagnosis.catalogue.changes import (
 )
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, TELLING, Kind, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.ir.case import Quantization
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.tape.roles import Role
 
@@ -48,6 +50,8 @@ class Misuse(NamedTuple):
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    if suspect.players(Role.CLAMP) and (quantization := suspect.operator.outputs[0].tensor.quantization):
+        yield from _bounds_on_another_scale(suspect, quantization)
     for cause, values, prior, is_never_alone in _misuses(list(_zero_points(suspect))):
         roles = {key: replace_with_integers(value) for key, value in values.items()}
         mistake = Mistake(Kind.ZERO_POINT, cause, prior=prior, roles=roles, is_never_alone=is_never_alone)
@@ -56,12 +60,31 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             padded = {**mistake.roles, Role.PADDING_FILL: replace_with_integers(fills[0])}
             yield replace(mistake, detail="padding still holds the right one", prior=PLAUSIBLE, roles=padded)
         if (zero := values.get((Role.OUTPUT_ZERO_POINT, 0))) is not None and suspect.players(Role.CLAMP):
-            moved = partial(_move_bounds, int(zero.flat[0]) - int(suspect.values(Role.OUTPUT_ZERO_POINT)[0].flat[0]))
+            step = int(zero.flat[0]) - int(suspect.values(Role.OUTPUT_ZERO_POINT)[0].flat[0])
+            moved = partial(_change_bounds, partial(add, step))
             yield replace(mistake, detail="in the activation's limits too", roles={**mistake.roles, Role.CLAMP: moved})
 
 
-def _move_bounds(step: int, bounds: tuple[float | None, ...]) -> tuple[float | None, ...]:
-    return tuple(None if bound is None else bound + step for bound in bounds)
+def _bounds_on_another_scale(suspect: Suspect, own: Quantization) -> Iterator[Mistake]:
+    """A clamp that comes before the output's zero point is on real numbers, and any other on stored ones."""
+    played = [role for role, _ in suspect.operator.invocation.roles]
+    is_real = Role.OUTPUT_ZERO_POINT in played[played.index(Role.CLAMP) :]
+
+    def convert(scale: float, zero: int, bound: float) -> float:
+        stored = round((bound if is_real else (bound - own.zero_point) * own.scales[0]) / scale) + zero
+        return (stored - own.zero_point) * own.scales[0] if is_real else stored
+
+    scales = {"are not quantised": (1.0, 0), "lack the zero point": (own.scales[0], 0)}
+    scales["lack the scale"] = 1.0, own.zero_point
+    if source := suspect.tensors[0].tensor.quantization:
+        scales["are quantised as the input is"] = source.scales[0], source.zero_point
+    for words, (scale, zero) in scales.items():
+        roles = {Role.CLAMP: partial(_change_bounds, partial(convert, scale, zero))}
+        yield Mistake(Kind.ZERO_POINT, f"the activation's bounds {words}", "", PLAUSIBLE, roles=roles)
+
+
+def _change_bounds(change: Callable[[float], float], bounds: tuple[float | None, ...]) -> tuple[float | None, ...]:
+    return tuple(None if bound is None else change(bound) for bound in bounds)
 
 
 def _zero_points(suspect: Suspect) -> Iterator[ZeroPoint]:

@@ -14,9 +14,10 @@ def _on_integers(function: Callable[..., Array], *operands: Array) -> Array:
     return function(*(np.asarray(x).astype(np.int64) for x in operands)).astype(np.float64)
 
 
+_SIGMOID = Operation("sigmoid({})", lambda x: 1 / (1 + np.exp(-x)))
 _COMMUTATIVE = (f.ADD, f.MULTIPLY, f.MAX, f.MIN)
 _ARITHMETIC = (*_COMMUTATIVE, f.SUBTRACT, f.DIVIDE, f.NEGATE, f.ABSOLUTE, f.FLOOR)
-OF_FLOATS = (*_ARITHMETIC, f.EXP, f.LOG, f.SQRT, f.TANH, Operation("{} ^ 2", np.square))
+OF_FLOATS = (*_ARITHMETIC, f.EXP, f.LOG, f.SQRT, f.TANH, Operation("{} ^ 2", np.square), _SIGMOID)
 OF_INTEGERS = (
     *_ARITHMETIC,
     Operation("{} mod {}", np.mod),

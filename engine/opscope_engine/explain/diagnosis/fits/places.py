@@ -98,12 +98,11 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
     if wrong.sum() < 3 or is_saturated or not is_filler[wrong].all() or (is_slight and evidence.dtype.bits > 1):
         return
     fill_bytes = set(np.asarray(filler).astype(evidence.dtype.storage).tobytes())
-    is_blank = filler == 0 or np.isnan(filler) or (len(fill_bytes) == 1 and fill_bytes <= _FILL_BYTES)
+    is_blank = np.isnan(filler) or (len(fill_bytes) == 1 and fill_bytes <= _FILL_BYTES)
     if is_filler.all() and is_blank and not np.isnan(filler):
         stored = partial(np.full_like, fill_value=filler)
-        yield Mistake(
-            Kind.UNWRITTEN, "the output is never written", f"every value is {filler}", COMMON + 0.5, stored=stored
-        )
+        cause = "the output is never written" + (", or something makes all of it 0" if filler == 0 else "")
+        yield Mistake(Kind.UNWRITTEN, cause, f"every value is {filler}", COMMON + 0.5, stored=stored)
     for region in evidence.regions if not is_filler.all() else ():
         if is_filler[region.mask].all():
             cause = f"{region.noun} of the output is never written"

@@ -8,11 +8,13 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.classes import classes_around
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.formula import number_in_words
+from opscope_engine.explain.diagnosis.formula import Formula, number_in_words
+from opscope_engine.explain.diagnosis.functions import FUNCTIONS
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.rearrangements import value_changes
 from opscope_engine.explain.diagnosis.recording import overwrite
 from opscope_engine.explain.diagnosis.regions import Region
+from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.ir.dtypes import Array
 
 _ENOUGH = 2
@@ -25,6 +27,8 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping
         return
     for words, change in value_changes(evidence.dtype).items():
         yield Mistake(Kind.FORMULA, f"the result is {words}", "", UNUSUAL - 0.5, stored=change)
+    yield from _shared_along_an_axis(evidence)
+    yield from _functions_of_an_input(evidence, operands)
     if evidence.wrong.sum() < _ENOUGH or evidence.dtype.bits == 1:
         return
     yield from _clamped(evidence)
@@ -33,6 +37,32 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping
         yield from _by_class(evidence, members, PLAUSIBLE + 1.5)
     for members in classes_around(evidence.wrong, {"result": evidence.right}):
         yield from _by_class(evidence, members, RARE + 0.5)
+
+
+def _shared_along_an_axis(evidence: Evidence) -> Iterator[Mistake]:
+    def share(function: np.ufunc, axis: int, values: Array) -> Array:
+        return np.broadcast_to(function.reduce(values, axis, keepdims=True), values.shape)
+
+    nouns = ("conjunction", "disjunction") if evidence.dtype.bits == 1 else ("minimum", "maximum")
+    for axis, label in enumerate(axis_labels(evidence.axes, evidence.right.ndim)):
+        for noun, function in (*zip(nouns, (np.minimum, np.maximum), strict=True), ("sum", np.add)):
+            cause = f"the results along {label} are combined, and each gets their {noun}"
+            yield Mistake(Kind.INDEX, cause, "", RARE, stored=partial(share, function, axis))
+
+
+def _functions_of_an_input(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mistake]:
+    """An optimiser may take several operators for a function that it knows."""
+    for name, x in operands.items():
+        if x.shape == evidence.right.shape and x.dtype.kind == "f" and evidence.dtype.is_float:
+            for function in FUNCTIONS:
+                for form in (function.forms[0], *function.approximations):
+                    words = function.template.format("x") if form is function.forms[0] else form.words
+                    cause, stored = f"{words} is computed in its place", partial(_apply, form, x)
+                    yield Mistake(Kind.FORMULA, cause, f"x is {name}" if name != "x" else "", RARE + 1, stored=stored)
+
+
+def _apply(form: Formula, x: Array, _: Array) -> Array:
+    return form(x.astype(np.float64))
 
 
 def _clamped(evidence: Evidence) -> Iterator[Mistake]:

@@ -126,7 +126,7 @@ def _broadcasts(suspect: Suspect, target: Target) -> Iterator[Mistake]:
             edit = partial(_lay_in_runs, side, run)
             detail = f"{words}: element i takes its value number {'i' if run == 1 else f'i / {run}'} mod {operand.size}"
             cause = f"{the(name)} is broadcast along the wrong axis"
-            yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE + 1, detail, steps={target.place: edit})
+            yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE - 0.25, detail, steps={target.place: edit})
 
 
 def _replaced(items: list[T], place: int, item: T) -> list[T]:

@@ -6,17 +6,32 @@ from functools import partial
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.formula import Formula
-from opscope_engine.explain.diagnosis.functions import FUNCTIONS, Function, x
+from opscope_engine.explain.diagnosis.formula import Formula, written
+from opscope_engine.explain.diagnosis.functions import FUNCTIONS, Function, Use, x
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, StepEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
 from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array, DType
 from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives.elementwise import Elementwise
 
 Summation = Callable[[Array], Array]
 
-_SUMMATIONS: tuple[Summation, ...] = (lambda rows: rows.sum(-1), lambda rows: rows.cumsum(-1)[..., -1])
+_SUMMATIONS: tuple[Summation, ...] = (
+    lambda rows: rows.sum(-1),
+    lambda rows: rows.cumsum(-1)[..., -1],
+    lambda rows: rows.sum(-1, np.float64).astype(rows.dtype),
+)
+_SHIFTS: dict[str, Callable[[Array], Array]] = {
+    "it starts from 0, or a 0 joins it": lambda rows: rows.max(-1, initial=0),
+    "none is taken off": lambda rows: np.zeros(()),
+    "it is that of the whole tensor": lambda rows: rows.max(keepdims=True).reshape(()),
+    "floats are compared by their bits": lambda rows: rows.astype(np.float32).view(np.int32).max(-1).view(np.float32),
+    "it is the row's first value": lambda rows: rows[..., 0],
+    "it is the first row's": lambda rows: rows.max(-1).flat[0],
+    "it leaves out the row's remainder": lambda rows: rows[..., : max(rows.shape[-1] // 4 * 4, 1)].max(-1),
+    "it is the minimum": lambda rows: rows.min(-1),
+}
 _LEAVES_RANGE = "which overflows or cancels"
 
 
@@ -28,6 +43,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for dtype in dtypes if suspect.uses(p.log) and suspect.uses(p.exp) else ():
         cause = f"the logarithm is taken last, of a value that leaves the range of {dtype}"
         yield Mistake(Kind.PRECISION, cause, "", PLAUSIBLE + 0.25, values={RESULTS: partial(_logarithm_last, dtype)})
+    yield from _shifted_wrongly(suspect, dtypes)
     for target, dtype in ((target, dtype) for target in suspect.targets for dtype in dtypes):
         if target.step.primitive in (p.multiply, p.divide) and dtype is dtypes[0]:
             yield from _folded(suspect, target, dtype)
@@ -43,6 +59,7 @@ def _functions(suspect: Suspect, dtypes: tuple[DType, ...]) -> Iterator[Mistake]
         spans = ((outer.source, other.at) for other, outer in found.items() if len(outer.path) > 1)
         if not any(start < use.source and target.at < end for start, end in spans):
             uses[use.function][target.place] = use.path
+            yield from _step_moved_after(suspect, target, use)
     for function, paths in uses.items():
         for kind, words, prior, form, dtype in _stand_ins(function, dtypes):
             cause = f"{function.template.format('x')} is computed as {words}"
@@ -56,11 +73,33 @@ def _functions(suspect: Suspect, dtypes: tuple[DType, ...]) -> Iterator[Mistake]
                 yield suspect.mistake_at(target, kind, cause, prior + alone, detail, steps=steps)
 
 
+def _step_moved_after(suspect: Suspect, target: Target, use: Use) -> Iterator[Mistake]:
+    """f(a + b) becomes f(a) + b."""
+
+    def edit(c: Computation) -> Array:
+        inner = _source_of(use.path, c)
+        return inner.on(use.function.forms[0](inner.operands[0]), *inner.operands[1:])
+
+    inner = suspect.steps[use.source]
+    if inner.primitive in (p.add, p.subtract, p.multiply) and isinstance(inner.primitive, Elementwise):
+        parts = [suspect.formula(index) for index in inner.operands]
+        parts[0] = written(use.function.template, parts[:1])
+        cause = f"{suspect.formula(target.at)} is computed as {written(inner.primitive.formula, parts)}"
+        yield suspect.mistake_at(target, Kind.FORMULA, cause, UNUSUAL - 0.5, steps={target.place: edit})
+
+
+def _source_of(path: tuple[int, ...], c: Computation) -> Computation:
+    for side in path:
+        c = c.source(side)
+    return c
+
+
 def _stand_ins(function: Function, dtypes: tuple[DType, ...]) -> Iterator[tuple[Kind, str, float, Formula, DType]]:
+    prior = PLAUSIBLE if function.is_activation or len(function.forms) == 1 else UNUSUAL - 0.75
     for dtype in dtypes:
         for form in function.forms:
             if form.words != function.template.format("x") or " " in form.words:
-                yield Kind.PRECISION, f"{form.words} in {dtype}, {_LEAVES_RANGE}", PLAUSIBLE, form, dtype
+                yield Kind.PRECISION, f"{form.words} in {dtype}, {_LEAVES_RANGE}", prior, form, dtype
         for form in function.approximations:
             yield Kind.FORMULA, f"the approximation {form.words}", PLAUSIBLE + 0.25, form, dtype
     if function.is_activation:
@@ -70,9 +109,19 @@ def _stand_ins(function: Function, dtypes: tuple[DType, ...]) -> Iterator[tuple[
 
 
 def _apply(form: Formula, dtype: DType, path: tuple[int, ...], c: Computation) -> Array:
-    for side in path:
-        c = c.source(side)
-    return form(c.values[c.at].astype(dtype.storage))
+    return form(c.values[_source_of(path, c).at].astype(dtype.storage))
+
+
+def _shifted_wrongly(suspect: Suspect, dtypes: tuple[DType, ...]) -> Iterator[Mistake]:
+    """Any number may be taken off before exp, on paper. So a wrong one shows only as an overflow or an underflow."""
+    maxima = (t for t in suspect.targets if t.step.primitive == p.Reduce(p.Combine.MAX) and suspect.uses(p.exp))
+    for target, dtype in ((target, dtype) for target in maxima for dtype in dtypes):
+        floats = (t.place for t in suspect.targets if t.step.types.result.dtype.is_float and t.at > target.at)
+        values = dict.fromkeys(floats, partial(p.round_float, dtype=dtype))
+        cause = f"the maximum that is taken off before exp is missing or wrong, so that exp leaves the range of {dtype}"
+        for number, (detail, shift) in enumerate(_SHIFTS.items()):
+            steps = {target.place: partial(lambda shift, c: shift(c.operands[0]), shift)}
+            yield Mistake(Kind.OVERFLOW, cause, f"as when {detail}", PLAUSIBLE + number / 8, steps=steps, values=values)
 
 
 def _logarithm_last(dtype: DType, result: Array) -> Array:
@@ -92,6 +141,7 @@ def _in_one_pass(suspect: Suspect, target: Target, dtype: DType) -> Iterator[Mis
         for least in (-np.inf, 0):
             variance = {target.place: partial(_difference_of_means, summation, dtype, least)}
             yield Mistake(Kind.PRECISION, cause, "", PLAUSIBLE, steps=steps | variance, values=values)
+            yield Mistake(Kind.PRECISION, cause, "", PLAUSIBLE, steps=variance)
 
 
 def _add_up(summation: Summation, dtype: DType, c: Computation) -> Array:

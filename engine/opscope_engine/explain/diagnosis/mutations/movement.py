@@ -57,8 +57,11 @@ def _mutations(step: Step) -> Iterator[Mutation]:
             yield _TILED, "", PLAUSIBLE + 1, _tile
         case p.Slice(ranges):
             yield from _other_slices(ranges, step.types.operands[0].shape)
-        case p.Transpose(order) if len(order) > 4:  # it splits axes, which no operand shows
-            yield from _other_splits(order, step.types.operands[0].shape)
+        case p.Transpose(order):
+            cause = "values that lie a stride apart are read as if they were neighbours in memory"
+            yield cause, "", UNUSUAL, lambda c: c.operands[0].reshape(c.shape)
+            if len(order) > 4:  # it splits axes, which no operand shows
+                yield from _other_splits(order, step.types.operands[0].shape)
 
 
 def _other_slices(ranges: tuple[range, ...], shape: Shape) -> Iterator[Mutation]:

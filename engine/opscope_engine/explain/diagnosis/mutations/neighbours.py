@@ -1,4 +1,7 @@
-"""Mutations that an optimiser makes of an operator and the one before it: reordered, fused or cancelled."""
+"""Mutations that an optimiser makes of an operator and the one before it: reordered, fused or cancelled.
+
+They are likely, since a mistake in one operator alone would have shown in a simpler test.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,7 +10,7 @@ from functools import cache, partial
 import numpy as np
 
 from opscope_engine.explain.diagnosis.catalogue.changes import with_data
-from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Recording
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import Trials
@@ -42,12 +45,12 @@ class _Pair:
         result, source = self.suspect.result, self.source
         if source.dtype is self.x.dtype and len(self.suspect.recording.results) == 1:
             cause = f"{self.names} are done in the other order"
-            yield self._giving(cause, PLAUSIBLE + 0.25, lambda: self._producer_on(self._operator_on(self.data)))
+            yield self._giving(cause, COMMON, lambda: self._producer_on(self._operator_on(self.data)))
             if source.shape != self.x.shape:
                 cause = f"the {self.producer.name} before it is left out, so that it works on the shape before that"
                 yield self._giving(cause, PLAUSIBLE + 1, lambda: self._operator_on(self.data))
-        if source.type == result and self.x.type != result:
-            yield self._giving(f"{self.names} are both skipped, as if they cancelled", PLAUSIBLE + 1, lambda: self.data)
+        if source.type == result and len(self.suspect.tensors) == len(self.before.tensors):
+            yield self._giving(f"{self.names} are both skipped, as if they cancelled", COMMON, lambda: self.data)
 
     def fused(self) -> Iterator[Mistake]:
         suspect, before, x = self.suspect, self.before, self.x
@@ -55,13 +58,13 @@ class _Pair:
         if x.type == suspect.result and before.players(Role.BIAS) and x.dtype.is_float:
             values = {suspect.place_of(x): lambda x: x - offset(), RESULTS: lambda x: x + offset()}
             cause = f"the bias of {self.producer.name} is added after {self.operator.name}, and not before it"
-            yield Mistake(Kind.GRAPH, cause, "", PLAUSIBLE, values=values)
+            yield Mistake(Kind.GRAPH, cause, "", COMMON, values=values)
         if self.source.shape == x.shape:
             steps = {
                 t.place: partial(_pad_with, offset) for t in suspect.targets if isinstance(t.step.primitive, p.Pad)
             }
             cause = f"the {self.producer.name} before it is folded in, and so is applied to the padding too"
-            yield from [Mistake(Kind.GRAPH, cause, "", PLAUSIBLE, steps=steps)] if steps else ()
+            yield from [Mistake(Kind.GRAPH, cause, "", COMMON, steps=steps)] if steps else ()
         pads = [step.primitive for step in before.steps if isinstance(step.primitive, p.Pad)]
         if suspect.players(Role.WINDOW) and len(pads) == 1 and not before.players(Role.WINDOW):
             widths = dict(zip((name[-1] for name in suspect.operator.axes(x)), pads[0].widths, strict=False))
@@ -69,7 +72,7 @@ class _Pair:
             cause = f"the {self.producer.name} before it is fused into its own padding"
             detail = "which is not counted in an average" if suspect.players(Role.DIVISOR) else "and loses its fill"
             roles = {Role.WINDOW: partial(_pad_window, widths)}
-            yield Mistake(Kind.GRAPH, cause, detail, PLAUSIBLE, roles=roles, slots=slots)
+            yield Mistake(Kind.GRAPH, cause, detail, COMMON, roles=roles, slots=slots)
 
     def _giving(self, cause: str, prior: float, result: Callable[[], Array]) -> Mistake:
         return Mistake(Kind.GRAPH, cause, "", prior, values={RESULTS: lambda right: result().reshape(right.shape)})

@@ -9,7 +9,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, TELLING, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.terms import sum_in
-from opscope_engine.explain.diagnosis.recording import RESULTS, Place, ValueEdit
+from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, ValueEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.dtypes import Array, DType, TensorType
@@ -40,7 +40,9 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
 
 def hold_in(narrow: DType, overflow: Overflow, dtype: DType, values: Array) -> Array:
     """Values of a type, after a stay in another."""
-    return _cast(_cast(values, dtype, narrow, overflow), narrow, dtype, Overflow.SATURATE)
+    values = values.astype(dtype.carrier, copy=False)
+    back = Overflow.WRAP if dtype.is_float else Overflow.SATURATE
+    return _cast(_cast(values, dtype, narrow, overflow), narrow, dtype, back)
 
 
 def _cast(values: Array, source: DType, target: DType, overflow: Overflow) -> Array:
@@ -82,10 +84,6 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
     every = {t.place: rounded for t in suspect.targets if t.step.types.result.dtype.is_float and t.place.turn is None}
     cause = f"every step is held in {dtype}"
     yield Mistake(Kind.PRECISION, cause, "", PLAUSIBLE + 1, values=every | operands)
-    for target in suspect.targets if suspect.uses(p.exp) and dtype is suspect.result.dtype else ():
-        if isinstance(target.step.primitive, p.Reduce) and target.step.primitive.combine is p.Combine.MAX:
-            unshifted = f"the maximum is not taken off before exp, which then leaves the range of {dtype}"
-            yield Mistake(Kind.OVERFLOW, unshifted, "", PLAUSIBLE, values=every | {target.place: np.zeros_like})
     if sums:
         in_order = dict.fromkeys(sums, partial(sum_in, dtype, dtype))
         yield Mistake(Kind.PRECISION, cause, "sums too", PLAUSIBLE + 1, values=every | operands, steps=in_order)
@@ -113,10 +111,18 @@ def _integers_in_floats(suspect: Suspect) -> Iterator[Mistake]:
         yield Mistake(Kind.PRECISION, cause, "only the operands are rounded", prior + 0.5, values=operands)
         if in_order:
             yield Mistake(Kind.PRECISION, cause, "sums too", prior + 0.25, values=every, steps=in_order)
+        quotients = {t.place: partial(_divide_in, dtype) for t in steps if t.step.primitive is p.divide}
+        if quotients:
+            yield Mistake(Kind.PRECISION, cause, "", prior - 0.25, steps=quotients, values=operands)
         if suspect.result.dtype.is_signed:
             back = {RESULTS: partial(_convert_as_x86, dtype, suspect.result.dtype)}
             detail = "one that rounds up to beyond the type converts to its lowest value"
             yield Mistake(Kind.PRECISION, cause, detail, prior + 0.25, values=back)
+
+
+def _divide_in(dtype: DType, c: Computation) -> Array:
+    a, b = (x.astype(dtype.storage) for x in c.operands)
+    return np.asarray(np.trunc(a / b))
 
 
 def _convert_as_x86(source: DType, dtype: DType, values: Array) -> Array:
@@ -133,6 +139,8 @@ def _one_step(suspect: Suspect, target: Target, subject: str) -> Iterator[Mistak
     subject = subject or suspect.formula(target.at)
     prior = PLAUSIBLE + 0.5 if is_sum(primitive) or is_named else UNUSUAL
     values = suspect.recording.values[target.at]
+    if dtype.is_float and suspect.result.dtype.is_integer and primitive and (values % 1 == 0).all():
+        dtype = dt.INT64  # integers, which a lowering may hold in floats
     for narrow, overflow in _narrower_types(dtype, values):
         change: ValueEdit = partial(hold_in, narrow, overflow, dtype)
         if values.size > 1 and (held := change(values)).min() == held.max() and values.min() != values.max():
