@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opscope_engine.explain.diagnosis.budget import WORK
 from opscope_engine.explain.diagnosis.evidence import gather_evidence
 from opscope_engine.explain.diagnosis.fits.accuracy import lost_accuracy
-from opscope_engine.explain.diagnosis.matches import best_of, diagnoses_from
+from opscope_engine.explain.diagnosis.matches import best_of, diagnoses_from, with_rivals
 from opscope_engine.explain.diagnosis.pattern import pattern_of
 from opscope_engine.explain.diagnosis.search import Search
 from opscope_engine.judge.assessment import Diagnosis
@@ -37,7 +37,8 @@ def explain_failure(report: Report, comparisons: Mapping[str, Comparison], *, di
         return Explanation((), tuple(pattern))
     search = Search(report, evidence)
     matches = search.run()
-    diagnoses = diagnoses_from(best_of(matches), graph, evidence) or tuple(lost_accuracy(search.first))
+    best = best_of(matches)
+    diagnoses = with_rivals(diagnoses_from(best, graph, evidence), best) or tuple(lost_accuracy(search.first))
     if len(diagnoses) > 1:
         pattern.append(AMBIGUOUS)
     if not (search.is_complete or diagnoses):

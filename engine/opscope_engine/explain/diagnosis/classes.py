@@ -18,6 +18,7 @@ CLASSES: dict[str, Callable[[Array], Array]] = {
 _MOST_FOR_AN_OPERAND = 3
 # A gap between right and wrong values that is wider than this ratio may hold any landmark by chance.
 _WIDEST_GAP = 4
+_FAR_OUT = 4
 _LANDMARKS = {f"the end of {dtype}": float(dtype.max) for dtype in (INT8, UINT8, INT16, FLOAT16, UINT16, INT32)}
 _LANDMARKS["the last whole number that float32 counts to"] = 2.0**24
 for _dtype in (FLOAT16, FLOAT32):
@@ -52,7 +53,7 @@ def _kinds(name: str, x: Array) -> Iterator[Region]:
     yield _class(f"{name} that is -0", (x == 0) & np.signbit(x), 0)
     yield _class(f"{name} that is -inf", x == -np.inf, 0.5)
     yield _class(f"{name} that is +inf", x == np.inf, 0.5)
-    fraction = np.abs(x) % 2
+    fraction = np.where(np.abs(x) < 2**23, np.abs(x) % 2, np.nan)
     yield _class(f"whole {name}", fraction % 1 == 0, 1)
     yield _class(f"{name} that is a tie", fraction % 1 == 0.5, 1)
     yield _class(f"odd whole {name}", fraction == 1, 2)
@@ -78,7 +79,8 @@ def _ranges(name: str, x: Array, wrong: Mask) -> Iterator[Region]:
             detail = f"from {edge:.6g} {'up' if is_upward else 'down'}"
             if others.size:
                 detail += _landmark_between(edge, others.max() if is_upward else others.min())
-            yield _class(noun, mask, log2(x.size) + bits, detail)
+            is_far_out = edge > _FAR_OUT if is_upward else edge < -_FAR_OUT
+            yield _class(noun, mask, log2(x.size) + bits, detail)._replace(is_far_out=is_far_out)
 
 
 def _landmark_between(first_wrong: float, last_right: float) -> str:

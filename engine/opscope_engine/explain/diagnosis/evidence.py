@@ -227,7 +227,7 @@ class Evidence:
         distinct = np.unique(values).astype(np.float64)
         is_plain = ~np.isfinite(distinct) | np.isin(distinct, (0, self.dtype.min, self.dtype.max))
         digits = (np.frexp(np.where(is_plain, 1, np.abs(distinct)))[0] * 2.0**53).astype(np.int64)
-        significant = 53 - np.log2(digits & -digits) - 1
+        significant = 53 - np.log2(digits & -digits) - 1 + np.where(is_plain | (np.abs(distinct) < 256), 0, 2)
         each = np.minimum(_BITS_FOR_A_PLAIN_VALUE + significant, _MOST_BITS_FOR_A_VALUE + _BITS_FOR_A_PLAIN_VALUE)
         return float(each.sum()) + _bits_to_order(values)
 

@@ -16,6 +16,7 @@ _PROBE = np.array([-7.5, -2.25, -0.6, 0.3, 1.7, 4.5, 8.25])
 _LONGEST_PATH = 8
 _ERF = Operation("erf({})", lambda x: p.erf.numpy_form(x.astype(np.float64)).astype(x.dtype))
 _POSITIVE, _SIN = Operation("{} > 0", lambda x: x > 0), Operation("sin({})", np.sin)
+_POWER = Operation("pow({}, {})", lambda x, n: np.float_power(x, n).astype(x.dtype))
 x = variable("x")
 
 
@@ -34,6 +35,7 @@ class Use(NamedTuple):
     function: Function
     source: int
     path: tuple[int, ...]
+    inner: frozenset[int]  # the steps between the two
 
 
 def _ramp(slope: float) -> Formula:
@@ -63,7 +65,7 @@ FUNCTIONS = (
     Function("hardswish({})", (x * MIN(MAX(x + 3, 0), 6) / 6,), (x * _ramp(0.2), x * _SIGMOID, _ramp(1 / 6)), True),
     Function("exp({}) - 1", (EXP(x) - 1,)),
     Function("erf({})", (_ERF(x),), (TANH(1.1283792 * (x + 0.08943 * x * x * x)),)),
-    Function("sqrt({})", (SQRT(x), x * (1 / SQRT(x)), EXP(LOG(x) / 2))),
+    Function("sqrt({})", (SQRT(x), x * (1 / SQRT(x)), EXP(LOG(x) / 2), _POWER(x, 0.5))),
     Function("1 / sqrt({})", (1 / SQRT(x), SQRT(x) / x)),
     Function("|{}|", (abs(x), SQRT(x * x), MAX(x, -x))),
     Function("sign({})", (x / abs(x),)),
@@ -86,11 +88,11 @@ def function_at(recording: Recording, at: int) -> Use | None:
         source, path = recording.steps[source].operands[sides[0]], (*path, sides[0])
         if recording.steps[source].types.result.dtype.is_float:
             with suppress(LookupError):
-                values = _on_the_probe(recording, at, {source: _PROBE})
+                values = _on_the_probe(recording, at, known := {source: _PROBE})
                 is_near = np.abs(values - _ON_THE_PROBE) <= 2e-5 * np.abs(_ON_THE_PROBE) + 1e-9
                 for number in np.flatnonzero((is_near | (np.isnan(values) & np.isnan(_ON_THE_PROBE))).all(axis=1)):
                     if not found or found.function is not FUNCTIONS[number]:
-                        found = Use(FUNCTIONS[number], source, path)
+                        found = Use(FUNCTIONS[number], source, path, frozenset(known) - {source, at})
     return found
 
 
@@ -105,8 +107,8 @@ def _on_the_probe(recording: Recording, at: int, known: dict[int, Array]) -> Arr
     step = recording.steps[at]
     if at not in known:
         if step.types.result.size == 1:
-            return recording.values[at].reshape(())
-        if at < min(known) or not _varying_sides(recording, at):
+            return known.setdefault(at, recording.values[at].reshape(()))
+        if at < next(iter(known)) or not _varying_sides(recording, at):
             raise LookupError
         function = step.primitive.numpy_form if isinstance(step.primitive, Elementwise) else np.where
         known[at] = np.asarray(function(*(_on_the_probe(recording, operand, known) for operand in step.operands)))

@@ -9,6 +9,7 @@ from opscope_engine.explain.diagnosis.mutations import (
     addressing,
     arithmetic,
     borders,
+    corrections,
     graph,
     identities,
     movement,
@@ -26,24 +27,15 @@ from opscope_engine.opdef.operator import Operator
 # What it costs in bits that a mistake is made in several operators, or that a second one is made.
 _SHARED, _SECOND = 0.1, 3.0
 _MOST_OPERATORS_FOR_STAND_INS = 12
+_OF_VALUES = (precision, identities, arithmetic, terms, corrections, reductions, scans)
+_OF_PLACES = (windows, borders, addressing, movement)
 
 
 def mistakes_at(operator: Operator, trials: Trials) -> list[Mistake]:
     suspect = Suspect(trials.recording(operator))
     found = [*known_mistakes(suspect), *graph.mistakes(suspect, operator, trials)]
     found += neighbours.mistakes(suspect, operator, trials)
-    for mutations in (
-        precision,
-        identities,
-        arithmetic,
-        terms,
-        reductions,
-        scans,
-        windows,
-        borders,
-        addressing,
-        movement,
-    ):
+    for mutations in (*_OF_VALUES, *_OF_PLACES):
         found += mutations.mistakes(suspect)
     if len(trials.operators) <= _MOST_OPERATORS_FOR_STAND_INS:
         found += graph.stand_ins(suspect)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,9 +19,10 @@ from opscope_engine.judge.assessment import Diagnosis
 BITS_NEEDED = 6.0
 # A runner-up whose prior is higher than the best's by more than this is far-fetched.
 RUNNER_UP_BITS = 1.75
-_MOST_REPORTED = 4
+_RIVAL_BITS = 0.3
+_MOST_REPORTED, _MOST_RIVALS = 4, 2
 # What it adds to a prior that a hypothesis holds, or says something, only in a part of the tensor.
-_IN_PART = 1.0
+_IN_PART, _COINCIDENCE = 1.0, 4.0
 # A hypothesis that leaves a few values unexplained is reported only on far more evidence.
 _SHARE_NEEDED, _BITS_NEEDED_IN_PART = 0.9, 100.0
 
@@ -38,17 +39,15 @@ class Match:
     region: Region | None = None
     among: Mask | None = None
     explained: tuple[str, ...] = ()
+    is_coincidence: bool = False  # an unusual mistake that gives just a constant, as very many do
 
     @property
     def prior(self) -> float:
         fitted = sum(mistake.fitted for mistake in self.hypothesis) + (self.region.bits if self.region else 0)
-        is_partial = self.region is not None or self.among is not None
-        return (
-            prior_of(self.hypothesis)
-            + min(fitted / 2, PLAUSIBLE)
-            + _IN_PART * is_partial
-            + (fitted >= BITS_FOR_ANY_NUMBER)
-        )
+        prior = prior_of(self.hypothesis) + _COINCIDENCE * self.is_coincidence
+        if self.region is not None or self.among is not None:
+            prior = max(prior, COMMON) + _IN_PART
+        return prior + min(fitted / 2, PLAUSIBLE) + (fitted >= BITS_FOR_ANY_NUMBER)
 
     @property
     def bits(self) -> float:
@@ -113,6 +112,15 @@ def diagnoses_from(matches: Sequence[Match], graph: Graph, evidence: Mapping[str
         Diagnosis(str(match.hypothesis[0].kind), _message(match, graph, evidence), match.cause, operator)
         for match in matches
     )
+
+
+def with_rivals(diagnoses: tuple[Diagnosis, ...], best: Sequence[Match]) -> tuple[Diagnosis, ...]:
+    """The first message is often shown alone, so it names the causes that are just as likely."""
+    rivals = dict.fromkeys(m.cause for m in best if m.cause != best[0].cause and m.prior <= best[0].prior + _RIVAL_BITS)
+    if not rivals:
+        return diagnoses
+    hedge = f"So they do if {', or if '.join(list(rivals)[:_MOST_RIVALS])}: this test cannot tell which."
+    return (replace(diagnoses[0], message=f"{diagnoses[0].message} {hedge}"), *diagnoses[1:])
 
 
 def _message(match: Match, graph: Graph, evidence: Mapping[str, Evidence]) -> str:

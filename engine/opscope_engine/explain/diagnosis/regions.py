@@ -23,6 +23,7 @@ class Region(NamedTuple):
     bits: float
     detail: str = ""
     goes_by_values: bool = False
+    is_far_out: bool = False  # whether its values are the large ones
 
 
 def bits_to_choose(count: int, among: int) -> float:
@@ -116,7 +117,7 @@ def _around_a_block(wrong: Mask, labels: Sequence[str]) -> Iterator[Region]:
         mask = np.broadcast_to(~reduce(np.logical_and, marks), wrong.shape)
         words = "outside " + listed(f"{indices_in_words(kept[axis])} of {labels[axis]}" for axis in axes)
         if mask[wrong].all():
-            yield Region("the edge", words, mask, sum(log2(2 * wrong.shape[axis]) for axis in axes))
+            yield Region("the edge", words, mask, log2(wrong.size) + len(axes))
 
 
 def _other_axes(wrong: Mask, axis: int) -> tuple[int, ...]:

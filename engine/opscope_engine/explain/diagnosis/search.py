@@ -32,6 +32,7 @@ from opscope_engine.tape.roles import Role
 _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.015
 # Two unusual mistakes can mimic almost anything, so the priors of a pair may add up to no more than this.
 _MOST_FOR_TWO = 7.0
+_KINDS_THAT_GIVE_CONSTANTS = (Kind.NAN, Kind.OVERFLOW, Kind.PRECISION)
 _MOST_INPUTS, _MOST_FITTED, _LEAST_VARIETY = 3, 4, 3
 # A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
 _STEPS_FOR_FULL_WORK, _LEAST_SHARE = 150, 0.55
@@ -111,9 +112,14 @@ class Search:
         return dict(islice(found.items(), _MOST_INPUTS))
 
     @cached_property
+    def _variety(self) -> int:
+        """How many different wrong values there are."""
+        return len(np.unique(self.first.actual[self.first.wrong])) if self.first.dtype.bits > 1 else _LEAST_VARIETY - 1
+
+    @cached_property
     def _regions(self) -> list[Region]:
         """A mistake that holds in just a part must give varied values there: very many give a constant."""
-        if self.first.is_misshapen or len(np.unique(self.first.actual[self.first.wrong])) < _LEAST_VARIETY:
+        if self.first.is_misshapen or self._variety < _LEAST_VARIETY:
             return []
         return sorted([*self.first.regions, *classes_around(self.first.wrong, self._inputs)], key=lambda x: x.bits)
 
@@ -186,13 +192,20 @@ class Search:
         if predicted is None or (predicted is self.trials.right(self.trials.step_of(self.wrong[0]))):
             return
         match = self._weigh(hypothesis, predicted, next((m.among for m in hypothesis if m.among is not None), None))
-        first = hypothesis[0]
-        if first.twin and first.site and not (match and match.is_whole) and self.first.reproduces_some(predicted):
-            other = self._first_prediction((first.twin.at(first.site), *hypothesis[1:]))
-            if other is not None and not (among := other == predicted).all():
-                match = self._weigh(hypothesis, predicted, among) or match
+        if not (match and match.is_whole) and (among := self._known_part(hypothesis, predicted)) is not None:
+            match = self._weigh(hypothesis, predicted, among) or match
         if match:
             self._keep(match)
+
+    def _known_part(self, hypothesis: Hypothesis, predicted: Array) -> Mask | None:
+        """Without the values that come from beyond a buffer, or from a window that holds nothing."""
+        first, among = hypothesis[0], None
+        if first.twin and first.site and self.first.reproduces_some(predicted):
+            other = self._first_prediction((first.twin.at(first.site), *hypothesis[1:]))
+            among = None if other is None else other == predicted
+        elif Role.WINDOW in first.roles and self.first.reproduces_some(predicted):
+            among = np.isfinite(predicted)
+        return None if among is None or among.all() else among
 
     def _weigh(self, hypothesis: Hypothesis, predicted: Array, among: Mask | None) -> Match | None:
         if among is not None:
@@ -230,7 +243,9 @@ class Search:
                 explained += [address] if address in self.wrong else []
             elif address not in self.wrong or (self._producer(address) is self._producer(self.wrong[0]) and is_inner):
                 return
-        self.matches.append(replace(match, explained=tuple(explained)))
+        is_unusual = first.prior > PLAUSIBLE + 1 and not first.stored and first.kind not in _KINDS_THAT_GIVE_CONSTANTS
+        is_coincidence = is_unusual and self._variety == 1
+        self.matches.append(replace(match, explained=tuple(explained), is_coincidence=is_coincidence))
 
     def _producer(self, address: str) -> Operator | None:
         return self.trials.producers.get(self.trials.step_of(address))

@@ -17,10 +17,12 @@ from opscope_engine.opdef.signature import Parameter, Scalar
 from opscope_engine.tape import Step, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise
+from opscope_engine.tape.primitives.ranking import Largest
 from opscope_engine.tape.roles import Role
 
 _MOST_IN_A_LIST = 12
 _MOST_TURNS_TRIED_ALONE = 3
+_PLAIN_STEPS = 6
 _KINDS = {
     Role.INPUT_ZERO_POINT: Kind.ZERO_POINT,
     Role.WEIGHT_ZERO_POINT: Kind.ZERO_POINT,
@@ -58,6 +60,12 @@ class Suspect:
     def uses(self, *primitives: p.Primitive | type[p.Primitive]) -> bool:
         """Whether a step has one of these primitives, or one of their classes."""
         return any(s.primitive in primitives or type(s.primitive) in primitives for s in self.steps)
+
+    @property
+    def selects(self) -> bool:
+        """Whether the values decide which of them is taken."""
+        combined = (step.primitive for step in self.steps if isinstance(step.primitive, p.Reduce | p.Pool))
+        return self.uses(Largest) or (any(each.combine.selects for each in combined) and not self.uses(p.exp))
 
     @property
     def finds_index(self) -> bool:
@@ -151,9 +159,15 @@ class Suspect:
             turns = target.place.period or len(self.recording.lines[target.place.line])
             detail = "; ".join(filter(None, [detail, f"only in use {target.place.turn + 1} of {turns}"]))
             prior += 0.5
-        if target.step.primitive and target.at not in self._data_steps:
-            prior += 4  # how opscope works out an index says little of how a backend does
+        if (target.step.primitive and target.at not in self._data_steps) or target.at in self.spelling:
+            prior += 4  # how opscope works out an index or a function says little of how a backend does
         return Mistake(kind, cause, detail, prior, **changes)
+
+    @cached_property
+    def spelling(self) -> set[int]:
+        """The steps within a function that is spelled at length, to keep it accurate."""
+        uses = filter(None, (self.function_at(target.at) for target in self.targets))
+        return {at for use in uses if len(use.inner) > _PLAIN_STEPS for at in use.inner} - self._names.keys()
 
     @cached_property
     def _data_steps(self) -> set[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget
 from opscope_engine.explain.diagnosis.mistake import Hypothesis, Mistake
-from opscope_engine.explain.diagnosis.recording import Edits, Recording, bound_to, is_same
+from opscope_engine.explain.diagnosis.recording import Edits, Recording, bound_to, is_same, with_slots
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.ir.findings import Broken, Finding
@@ -117,7 +117,8 @@ class Trials:
         every = [operands.get(number, right) for number, right in enumerate(self.right_operands(operator))]
         self.budget.spend(_CHECKING)
         is_legal = all(mistake.is_legal() for mistake in deviations)
-        if not is_legal or (is_foreign and broken_rules(bound_to(operator, every, Tape()))):
+        slots = {slot: change for mistake in deviations for slot, change in mistake.slots.items()}
+        if not is_legal or (is_foreign and broken_rules(with_slots(bound_to(operator, every, Tape()), slots))):
             raise Unsupported(f"{operator.name} does not take these operands or attributes")
         again = Recording(operator, every, deviations, self.budget)
         if again.result_types != recording.result_types:

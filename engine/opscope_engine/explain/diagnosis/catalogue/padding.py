@@ -10,7 +10,7 @@ import numpy as np
 from opscope_engine.explain.diagnosis.catalogue.changes import (
     change_data,
 )
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.window import Window
 from opscope_engine.tape import Value
@@ -36,7 +36,11 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         yield from _fills(suspect, windows)
         for border in Border:
             cause = "padding repeats the input's own values"
-            yield Mistake(Kind.PADDING, cause, border, RARE, rewrite=partial(_pad_by_repeating, border))
+            mistake = Mistake(Kind.PADDING, cause, border, UNUSUAL - 1, rewrite=partial(_pad_by_repeating, border))
+            yield mistake
+            if windows and suspect.players(Role.DIVISOR):
+                roles = {Role.DIVISOR: _fill_with(prod(axis.kernel for axis in windows[0]))}
+                yield replace(mistake, detail=f"{border}, and is counted in the average", roles=roles)
     for detail, sides in _SIDES.items():
         for window in windows[:1]:
             moved = [axis.name for axis in window if sides(axis.before, axis.after) != (axis.before, axis.after)]

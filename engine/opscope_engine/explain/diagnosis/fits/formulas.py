@@ -53,6 +53,8 @@ def _is_a_value(link: Link) -> bool:
     """Whether it varies, and is more than another step's values moved about."""
     is_own = not (link.only_moves or (link.operands and isinstance(link.step.primitive, MOVES)))
     is_operand = link.step.primitive is None and link.suspect.name_of(link.at)
+    if link.at in link.suspect.spelling:
+        return False
     return bool(is_own or is_operand) and link.step.types.result.size > 1 and link.step.types.result.dtype.bits > 1
 
 

@@ -19,7 +19,7 @@ _MOST_OPERANDS, _MOST_SOURCES, _MOST_PAIRS = 5, 256, 1 << 20
 
 
 def mistakes(suspect: Suspect, predict: Predict, evidence: Evidence) -> Iterator[Mistake]:
-    if evidence.is_misshapen or np.count_nonzero(evidence.wrong) < 3:
+    if evidence.is_misshapen or np.count_nonzero(evidence.wrong) < 3 or suspect.selects:
         return
     for target in suspect.tables[:_MOST_OPERANDS]:
         shape = target.step.types.result.shape

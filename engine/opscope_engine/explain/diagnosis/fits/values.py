@@ -26,7 +26,7 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping
     if evidence.is_misshapen or not evidence.wrong.any():
         return
     for words, change in value_changes(evidence.dtype).items():
-        yield Mistake(Kind.FORMULA, f"the result is {words}", "", UNUSUAL - 0.5, stored=change)
+        yield Mistake(Kind.FORMULA, f"the result is {words}", "", UNUSUAL, stored=change)
     yield from _shared_along_an_axis(evidence)
     yield from _functions_of_an_input(evidence, operands)
     if evidence.wrong.sum() < _ENOUGH or evidence.dtype.bits == 1:
@@ -36,7 +36,7 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping
     for members in classes_around(evidence.wrong, operands):
         yield from _by_class(evidence, members, PLAUSIBLE + 1.5)
     for members in classes_around(evidence.wrong, {"result": evidence.right}):
-        yield from _by_class(evidence, members, RARE + 0.5)
+        yield from _by_class(evidence, members, RARE + 1)
 
 
 def _shared_along_an_axis(evidence: Evidence) -> Iterator[Mistake]:
@@ -117,7 +117,7 @@ def _by_class(evidence: Evidence, members: Region, prior: float) -> Iterator[Mis
     is_special = not np.isfinite(actual[wrong]).any()
     for outcome, values in outcomes.items():
         kind, cause = Kind.FORMULA, f"every {members.noun} gives {outcome}"
-        if is_special and "large" in members.noun:
+        if is_special and members.is_far_out:
             kind, cause = Kind.OVERFLOW, f"a step overflows, so that {cause}"
         bits = members.bits + (0 if is_special else _BITS_FOR_AN_OUTCOME)
         yield Mistake(kind, cause, members.detail, prior, bits, stored=overwrite(members.mask, values))

@@ -36,6 +36,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         if target.step.primitive is None and suspect.name_of(target.at):
             yield from _with_other_values(suspect, target)
     yield from _parts_in_another_order(suspect)
+    yield from _all_in_another_order(suspect)
     yield from _in_and_out(suspect)
     yield from _on_other_axes(suspect)
     yield from _with_spare_lanes(suspect)
@@ -51,6 +52,21 @@ def _rearranged(suspect: Suspect, target: Target, later: float) -> Iterator[Mist
         if len(twins) > 1 and target is twins[0] and prior <= UNUSUAL:
             cause = f"{listed(the(suspect.name_of(twin.at)) for twin in twins)} are read {manner}"
             yield Mistake(kind, cause, detail, prior + 1, values={twin.place: change for twin in twins})
+
+
+def _all_in_another_order(suspect: Suspect) -> Iterator[Mistake]:
+    """One routine prepares every matrix, such as a cell's two weights."""
+    for rank in (2, 3):
+        group = [
+            t
+            for t in suspect.tables[1:]
+            if t.step.types.result.rank == rank and min(t.step.types.result.shape[-2:]) > 1
+        ]
+        group = [t for t in group if t.step.types.result.shape[:-1] == group[0].step.types.result.shape[:-1]]
+        cause = f"{listed(the(suspect.name_of(target.at)) for target in group)} are read transposed"
+        for change in (orders.written_as, orders.read_as) if len(group) > 1 else ():
+            values = {target.place: partial(change, order=(*range(rank - 2), rank - 1, rank - 2)) for target in group}
+            yield Mistake(Kind.LAYOUT, cause, "", PLAUSIBLE + 0.5, values=values)
 
 
 def _with_other_values(suspect: Suspect, target: Target) -> Iterator[Mistake]:

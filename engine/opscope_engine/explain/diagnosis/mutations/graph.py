@@ -45,7 +45,7 @@ def stand_ins(suspect: Suspect) -> Iterator[Mistake]:
         slots = [slot for slot in other.slots(operator.version).values() if isinstance(slot, InputSlot)]
         required = sum(slot.default is REQUIRED and slot.is_operand_in(operator.version) for slot in slots)
         if 0 < required <= len(operator.arguments):
-            prior = PLAUSIBLE + 0.75 if other.__module__ == type(operator).__module__ else RARE + 0.5
+            prior = PLAUSIBLE + 0.9 if other.__module__ == type(operator).__module__ else RARE + 0.5
             prior += 0.5 if len(slots) < len(operator.node.inputs) else 0
             lower = partial(_lower_as, other)
             yield Mistake(Kind.GRAPH, f"{name} is computed in place of {operator.name}", "", prior, lower=lower)
@@ -109,10 +109,10 @@ def _miswired(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[
         own = trials.operands[operator][number]
         alike = [(a, b) for a, b in earlier if b.value.type == x.type and trials.step_of(a) != own]
         for address, bound in sorted(alike, key=lambda item: -item[1].value.index)[:_NEAREST_TENSORS]:
-            reads, detail = {number: address}, f"{address} is read for {x.name}"
+            reads, detail = {number: address}, f"{address} is read here for {x.name}"
             if bound.producer in trials.operands and own in trials.operands[bound.producer]:
-                cause = f"{bound.producer.name} has overwritten its own input, which is read again here"
-                yield Mistake(Kind.GRAPH, cause, detail, PLAUSIBLE, reads=reads)
+                cause = f"{bound.producer.name} has overwritten its own input, in place or by a fusion"
+                yield Mistake(Kind.GRAPH, cause, detail, COMMON - 0.25, reads=reads)
             elif trials.step_of(address) not in trials.operands[operator]:
                 yield Mistake(Kind.GRAPH, f"the {x.slot} is read from another tensor", detail, RARE, reads=reads)
 

@@ -32,7 +32,7 @@ _SHIFTS: dict[str, Callable[[Array], Array]] = {
     "it leaves out the row's remainder": lambda rows: rows[..., : max(rows.shape[-1] // 4 * 4, 1)].max(-1),
     "it is the minimum": lambda rows: rows.min(-1),
 }
-_LEAVES_RANGE = "which overflows or cancels"
+_DIFFERS = "which is the same only on paper"
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
@@ -56,8 +56,7 @@ def _functions(suspect: Suspect, dtypes: tuple[DType, ...]) -> Iterator[Mistake]
     uses = defaultdict[Function, dict[Place, tuple[int, ...]]](dict)
     found = {target: use for target in suspect.targets if (use := suspect.function_at(target.at))}
     for target, use in found.items():
-        spans = ((outer.source, other.at) for other, outer in found.items() if len(outer.path) > 1)
-        if not any(start < use.source and target.at < end for start, end in spans):
+        if not any(target.at in outer.inner for outer in found.values()):
             uses[use.function][target.place] = use.path
             yield from _step_moved_after(suspect, target, use)
     for function, paths in uses.items():
@@ -99,7 +98,7 @@ def _stand_ins(function: Function, dtypes: tuple[DType, ...]) -> Iterator[tuple[
     for dtype in dtypes:
         for form in function.forms:
             if form.words != function.template.format("x") or " " in form.words:
-                yield Kind.PRECISION, f"{form.words} in {dtype}, {_LEAVES_RANGE}", prior, form, dtype
+                yield Kind.PRECISION, f"{form.words} in {dtype}, {_DIFFERS}", prior, form, dtype
         for form in function.approximations:
             yield Kind.FORMULA, f"the approximation {form.words}", PLAUSIBLE + 0.25, form, dtype
     if function.is_activation:
@@ -133,7 +132,7 @@ def _in_one_pass(suspect: Suspect, target: Target, dtype: DType) -> Iterator[Mis
     square = suspect.steps[suspect.origin(target.step.operands[0])]
     if square.primitive is not p.multiply or {suspect.steps[n].primitive for n in square.operands} != {p.subtract}:
         return
-    cause = f"the variance is computed as mean(x * x) - mean(x) * mean(x) in {dtype}, {_LEAVES_RANGE}"
+    cause = f"the variance is computed as mean(x * x) - mean(x) * mean(x) in {dtype}, which cancels"
     sums = [t.place for t in suspect.targets if isinstance(t.step.primitive, p.Reduce) and t.at < target.at]
     values = _rounded_before(suspect, target, dtype)
     for summation in _SUMMATIONS:

@@ -10,14 +10,17 @@ from functools import cache, partial
 import numpy as np
 
 from opscope_engine.explain.diagnosis.catalogue.changes import with_data
+from opscope_engine.explain.diagnosis.catalogue.settings import settings_of
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Recording
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import Trials
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.window import Window
+from opscope_engine.ir.wording import bracketed
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
+from opscope_engine.opdef.signature import Meaning
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.roles import Role
 
@@ -49,6 +52,16 @@ class _Pair:
             if source.shape != self.x.shape:
                 cause = f"the {self.producer.name} before it is left out, so that it works on the shape before that"
                 yield self._giving(cause, PLAUSIBLE + 1, lambda: self._operator_on(self.data))
+                for setting in (each for each in settings_of(self.suspect) if each.means is Meaning.AXIS):
+                    for axis in range(source.rank):
+                        other = Mistake(Kind.ATTRIBUTE, "", slots=setting.set_to(axis))
+                        mistake = self._giving(cause, PLAUSIBLE + 1.25, partial(self._operator_on, self.data, other))
+                        yield replace(mistake, detail=f"along axis {axis} of {bracketed(source.shape)}")
+        elif source.shape == self.x.shape and self.suspect.operator.bound[self.x.slot] is self.x:
+            slots = {self.x.slot: lambda bound: with_data(bound[self.x.slot], self.data, source.dtype)}
+            cause = f"the {self.producer.name} before it is left out, so that it works on the {source.dtype} values"
+            if len(self.suspect.tensors) == 1:
+                yield Mistake(Kind.GRAPH, cause, "", COMMON, slots=slots)
         if source.type == result and len(self.suspect.tensors) == len(self.before.tensors):
             yield self._giving(f"{self.names} are both skipped, as if they cancelled", COMMON, lambda: self.data)
 
@@ -77,8 +90,9 @@ class _Pair:
     def _giving(self, cause: str, prior: float, result: Callable[[], Array]) -> Mistake:
         return Mistake(Kind.GRAPH, cause, "", prior, values={RESULTS: lambda right: result().reshape(right.shape)})
 
-    def _operator_on(self, data: Array) -> Array:
-        return self.trials.results_of(self.operator, {self.suspect.operator.arguments.index(self.x): data})[0]
+    def _operator_on(self, data: Array, *mistakes: Mistake) -> Array:
+        operands = {self.suspect.operator.arguments.index(self.x): data}
+        return self.trials.results_of(self.operator, operands, mistakes)[0]
 
     def _producer_on(self, data: Array) -> Array:
         return self.trials.results_of(self.producer, {0: data.astype(self.data.dtype)})[0]

@@ -34,6 +34,8 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield replace(mistake, values=dict.fromkeys((first.place, second.place), mistake.values[first.place]))
     for target in suspect.targets:
         yield from _one_step(suspect, target, "the accumulator" if is_sum(target.step.primitive) else "")
+        if target.step.primitive in (p.floor, p.ceil, p.round_even):
+            yield from _through_integers(suspect, target)
         if isinstance(target.step.primitive, p.Cast):
             yield from _conversions(suspect, target, target.step.primitive)
 
@@ -160,6 +162,20 @@ def _one_step(suspect: Suspect, target: Target, subject: str) -> Iterator[Mistak
         elif dtype.is_integer and is_named and values.size == 1 and narrow is dt.FLOAT32:
             own_prior = TELLING  # it moves only a huge number, and only in its last digits
         yield suspect.mistake_at(target, kind, cause, own_prior, detail, values={target.place: change})
+
+
+def _through_integers(suspect: Suspect, target: Target) -> Iterator[Mistake]:
+    def convert(dtype: DType, manner: str, values: Array) -> Array:
+        held = (
+            values.clip(dtype.min, dtype.max)
+            if manner == "saturates"
+            else values.astype(np.int64).astype(dtype.storage)
+        )
+        return np.where(np.abs(values) <= dtype.max, values + 0, dtype.min if "lowest" in manner else held)
+
+    for dtype, manner in product((dt.INT32, dt.INT64, dt.INT16), ("gives its lowest value", "saturates", "wraps")):
+        cause, values = f"{suspect.formula(target.at)} goes through {dtype}", partial(convert, dtype, manner)
+        yield Mistake(Kind.OVERFLOW, cause, f"which {manner}", PLAUSIBLE, values={target.place: values})
 
 
 def _narrower_types(dtype: DType, values: Array) -> Iterator[tuple[DType, Overflow]]:

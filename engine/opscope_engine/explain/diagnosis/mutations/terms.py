@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD
-from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.sizes import VECTOR_WIDTHS, Sizes, bound_in_words, joined
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
@@ -29,6 +29,8 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield from _with_other_terms(suspect, target)
         if isinstance(primitive, p.Reduce):
             yield from _beyond_the_row(suspect, target)
+        if isinstance(primitive, p.Reduce | p.Pool) and primitive.combine.selects:
+            yield from _by_comparisons(suspect, target, primitive.combine)
         if isinstance(primitive, p.Reduce | p.Pool) and is_sum(primitive) and suspect.result.dtype.is_integer:
             yield from _divided_first(suspect, target)
         if isinstance(primitive, p.Conv) and target.step.types.operands[1].dtype.bits == 8:
@@ -50,6 +52,13 @@ def _alike_in_every_reduction(suspect: Suspect) -> Iterator[Mistake]:
 
 
 def _with_other_terms(suspect: Suspect, target: Target) -> Iterator[Mistake]:
+    for words, detail, counts, prior in loops_of(target, suspect.sizes):
+        cause, steps = f"the {noun_for(target)} {words}", {target.place: partial(_count_terms, counts)}
+        yield suspect.mistake_at(target, Kind.INDEX, cause, prior, detail, steps=steps)
+
+
+def loops_of(target: Target, sizes: Sizes) -> Iterator[tuple[str, str, Array, float]]:
+    """Faulty loops over a step's terms: their words and detail, how often they take each term, and their prior."""
     primitive, operands = target.step.primitive, target.step.types.operands
     if isinstance(primitive, p.Conv):
         kernel, depth = operands[1].shape[1:-1], operands[1].shape[-1]
@@ -60,15 +69,12 @@ def _with_other_terms(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     else:
         loops = {"terms": operands[0].shape[-1:]}
     for terms, shape in loops.items():
-        for words, detail, counts, prior in _parts_of_a_loop(shape, suspect.sizes):
+        for words, detail, counts, prior in _parts_of_a_loop(shape, sizes):
             if counts.any() and (counts != 1).any():
-                edit = partial(_count_terms, counts[..., None] if terms == "kernel cells" else counts)
-                cause = f"the {noun_for(target)} {words.format(terms)}"
-                yield suspect.mistake_at(target, Kind.INDEX, cause, prior, detail, steps={target.place: edit})
+                yield words.format(terms), detail, counts[..., None] if terms == "kernel cells" else counts, prior
 
 
 def _parts_of_a_loop(shape: Shape, sizes: Sizes) -> Iterator[tuple[str, str, Array, float]]:
-    """How often each term is taken."""
     count = prod(shape)
     serial = np.arange(count).reshape(shape)
     for width in (width for width in VECTOR_WIDTHS if width < count):
@@ -122,6 +128,25 @@ def _beyond_the_row(suspect: Suspect, target: Target) -> Iterator[Mistake]:
         mistake = partial(suspect.mistake_at, target, Kind.INDEX, cause, UNUSUAL, detail)
         twin = mistake(steps={target.place: partial(edit, length, "wrap")})
         yield mistake(steps={target.place: partial(edit, length, "")}, twin=twin)
+
+
+def _by_comparisons(suspect: Suspect, target: Target, combine: Combine) -> Iterator[Mistake]:
+    """Every comparison with a NaN is false, so it matters which way round a loop asks."""
+
+    def keep_if_better(best: Array, term: Array) -> Array:
+        return np.where(beats(best, term), best, term)
+
+    def take_if_better(best: Array, term: Array) -> Array:
+        return np.where(beats(term, best), term, best)
+
+    beats = np.greater if combine is Combine.MAX else np.less
+    for cause, choose in (
+        (f"a NaN displaces the running {NOUNS[combine]}, and is itself displaced by the next value", keep_if_better),
+        ("a NaN is skipped unless it comes first", take_if_better),
+    ):
+        if np.isnan(suspect.recording.values[target.step.operands[0]]).any():
+            steps = {target.place: partial(lambda choose, c: reduce(choose, _terms(c)), choose)}
+            yield suspect.mistake_at(target, Kind.NAN, cause, COMMON, steps=steps)
 
 
 def _divided_first(suspect: Suspect, target: Target) -> Iterator[Mistake]:
