@@ -9,6 +9,7 @@ from opscope_engine.explain.diagnosis.mutations import (
     addressing,
     arithmetic,
     borders,
+    comparisons,
     corrections,
     graph,
     identities,
@@ -27,7 +28,7 @@ from opscope_engine.opdef.operator import Operator
 # What it costs in bits that a mistake is made in several operators, or that a second one is made.
 _SHARED, _SECOND = 0.1, 3.0
 _MOST_OPERATORS_FOR_STAND_INS = 12
-_OF_VALUES = (precision, identities, arithmetic, terms, corrections, reductions, scans)
+_OF_VALUES = (precision, identities, arithmetic, comparisons, terms, corrections, reductions, scans)
 _OF_PLACES = (windows, borders, addressing, movement)
 
 

@@ -65,7 +65,7 @@ def _sizes(evidence: Evidence) -> Iterator[str]:
     elif dtype.bits == 1:
         if actual.size > 1 and len(np.unique(actual)) == 1:
             yield f"Every wrong value is {str(bool(actual[0])).lower()}."
-    elif _are_alike(errors, dtype.is_float):
+    elif _are_alike(errors, dtype.is_float) and (dtype.is_float or abs(errors[0]) < 2**52):
         yield f"The error is {'constant: ' if errors.size > 1 else ''}{errors[0]:+.{4 if dtype.is_float else 20}g}."
     elif not dtype.is_float and np.abs(errors).max() == 1:
         yield "Every error is one step, up or down."
@@ -88,12 +88,12 @@ def _relation(evidence: Evidence) -> Iterator[str]:
     for axis, label in enumerate(error_sums(comparison, evidence.axes).by_axis):
         for subject, values in (("error", errors), ("ratio to the right value", ratios)):
             rows = np.moveaxis(values, axis, 0).reshape(values.shape[axis], -1)
-            spread = np.abs(values - (values is ratios)).max() * _ALIKE if is_float or values is ratios else 0
+            spread = np.abs(rows - (values is ratios)).max(axis=1) * _ALIKE if is_float or values is ratios else 0
             if (
                 rows.shape[1] >= _ENOUGH
                 and len(np.unique(rows[:, 0])) > 1
                 and np.isfinite(rows).all()
-                and np.ptp(rows, axis=1).max() <= spread
+                and (np.ptp(rows, axis=1) <= spread).all()
             ):
                 listing = ", ".join(f"{value:.4g}" for value in rows[:6, 0]) + (", ..." if len(rows) > 6 else "")
                 yield f"The {subject} is constant for each index of {label}: {listing}."

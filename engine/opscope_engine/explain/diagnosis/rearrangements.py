@@ -13,9 +13,10 @@ from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, K
 from opscope_engine.explain.diagnosis.recording import ValueEdit
 from opscope_engine.explain.diagnosis.sizes import Sizes, bound_in_words, joined
 from opscope_engine.explain.diagnosis.sums import axis_labels
-from opscope_engine.ir.dtypes import Array, DType, Shape
+from opscope_engine.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, INT16, INT32, INT64, Array, DType, Shape
 
 _REGROUPED = "with channels and groups in the other order"
+_OTHER_TYPES = (FLOAT32, FLOAT16, BFLOAT16, INT64, INT32, INT16, INT8)
 _MOST_DIVISORS = 4
 _LONGEST_MAP = 1 << 14
 _VALUE_CHANGES: dict[str, ValueEdit] = {
@@ -23,6 +24,8 @@ _VALUE_CHANGES: dict[str, ValueEdit] = {
     "taken without its sign": np.abs,
     "clamped at 0, as by a ReLU": partial(np.maximum, 0),
     "squared": np.square,
+    "kept in one bit, and so taken mod 2": lambda x: x % 2,
+    "held in a bool": lambda x: x != 0,
 }
 _INTEGER_CHANGES: dict[str, ValueEdit] = {
     "taken without its lowest bit": lambda x: x >> 1 << 1,
@@ -62,6 +65,12 @@ def rearrangements(shape: Shape, dtype: DType, axes: Sequence[str], sizes: Sizes
     if dtype.bits in (16, 32, 64):
         swapped = partial(orders.byte_swapped, dtype=dtype)
         yield Rearrangement(Kind.LAYOUT, "with its bytes in the other order", "", PLAUSIBLE + 1, swapped)
+    for other in _OTHER_TYPES if dtype.fills_storage or dtype is BFLOAT16 or dtype.bits == 1 else ():
+        if other is not dtype and (other.is_float or dtype.is_float or other.bits != dtype.bits):
+            manner, prior = f"with its bytes taken for {other}", RARE - (other.is_float == dtype.is_float)
+            yield Rearrangement(Kind.LAYOUT, manner, f"they are {dtype}", prior, partial(_retyped, dtype, other))
+            manner = f"with bytes of {other}"
+            yield Rearrangement(Kind.LAYOUT, manner, f"taken for {dtype}", prior, partial(_retyped, other, dtype))
     long_axes = [(axis, label) for axis, label in enumerate(axis_labels(axes, len(shape))) if shape[axis] > 1]
     for axis, label in long_axes:
         for manner, detail, prior, indices in _index_maps(shape[axis], sizes):
@@ -71,6 +80,17 @@ def rearrangements(shape: Shape, dtype: DType, axes: Sequence[str], sizes: Sizes
         yield Rearrangement(
             Kind.INDEX, f"{manner} as a flat buffer", detail, prior + 0.5, partial(_take, indices, None)
         )
+
+
+def _retyped(written: DType, read: DType, values: Array) -> Array:
+    """A buffer that is written in one type, and read in another. Beyond its end lie zeros."""
+    source, target = (np.dtype(dtype.float_format or dtype.storage) for dtype in (written, read))
+    data = values.astype(source).tobytes().ljust(values.size * target.itemsize, b"\0")
+    return (
+        np.frombuffer(data, np.uint8 if read.bits == 1 else target, values.size)
+        .astype(values.dtype)
+        .reshape(values.shape)
+    )
 
 
 def _index_maps(size: int, sizes: Sizes) -> Iterator[tuple[str, str, float, Array]]:
@@ -86,6 +106,8 @@ def _index_maps(size: int, sizes: Sizes) -> Iterator[tuple[str, str, float, Arra
         yield manner, "the edge repeats", UNUSUAL, moved.clip(0, size - 1)
         yield manner, "it wraps round", UNUSUAL + 0.25, moved % size
         yield manner, "beyond the edge is 0", UNUSUAL, np.where(moved < 0, size, moved)
+    for bits in (bits for bits in (8, 16) if size > 1 << bits):
+        yield f"with an index that is held in {bits} bits", "it wraps", UNUSUAL, index % (1 << bits)
     for bound in (bound for bound in dict.fromkeys(sizes.values()) if bound < size):
         detail = joined(f"after {bound} of {size}", bound_in_words(bound, size, sizes))
         yield "with an index that stops short", detail, RARE, index.clip(0, bound - 1)

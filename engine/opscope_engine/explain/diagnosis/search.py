@@ -93,7 +93,7 @@ class Search:
     def _stored_mistakes(self) -> Iterator[Mistake]:
         """Of several operators, the last one's numbers say nothing about the others."""
         is_alone = len(self.suspects) == 1
-        yield from places.mistakes(self.first, self._inputs if is_alone else {})
+        yield from places.mistakes(self.first, self._inputs)
         yield from values.mistakes(
             self.first, self._inputs, numbers_of(self.suspect(self.suspects[0])) if is_alone else {}
         )
@@ -114,7 +114,7 @@ class Search:
     @cached_property
     def _variety(self) -> int:
         """How many different wrong values there are."""
-        return len(np.unique(self.first.actual[self.first.wrong])) if self.first.dtype.bits > 1 else _LEAST_VARIETY - 1
+        return len(np.unique(self.first.actual[self.first.wrong]))
 
     @cached_property
     def _regions(self) -> list[Region]:
@@ -244,7 +244,8 @@ class Search:
             elif address not in self.wrong or (self._producer(address) is self._producer(self.wrong[0]) and is_inner):
                 return
         is_unusual = first.prior > PLAUSIBLE + 1 and not first.stored and first.kind not in _KINDS_THAT_GIVE_CONSTANTS
-        is_coincidence = is_unusual and self._variety == 1
+        is_rearranged = first.kind in (Kind.LAYOUT, Kind.INDEX)
+        is_coincidence = is_unusual and self._variety == 1 and (self.first.dtype.bits > 1 or is_rearranged)
         self.matches.append(replace(match, explained=tuple(explained), is_coincidence=is_coincidence))
 
     def _producer(self, address: str) -> Operator | None:

@@ -70,4 +70,5 @@ def neighbours(x: Value, axis: int, sampling: Sampling, unit: int = 1) -> list[t
 
 
 def _pixels(x: Value, axis: int, pixels: list[int]) -> Value:
-    return p.Take(axis)(x, x.tape.constant([min(max(pixel, 0), x.shape[axis] - 1) for pixel in pixels]))
+    """The Take repeats the edge. A pixel is left just beyond it, where a backend may find something else."""
+    return p.Take(axis)(x, x.tape.constant([min(max(pixel, -1), x.shape[axis]) for pixel in pixels]))

@@ -20,7 +20,7 @@ from opscope_engine.explain.diagnosis.mistake import Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
 
 # Where two mistakes are equally likely and give the same values, the earlier kind is the more specific.
-_KINDS = (zero_point, rounding, overflow, padding, nan, coordinates, block_scaling, operand, attribute)
+_KINDS = (padding, zero_point, rounding, overflow, nan, coordinates, block_scaling, operand, attribute)
 
 
 def known_mistakes(suspect: Suspect) -> Iterator[Mistake]:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
+import numpy as np
+
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.tape.formulas.resize import HALF, Sampling
@@ -40,19 +42,57 @@ _CHOICES: dict[str, Move] = {
     "a coordinate is rounded up by half a pixel": lambda s: replace(s, offset=s.offset + HALF),
     "a tie goes to the other pixel": lambda s: replace(s, ties_down=not s.ties_down),
 }
+_NARROW_NUMBERS: dict[str, Callable[[Fraction], Fraction]] = {
+    "float32": lambda x: Fraction(float(np.float32(float(x)))),
+    "float16": lambda x: Fraction(float(np.float16(float(x)))),
+    "fixed point with 16 bits of fraction": lambda x: Fraction(int(x * 2**16), 2**16),
+    "fixed point with 10 bits of fraction": lambda x: Fraction(round(x * 2**10), 2**10),
+}
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
-    if not suspect.players(Role.COORDINATES):
+    if not (samplings := suspect.players(Role.COORDINATES)):
         return
     for cause, move in (*_MAPPINGS, *_CHOICES.items()):
         yield Mistake(Kind.COORDINATES, cause, prior=COMMON, roles={Role.COORDINATES: move})
+        for turn, axis in enumerate(("first", "second")) if len(samplings) == 2 else ():
+            roles = {(Role.COORDINATES, turn): move}
+            yield Mistake(Kind.COORDINATES, cause, f"only along the {axis} axis", PLAUSIBLE + 1, roles=roles)
+    for cause, steps in _steps_of_other_axes(samplings).items():
+        roles = {(Role.COORDINATES, turn): partial(_with_step, step) for turn, step in enumerate(steps)}
+        yield Mistake(Kind.COORDINATES, cause, prior=PLAUSIBLE, roles=roles)
+    for name, held in _NARROW_NUMBERS.items():
+        for detail, step in (("", held), ("as its reciprocal", partial(_inverted, held))):
+            narrowed = {Role.COORDINATES: partial(lambda step, s: _with_step(step(s.step), s), step)}
+            yield Mistake(
+                Kind.PRECISION, f"the step between pixels is held in {name}", detail, PLAUSIBLE, roles=narrowed
+            )
     for cause, mapping in _MAPPINGS:
         for detail, choice in _CHOICES.items():
             both = partial(_in_turn, mapping, choice)
             yield Mistake(
                 Kind.COORDINATES, cause, f"and {detail}", (COMMON + PLAUSIBLE) / 2, roles={Role.COORDINATES: both}
             )
+
+
+def _steps_of_other_axes(samplings: list[Sampling]) -> dict[str, tuple[Fraction, Fraction]]:
+    if len(samplings) != 2:
+        return {}
+    first, second = (sampling.step for sampling in samplings)
+    return {
+        "the steps of the two axes are exchanged": (second, first),
+        "the first axis's step serves for both": (first, first),
+        "the second axis's step serves for both": (second, second),
+    }
+
+
+def _with_step(step: Fraction, s: Sampling) -> Sampling:
+    is_centred = s.offset == s.with_half_pixel_centres().offset
+    return replace(s, step=step).with_half_pixel_centres() if is_centred else replace(s, step=step)
+
+
+def _inverted(held: Callable[[Fraction], Fraction], step: Fraction) -> Fraction:
+    return 1 / held(1 / step)
 
 
 def _in_turn(first: Move, second: Move, sampling: Sampling) -> Sampling:

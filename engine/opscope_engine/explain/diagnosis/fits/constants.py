@@ -23,6 +23,7 @@ from opscope_engine.tape.roles import Role
 _ITERATIONS = 12
 _SHARE_EXPLAINED = 0.25
 _MOST_VALUES = 512
+_GUARDED = (p.sqrt, p.divide, p.log, p.exp, p.tanh)
 
 
 class Unknown(NamedTuple):
@@ -79,6 +80,8 @@ def _unknowns(suspect: Suspect, evidence: Evidence) -> Iterator[Unknown]:
             sizes = np.abs(suspect.recording.values[target.step.operands[-1]])
             if sizes.size > 1 and np.isfinite(least := sizes[sizes > 0].min(initial=np.inf)):
                 yield Unknown(partial(_guarded, suspect, target), float(least), dtype)
+        if target.step.primitive in _GUARDED and dtype.is_float and target.at not in suspect.spelling:
+            yield from _limits(suspect, target)
         if target.step.primitive in (p.add, p.subtract) and dtype.is_float:
             for side in (side for side, x in enumerate(target.step.types.operands) if x.size > 1):
                 yield Unknown(partial(_term_scaled, suspect, target, side), 1, dtype)
@@ -93,6 +96,22 @@ def _unknowns(suspect: Suspect, evidence: Evidence) -> Iterator[Unknown]:
         for name, is_member in CLASSES.items():
             if dtype.bits > 1 and is_member(values).any() and not is_member(values).all():
                 yield Unknown(partial(_class_misread, suspect, targets, name), _likely_misreading(name, dtype), dtype)
+
+
+def _limits(suspect: Suspect, target: Target) -> Iterator[Unknown]:
+    """A function's operand is clamped first, to keep it from an overflow or from 0. Each starts amid its values."""
+
+    def limited(words: str, clamp: Callable[[Array, float], Array], number: float, name: str, bits: float) -> Mistake:
+        cause = f"{suspect.formula(target.step.operands[-1])} is clamped {words} in {suspect.formula(target.at)}"
+        steps = {target.place: lambda c: c.on(*c.operands[:-1], clamp(c.operands[-1], number))}
+        return Mistake(Kind.FORMULA, cause, f"at {name}", UNUSUAL - 0.5, bits, steps=steps)
+
+    x = suspect.recording.values[target.step.operands[-1]]
+    if (x := x[np.isfinite(x)]).size > 1:
+        middle, dtype = float(np.median(x)), target.step.types.result.dtype
+        yield Unknown(partial(limited, "from below", np.maximum), middle, dtype)
+        yield Unknown(partial(limited, "from above", np.minimum), middle, dtype)
+        yield Unknown(partial(limited, "on both sides", lambda x, n: x.clip(-n, n)), float(np.median(abs(x))), dtype)
 
 
 def _likely_misreading(name: str, dtype: DType) -> float:

@@ -21,6 +21,8 @@ OF_FLOATS = (*_ARITHMETIC, f.EXP, f.LOG, f.SQRT, f.TANH, Operation("{} ^ 2", np.
 OF_INTEGERS = (
     *_ARITHMETIC,
     Operation("{} mod {}", np.mod),
+    Operation("{} > {}", lambda a, b: np.greater(a, b) * 1.0),
+    Operation("{} == {}", lambda a, b: np.equal(a, b) * 1.0),
     Operation("{} & {}", partial(_on_integers, np.bitwise_and)),
     Operation("{} | {}", partial(_on_integers, np.bitwise_or)),
     Operation("{} xor {}", partial(_on_integers, np.bitwise_xor)),

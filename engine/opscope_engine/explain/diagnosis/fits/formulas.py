@@ -21,17 +21,21 @@ _FORMULAS_FOR_THE_LAST_STEP, _FORMULAS_FOR_A_STEP = 160_000, 24_000
 
 def mistakes(tail: Tail, evidence: Evidence) -> Iterator[Mistake]:
     actual, wrong = evidence.actual.ravel(), np.flatnonzero(evidence.wrong & np.isfinite(evidence.actual))
-    wrong = wrong[np.unique(actual[wrong], return_index=True)[1]]
-    if len(wrong) < _LEAST_DISTINCT:
+    distinct, right = wrong[np.unique(actual[wrong], return_index=True)[1]], np.flatnonzero(~evidence.wrong)
+    if len(distinct) >= _LEAST_DISTINCT:
+        needed, right = _spread(distinct, _WRONG_ELEMENTS), _spread(right, _RIGHT_ELEMENTS)
+    elif evidence.right.min() >= 0 and evidence.right.max() == 1 and not evidence.dtype.is_float:
+        # A truth value says little, so more of them are needed, right ones too.
+        needed, right = np.concatenate([_spread(each, _WRONG_ELEMENTS + 3) for each in (wrong, right)]), right[:0]
+    else:
         return
-    wrong, right = _spread(wrong, _WRONG_ELEMENTS), _spread(np.flatnonzero(~evidence.wrong), _RIGHT_ELEMENTS)
-    elements, steps = np.concatenate([wrong, right]), [link for link in tail.links[::-1] if _is_a_value(link)]
+    elements, steps = np.concatenate([needed, right]), [link for link in tail.links[::-1] if _is_a_value(link)]
     for link in steps[:_MOST_STEPS]:
         variables = _variables(link, steps)
         most = _FORMULAS_FOR_THE_LAST_STEP if link is steps[0] else _FORMULAS_FOR_A_STEP
         formulas = _enumerate(link, variables, elements, most)
         rows = np.arange(len(formulas.values))
-        for column, element in enumerate(wrong.tolist()):
+        for column, element in enumerate(needed.tolist()):
             results = tail.carry(link, formulas.values[rows, column], element)
             if not (rows := rows[evidence.are_equal(results, actual[element])]).size:
                 break
@@ -55,7 +59,7 @@ def _is_a_value(link: Link) -> bool:
     is_operand = link.step.primitive is None and link.suspect.name_of(link.at)
     if link.at in link.suspect.spelling:
         return False
-    return bool(is_own or is_operand) and link.step.types.result.size > 1 and link.step.types.result.dtype.bits > 1
+    return bool(is_own or is_operand) and link.step.types.result.size > 1
 
 
 def _variables(link: Link, steps: Sequence[Link]) -> list[Link]:

@@ -29,12 +29,12 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array], numbers: Mapping
         yield Mistake(Kind.FORMULA, f"the result is {words}", "", UNUSUAL, stored=change)
     yield from _shared_along_an_axis(evidence)
     yield from _functions_of_an_input(evidence, operands)
+    for members in classes_around(evidence.wrong, operands):
+        yield from _by_class(evidence, members, PLAUSIBLE + 1.5)
     if evidence.wrong.sum() < _ENOUGH or evidence.dtype.bits == 1:
         return
     yield from _clamped(evidence)
     yield from _scaled_or_shifted(evidence, numbers)
-    for members in classes_around(evidence.wrong, operands):
-        yield from _by_class(evidence, members, PLAUSIBLE + 1.5)
     for members in classes_around(evidence.wrong, {"result": evidence.right}):
         yield from _by_class(evidence, members, RARE + 1)
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 
 from opscope_engine.dialects import dialect_named
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.neighbours import offset_of
-from opscope_engine.explain.diagnosis.recording import RESULTS, Computation
+from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import Trials, broken_rules
 from opscope_engine.ir.dtypes import Array
@@ -34,6 +35,7 @@ def mistakes(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[M
     yield from _miswired(suspect, operator, trials)
     yield from _merged(suspect, operator, trials)
     yield from _in_place(suspect)
+    yield from _results_confused(suspect)
 
 
 def stand_ins(suspect: Suspect) -> Iterator[Mistake]:
@@ -135,6 +137,19 @@ def _in_place(suspect: Suspect) -> Iterator[Mistake]:
             if result.size / run * len(suspect.steps) <= _MOST_STEPS_IN_PLACE:
                 cause = f"{suspect.operator.name} works in place, and reads values that it has already overwritten"
                 yield Mistake(Kind.GRAPH, cause, f"{run} at a time", RARE, steps={RESULTS: partial(edit, run)})
+
+
+def _results_confused(suspect: Suspect) -> Iterator[Mistake]:
+    def result(number: int, c: Computation) -> Array:
+        return c.recording.values[c.recording.results[number]]
+
+    types = [suspect.steps[index].types.result for index in suspect.recording.results[:_NEAREST_TENSORS]]
+    for used, lost in permutations(range(len(types)), 2):
+        if types[used] == types[lost]:
+            steps = {Place(RESULTS.line, lost): partial(result, used)}
+            yield Mistake(Kind.GRAPH, f"result {used} is also given as result {lost}", "", PLAUSIBLE + 1, steps=steps)
+            both = steps | {Place(RESULTS.line, used): partial(result, lost)}
+            yield Mistake(Kind.GRAPH, "two results are exchanged", f"{lost} and {used}", PLAUSIBLE, steps=both)
 
 
 def _merged(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[Mistake]:

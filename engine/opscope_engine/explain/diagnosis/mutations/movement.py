@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import prod
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation, Place, StepEdit
+from opscope_engine.explain.diagnosis.sizes import strides_of
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.tape import Step
@@ -47,16 +49,24 @@ def _mutations(step: Step) -> Iterator[Mutation]:
             for cause, change in _INDEX_CHANGES.items():
                 yield cause, "", UNUSUAL - 0.5, partial(_take_other, axis, change)
             yield "an index out of range reads 0", "", UNUSUAL - 0.5, partial(_take_zero_beyond, axis)
+            yield (
+                "an index out of range reads on in memory, in another row",
+                "",
+                UNUSUAL - 0.75,
+                partial(_take_on, axis),
+            )
             if step.types.result.dtype.is_float:
                 cause = "a value is picked by a product with a one-hot mask, so that an infinity or a NaN spreads"
                 yield cause, "", PLAUSIBLE + 0.5, partial(_take_by_mask, axis)
         case p.Concat() if len(step.operands) > 1:
             yield "parts are joined in the reverse order", "", UNUSUAL, lambda c: c.on(*c.operands[::-1])
             yield "parts are joined as flat buffers, one after the other", "", UNUSUAL - 0.5, _join_flat
+            yield "every part is written at the start, and the rest stays 0", "", UNUSUAL, _join_at_the_start
         case p.Broadcast():
             yield _TILED, "", PLAUSIBLE + 1, _tile
         case p.Slice(ranges):
             yield from _other_slices(ranges, step.types.operands[0].shape)
+            yield "a slice is read as one block of memory", "from its start", UNUSUAL, partial(_as_a_block, ranges)
         case p.Transpose(order):
             cause = "values that lie a stride apart are read as if they were neighbours in memory"
             yield cause, "", UNUSUAL, lambda c: c.operands[0].reshape(c.shape)
@@ -96,6 +106,26 @@ def _take_zero_beyond(axis: int, c: Computation) -> Array:
     x, index = c.operands
     is_beyond = ((index < 0) | (index >= x.shape[axis])).reshape((*index.shape, *(1 for _ in x.shape[axis + 1 :])))
     return np.where(is_beyond, x.dtype.type(0), c.on(x, index))
+
+
+def _take_on(axis: int, c: Computation) -> Array:
+    x, index = c.operands
+    starts = np.arange(x.size).reshape(x.shape).take(np.zeros_like(index), axis)
+    places = starts + np.expand_dims(index, tuple(range(axis + 1 - x.ndim, 0))) * strides_of(x.shape)[axis]
+    return np.asarray(np.where((places >= 0) & (places < x.size), x.take(places, mode="clip"), x.dtype.type(0)))
+
+
+def _as_a_block(ranges: tuple[range, ...], c: Computation) -> Array:
+    (x,) = c.operands
+    start = sum(picked.start * stride for picked, stride in zip(ranges, strides_of(x.shape), strict=True))
+    return np.asarray(x.take(start + np.arange(prod(c.shape)), mode="clip").reshape(c.shape))
+
+
+def _join_at_the_start(c: Computation) -> Array:
+    joined = np.zeros(c.shape, c.operands[0].dtype)
+    for part in c.operands:
+        joined[tuple(map(slice, part.shape))] = part
+    return joined
 
 
 def _take_by_mask(axis: int, c: Computation) -> Array:

@@ -77,7 +77,8 @@ class _Pair:
                 t.place: partial(_pad_with, offset) for t in suspect.targets if isinstance(t.step.primitive, p.Pad)
             }
             cause = f"the {self.producer.name} before it is folded in, and so is applied to the padding too"
-            yield from [Mistake(Kind.GRAPH, cause, "", COMMON, steps=steps)] if steps else ()
+            prior = COMMON if self.source.dtype is x.dtype else PLAUSIBLE + 1
+            yield from [Mistake(Kind.GRAPH, cause, "", prior, steps=steps)] if steps else ()
         pads = [step.primitive for step in before.steps if isinstance(step.primitive, p.Pad)]
         if suspect.players(Role.WINDOW) and len(pads) == 1 and not before.players(Role.WINDOW):
             widths = dict(zip((name[-1] for name in suspect.operator.axes(x)), pads[0].widths, strict=False))

@@ -10,6 +10,7 @@ import numpy as np
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, TELLING, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.terms import sum_in
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, ValueEdit
+from opscope_engine.explain.diagnosis.sizes import joined
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.dtypes import Array, DType, TensorType
@@ -76,10 +77,12 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
                 yield held(detail, prior + 1, steps=dict.fromkeys(sums, partial(sum_in, dtype, products)))
             yield held("rounded once", prior + 1.25, values=values | dict.fromkeys(sums, rounded))
             continue
-        yield held("", prior)
+        is_like_tf32 = dtype is dt.FLOAT16 and len(named) == 1 and parts[0] and suspect.uses(p.Conv)
+        also = "or in tf32, which has as many digits" if is_like_tf32 else ""
+        yield held(also, prior)
         if dtype is not dt.FLOAT32:
             cut = partial(p.round_float, dtype=dtype, rounding=Rounding.TOWARD_ZERO)
-            yield held("by truncation", prior + 1, values=dict.fromkeys(values, cut))
+            yield held(joined("by truncation", also), prior + 1, values=dict.fromkeys(values, cut))
         if parts[0] and len(floats) > 2:
             pair = dict.fromkeys(list(operands)[:2], rounded) | (result if parts[2] else {})
             yield held(f"only {floats[0].slot} and {floats[1].slot}", prior + 1, values=pair)
@@ -206,6 +209,7 @@ def _conversions(suspect: Suspect, target: Target, cast: p.Cast) -> Iterator[Mis
             (Kind.FORMULA, "a number becomes a bool by its lowest byte", lambda x: x.astype(np.int64) & 0xFF),
             (Kind.FORMULA, "a number becomes an integer before it becomes a bool", np.trunc),
             (Kind.FORMULA, "only a positive number becomes true", lambda x: x > 0),
+            (Kind.FORMULA, "only a 1 becomes true", lambda x: x == 1),
         ]
     elif source.bits == 1 and dtype.min < 0:
         changes += [(Kind.FORMULA, "true is sign-extended, and becomes -1", lambda x: -x.astype(np.int8))]

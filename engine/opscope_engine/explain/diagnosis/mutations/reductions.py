@@ -7,6 +7,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.terms import NOUNS, noun_for
+from opscope_engine.explain.diagnosis.rearrangements import rearrangements
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, StepEdit, ValueEdit
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
 from opscope_engine.ir.dtypes import FLOAT32, Array
@@ -36,6 +37,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             steps = {target.place: partial(_groups_in_turn, primitive.groups)}
             yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE + 1, steps=steps)
     yield from _over_more_axes(suspect)
+    yield from _from_other_rows(suspect)
 
 
 def _over_more_axes(suspect: Suspect) -> Iterator[Mistake]:
@@ -48,6 +50,19 @@ def _over_more_axes(suspect: Suspect) -> Iterator[Mistake]:
         steps = {target.place: partial(_reduce_further, axes) for target in targets}
         cause = f"the {noun_for(targets[-1])} runs over more axes than it should"
         yield Mistake(Kind.INDEX, cause, f"also over {detail}", PLAUSIBLE + 1, steps=steps)
+
+
+def _from_other_rows(suspect: Suspect) -> Iterator[Mistake]:
+    """A statistic that is spread over its row again, such as a mean, is taken from another row."""
+    targets = [t for t in suspect.targets if isinstance(t.step.primitive, p.Reduce) and t.place.turn is None]
+    targets = [t for t in targets if 1 < t.step.types.result.size < suspect.result.size]
+    for group in (targets, *([target] for target in targets)) if len(targets) > 1 else [[each] for each in targets]:
+        (dtype, shape), is_all = group[-1].step.types.result, len(group) == len(targets)
+        subject = "each row's statistics are" if len(group) > 1 else f"each row's {suspect.formula(group[0].at)} is"
+        for kind, manner, detail, prior, change in rearrangements(shape, dtype, (), {}):
+            if prior <= UNUSUAL and "bytes" not in manner:
+                values = {target.place: change for target in group}
+                yield Mistake(kind, f"{subject} read {manner}", detail, prior + 1 - is_all / 2, values=values)
 
 
 def _reduce_further(axes: tuple[int, ...], c: Computation) -> Array:

@@ -12,15 +12,11 @@ from opscope_engine.explain.diagnosis.sizes import VECTOR_WIDTHS, bound_in_words
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.tape import primitives as p
-from opscope_engine.tape.primitives.narrowing import narrow
 from opscope_engine.tape.primitives.ranking import Largest
 
 # A lowering may rank a row from either end, so where that matters there is an edit for each.
 _RANKINGS: dict[str, tuple[StepEdit, ...]] = {
     "the smallest values are picked": (lambda c: c.on(-c.operands[0].astype(np.float64)),),
-    "values are ranked by their magnitude": (lambda c: c.on(np.abs(c.operands[0])),),
-    "floats are ranked by their bits": (lambda c: c.on(c.operands[0].astype(np.float32).view(np.int32)),),
-    "the values are negated to be sorted, which wraps": (lambda c: c.on(-_negated(c).astype(np.float64)),),
     "equal values come in the other order": (lambda c: _last(c) - c.on(c.operands[0][..., ::-1]),),
     "the picked values come in ascending order": (lambda c: c.on(*c.operands)[..., ::-1],),
     "the first pick fills every place": (lambda c: c.on(*c.operands)[..., :1],),
@@ -47,14 +43,18 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         if isinstance(target.step.primitive, Largest):
             for cause, edit in ((cause, edit) for cause, edits in _RANKINGS.items() for edit in edits):
                 yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE + 1, steps={target.place: edit})
+        elif isinstance(target.step.primitive, p.LastWriter):
+            cause, steps = "of updates to one place the first stays", {target.place: _first_writer}
+            yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE, steps=steps)
         elif target.step.primitive is p.cumulative_sum:
             yield from _shorter_totals(suspect, target)
     if states := _states(suspect):
         yield from _across_turns(suspect, states)
 
 
-def _negated(c: Computation) -> Array:
-    return narrow(-c.operands[0], c.step.types.operands[0].dtype)
+def _first_writer(c: Computation) -> Array:
+    writers = c.on(c.operands[0][::-1])
+    return np.where(writers < 0, writers, _last(c) - writers)
 
 
 def _last(c: Computation) -> int:

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD
-from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.sizes import VECTOR_WIDTHS, Sizes, bound_in_words, joined
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
@@ -29,8 +29,6 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield from _with_other_terms(suspect, target)
         if isinstance(primitive, p.Reduce):
             yield from _beyond_the_row(suspect, target)
-        if isinstance(primitive, p.Reduce | p.Pool) and primitive.combine.selects:
-            yield from _by_comparisons(suspect, target, primitive.combine)
         if isinstance(primitive, p.Reduce | p.Pool) and is_sum(primitive) and suspect.result.dtype.is_integer:
             yield from _divided_first(suspect, target)
         if isinstance(primitive, p.Conv) and target.step.types.operands[1].dtype.bits == 8:
@@ -89,6 +87,9 @@ def _parts_of_a_loop(shape: Shape, sizes: Sizes) -> Iterator[tuple[str, str, Arr
         yield "keeps only the last block of its {}", f"in blocks of {width}", last, UNUSUAL + 0.5
         if width <= 8:
             yield "keeps one lane of its {}", f"the first of every {width}", serial % width == 0, UNUSUAL + 0.5
+        if count % width > 1:
+            detail, short = f"{count % width} of every {width}, as in the last block", serial % width < count % width
+            yield "keeps too few lanes of its {}", detail, short, UNUSUAL + 1
         if 2 < width <= 16:
             lower = serial % width < width // 2
             yield "keeps half the lanes of its {}", f"the first {width // 2} of every {width}", lower, UNUSUAL + 1
@@ -111,7 +112,7 @@ def _count_terms(counts: Array, c: Computation) -> Array:
         weight, x_zero, weight_zero = others
         return c.on(x, (weight - weight_zero) * counts + weight_zero, x_zero, weight_zero)
     if isinstance(primitive, p.Pool):
-        terms = [term for term, count in zip(_terms(c), counts.flat, strict=True) for _ in range(int(count))]
+        terms = [term for term, count in zip(terms_of(c), counts.flat, strict=True) for _ in range(int(count))]
         return np.asarray(reduce(primitive.combine.ufunc, terms))
     return c.on(np.repeat(x, counts, -1))
 
@@ -130,28 +131,9 @@ def _beyond_the_row(suspect: Suspect, target: Target) -> Iterator[Mistake]:
         yield mistake(steps={target.place: partial(edit, length, "")}, twin=twin)
 
 
-def _by_comparisons(suspect: Suspect, target: Target, combine: Combine) -> Iterator[Mistake]:
-    """Every comparison with a NaN is false, so it matters which way round a loop asks."""
-
-    def keep_if_better(best: Array, term: Array) -> Array:
-        return np.where(beats(best, term), best, term)
-
-    def take_if_better(best: Array, term: Array) -> Array:
-        return np.where(beats(term, best), term, best)
-
-    beats = np.greater if combine is Combine.MAX else np.less
-    for cause, choose in (
-        (f"a NaN displaces the running {NOUNS[combine]}, and is itself displaced by the next value", keep_if_better),
-        ("a NaN is skipped unless it comes first", take_if_better),
-    ):
-        if np.isnan(suspect.recording.values[target.step.operands[0]]).any():
-            steps = {target.place: partial(lambda choose, c: reduce(choose, _terms(c)), choose)}
-            yield suspect.mistake_at(target, Kind.NAN, cause, COMMON, steps=steps)
-
-
 def _divided_first(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     def edit(rounding: Rounding, count: Array, c: Computation) -> Array:
-        return np.asarray(sum(round_whole(term / count, rounding) for term in _terms(c)) * count)
+        return np.asarray(sum(round_whole(term / count, rounding) for term in terms_of(c)) * count)
 
     for count in suspect.values(Role.DIVISOR)[:1]:
         for rounding in (Rounding.TOWARD_ZERO, Rounding.DOWN, Rounding.NEAREST_AWAY, Rounding.NEAREST_EVEN):
@@ -166,7 +148,7 @@ def _in_pairs(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     """Vector units multiply bytes and add neighbours in 16 bits. Some need one side unsigned and the other signed."""
 
     def edit(zero_points: tuple[int, int] | None, saturates: bool, c: Computation) -> Array:
-        terms = list(_terms(c, zero_points))
+        terms = list(terms_of(c, zero_points))
         pairs = np.array([a + b for a, b in zip(terms[::2], terms[1::2], strict=False)])
         held = pairs.clip(INT16.min, INT16.max) if saturates else pairs.astype(np.int64).astype(np.int16)
         return np.asarray(c.on(*c.operands) + (held - pairs).sum(axis=0))
@@ -180,7 +162,7 @@ def _in_pairs(suspect: Suspect, target: Target) -> Iterator[Mistake]:
             yield suspect.mistake_at(target, Kind.OVERFLOW, cause, PLAUSIBLE + 1, detail, steps=steps)
 
 
-def _terms(c: Computation, zero_points: tuple[int, int] | None = None) -> Iterator[Array]:
+def terms_of(c: Computation, zero_points: tuple[int, int] | None = None) -> Iterator[Array]:
     """From first to last, each in the result's shape."""
     for term in _unmetered_terms(c, zero_points):
         c.recording.budget.spend(3 * OVERHEAD + 8 * term.size)
@@ -208,7 +190,7 @@ def sum_in(accumulator: DType, products: DType, c: Computation) -> Array:
     if c.step.primitive is p.cumulative_sum:
         return np.asarray(c.operands[0].astype(accumulator.float_format).cumsum(-1).astype(np.float64))
     total = np.zeros(c.shape)
-    for term in _terms(c):
+    for term in terms_of(c):
         total = total + term.astype(products.float_format).astype(np.float64)
         total = total.astype(accumulator.float_format).astype(np.float64)
     return total

@@ -5,10 +5,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
+import numpy as np
+
+from opscope_engine.explain.diagnosis.catalogue.changes import change_data
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.window import Window, WindowAxis
 from opscope_engine.tape import primitives as p
+from opscope_engine.tape.deviation import Change
 from opscope_engine.tape.roles import Role
 
 Move = Callable[[Window], Window]
@@ -22,9 +26,23 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
                 for refit in (keep_positions, keep_spread) if suspect.uses(p.Conv) else (keep_positions,):
                     roles = {Role.WINDOW: partial(_move_and_refit, move, refit)}
                     yield Mistake(kind, cause, detail, prior, roles=roles)
+        yield from _the_other_convolution(suspect)
         for cause, change in _PADDINGS.items():
             roles = {Role.WINDOW: partial(_pad_both_sides, change)}
             yield Mistake(Kind.PADDING, cause, "and the output's size follows", PLAUSIBLE + 0.5, roles=roles)
+
+
+def _the_other_convolution(suspect: Suspect) -> Iterator[Mistake]:
+    """With a stride of 1, gathering and scattering differ in the kernel's direction and in what padding means."""
+    cause, move = "it gathers where it should scatter, or the reverse", partial(_pad_before, _complement)
+    flip = change_data(lambda weight: np.flip(weight, tuple(range(1, weight.ndim - 1))))
+    for refit in (keep_positions, keep_spread) if suspect.uses(p.Conv) else ():
+        roles: dict[Role, Change] = {Role.WINDOW: partial(_move_and_refit, move, refit), Role.WEIGHT: flip}
+        yield Mistake(Kind.INDEX, cause, "a convolution and a transposed one are confused", PLAUSIBLE + 1, roles=roles)
+
+
+def _complement(axis: WindowAxis) -> int:
+    return axis.extent - 1 - axis.before
 
 
 def keep_positions(right: Window, window: Window) -> Window:
@@ -65,6 +83,7 @@ _PADDINGS: dict[str, Callable[[WindowAxis], int]] = {
     "the padding is taken as half the kernel": lambda axis: axis.extent // 2,
     "the padding is worked out without the dilation": lambda axis: replace(axis, dilation=1).padded_to_same().before,
     "the padding is applied twice": lambda axis: 2 * axis.before,
+    "the padding is taken as the kernel less 1, less the padding": _complement,
     "the padding has the wrong sign": lambda axis: -axis.before,
 }
 
