@@ -8,10 +8,9 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.fits.index_maps import picked
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.rearrangements import rearrangements
-from opscope_engine.explain.diagnosis.recording import overwrite, replace_by
+from opscope_engine.explain.diagnosis.recording import overwrite
 from opscope_engine.explain.diagnosis.regions import indices_in_words
 from opscope_engine.explain.diagnosis.sizes import joined, other_strides, strided_places
 from opscope_engine.explain.diagnosis.sums import axis_labels
@@ -42,7 +41,6 @@ def mistakes(evidence: Evidence, operands: Mapping[str, Array]) -> Iterator[Mist
         yield from _reshaped(evidence)
         return
     yield from _unwritten(evidence)
-    yield from _wrapped_round(evidence)
     for kind, manner, detail, prior, change in rearrangements(right.shape, evidence.dtype, evidence.axes, {}):
         if "bytes in the other order" in manner and evidence.dtype.is_float:
             change = partial(_swap_bytes, evidence)
@@ -112,17 +110,6 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
             prior = COMMON if is_blank else PLAUSIBLE
             yield Mistake(Kind.UNWRITTEN, cause, detail, prior, region.bits, stored=overwrite(region.mask, filler))
             return
-
-
-def _wrapped_round(evidence: Evidence) -> Iterator[Mistake]:
-    """Later values land on earlier ones, in either order, and their own places stay blank."""
-    actual, right = evidence.actual.ravel(), evidence.right.ravel()
-    for bits in (bits for bits in (8, 16) if actual.size > 1 << bits and not np.ptp(actual[1 << bits :] * 1.0)):
-        laps = np.pad(right, (0, -right.size % (1 << bits)), "edge").reshape(-1, 1 << bits)
-        head = picked(laps, evidence.are_equal(laps, actual[: 1 << bits]).argmax(axis=0))
-        stored = replace_by(np.concatenate([head, actual[1 << bits :]]).reshape(evidence.actual.shape))
-        cause = f"the output is written with an index that is held in {bits} bits"
-        yield Mistake(Kind.INDEX, cause, "it wraps", UNUSUAL, (right.size >> bits) * 8, stored=stored)
 
 
 def _with_other_strides(evidence: Evidence) -> Iterator[Mistake]:
