@@ -30,14 +30,14 @@ class Budget:
 
 def work_of(step: Step) -> int:
     size, primitive = step.types.result.size, step.primitive
-    if isinstance(primitive, p.Conv):
+    if type(primitive) is p.Conv:
         weights = step.types.operands[1].shape
         each_tap = size + size * weights[-1] // _PRODUCTS_TO_AN_ELEMENT + step.types.operands[0].size
         return prod(weights[1:-1]) * (2 * OVERHEAD + each_tap) + 8 * OVERHEAD
-    if isinstance(primitive, p.Pool):
+    if type(primitive) is p.Pool:
         return (OVERHEAD + step.types.operands[0].size) * sum(axis.kernel for axis in primitive.window)
-    if primitive is p.identity or isinstance(primitive, p.Reshape | p.Transpose | p.Slice):
+    if primitive is p.identity or type(primitive) in (p.Reshape, p.Transpose, p.Slice):
         return OVERHEAD
     elements = max([size, *(operand.size for operand in step.types.operands)])
-    is_slow = isinstance(primitive, p.Cast | p.Rescale) or (primitive and not primitive.is_exact)
+    is_slow = type(primitive) in (p.Cast, p.Rescale) or (primitive and not primitive.is_exact)
     return (3 if is_slow else 1) * (OVERHEAD + elements)

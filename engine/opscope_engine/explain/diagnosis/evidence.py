@@ -7,11 +7,12 @@ the best way without one: as noise on the right values, as a shuffle of them, or
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from math import lgamma, log, prod
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.codes import bits_to_flip, bits_to_list, bits_to_shuffle, finite_size, spacing_at
 from opscope_engine.explain.diagnosis.regions import Region, bits_to_choose, regions_around
 from opscope_engine.explain.diagnosis.sizes import Sizes, sizes_of
 from opscope_engine.ir.dtypes import Array, DType, Mask, Shape
@@ -20,8 +21,6 @@ from opscope_engine.judge.report import Report
 from opscope_engine.opdef.tolerance import EXACT, Comparison, Tolerance, distance
 
 _BITS_FOR_A_SHAPE = 8.0
-_BITS_FOR_A_PLAIN_VALUE = 8.0  # such as 0, an infinity or the limit of a type
-_MOST_BITS_FOR_A_VALUE = 24.0
 GLANCE = 96
 # A backend's own rounding, relative to the size of its values. It is forgiven where far more than that is explained.
 _FLOAT32_NOISE = 2.0**-17
@@ -133,12 +132,7 @@ class Evidence:
     @cached_property
     def spacing(self) -> Array:
         """Between neighbouring values of the type, at each element."""
-        return self._spacing_at(np.maximum(_finite_size(self.actual), _finite_size(self._unexplained)))
-
-    def _spacing_at(self, size: Array) -> Array:
-        if not self.dtype.is_float:
-            return np.ones(size.shape)
-        return np.asarray(np.maximum(size, self.dtype.smallest_normal) * 2.0**-self.dtype.fraction_bits)
+        return spacing_at(np.maximum(finite_size(self.actual), finite_size(self._unexplained)), self.dtype)
 
     def _costs(self, values: Array, places: Array | slice) -> Array:
         """The bits that it takes to correct values, at some flat indices, to the backend's."""
@@ -173,7 +167,7 @@ class Evidence:
     @cached_property
     def _noise(self) -> Array:
         """An integer result has noise too, where a backend computes it in floats."""
-        size = _finite_size(self.actual)
+        size = finite_size(self.actual)
         if not self.dtype.is_float:
             return np.asarray(np.floor(size * 2.0**-22))
         share = max(_FLOAT32_NOISE, 4 * 2.0**-self.dtype.fraction_bits)
@@ -182,54 +176,35 @@ class Evidence:
     @cached_property
     def _widest_allowance(self) -> Array:
         """Some rules let nearly any value pass, and so would let nearly any prediction."""
-        size = _finite_size(self.actual)
-        return np.asarray(np.maximum(np.maximum(size, np.median(size)) / 16, 2 * self._spacing_at(size)))
+        size = finite_size(self.actual)
+        return np.asarray(np.maximum(np.maximum(size, np.median(size)) / 16, 2 * spacing_at(size, self.dtype)))
 
     @cached_property
     def _bits_by_chance(self) -> float:
         return self._bits_without_a_cause(np.ones(self.actual.shape, bool))
 
     def _bits_without_a_cause(self, among: Mask) -> float:
-        on_its_own = self._bits_to_list(self.actual[among])
+        on_its_own = bits_to_list(self.actual[among], self.dtype)
         if self.is_misshapen:
             return _BITS_FOR_A_SHAPE + min(on_its_own, float((self._costs_unexplained[among] + 1).sum()))
         wrong = self.wrong & among
         actual, right, count = self.actual[wrong], self.right[wrong], int(wrong.sum())
         within = [region.bits + bits_to_choose(count, int((region.mask & among).sum())) for region in self.regions]
         places = min([bits_to_choose(count, int(among.sum())), *within])
-        as_noise = np.minimum(self._costs_unexplained[wrong] + (self.dtype.bits > 1), self._bits_to_flip(actual, right))
+        as_noise = np.minimum(
+            self._costs_unexplained[wrong] + (self.dtype.bits > 1), bits_to_flip(actual, right, self.dtype)
+        )
         as_noise = np.minimum(
             as_noise, np.where(np.isin(actual, self.right), max(np.log2(self.right.size) - 1, 2), np.inf)
         )
         values = min(
             float(as_noise.sum()),
-            self._bits_to_shuffle(wrong),
-            self._bits_to_list(actual),
-            np.inf if self.dtype.is_float else self._bits_to_list(actual.astype(np.float64) - right),
+            bits_to_shuffle(actual, right, self.dtype),
+            bits_to_list(actual, self.dtype),
+            np.inf if self.dtype.is_float else bits_to_list(actual.astype(np.float64) - right, self.dtype),
         )
         as_errors = places + values + float(self._costs_unexplained[among & ~wrong].sum())
-        return min(on_its_own, as_errors, self._bits_to_shuffle(among))
-
-    def _bits_to_shuffle(self, among: Mask) -> float:
-        """Their order, and what then still differs from the right values."""
-        actual, right = np.sort(self.actual[among]), np.sort(self.right[among])
-        steps = distance(right, actual) / self._spacing_at(np.maximum(_finite_size(actual), _finite_size(right)))
-        return _bits_to_order(actual) + float(np.log2(1 + np.minimum(steps, 2.0**32)).sum())
-
-    def _bits_to_flip(self, actual: Array, right: Array) -> Array:
-        """Where one flipped bit makes the difference, it is enough to say which, and some are likelier than others."""
-        element = np.dtype(self.dtype.float_format or self.dtype.storage)
-        a, b = (x.astype(element).view(f"u{element.itemsize}") for x in (actual, right))
-        return np.where(np.bitwise_count(a ^ b) == 1, max(np.log2(self.dtype.bits) - 1, 1), np.inf)
-
-    def _bits_to_list(self, values: Array) -> float:
-        """Each distinct value once, and then their order. A value with few binary digits is cheap."""
-        distinct = np.unique(values).astype(np.float64)
-        is_plain = ~np.isfinite(distinct) | np.isin(distinct, (0, self.dtype.min, self.dtype.max))
-        digits = (np.frexp(np.where(is_plain, 1, np.abs(distinct)))[0] * 2.0**53).astype(np.int64)
-        significant = 53 - np.log2(digits & -digits) - 1 + np.where(is_plain | (np.abs(distinct) < 256), 0, 2)
-        each = np.minimum(_BITS_FOR_A_PLAIN_VALUE + significant, _MOST_BITS_FOR_A_VALUE + _BITS_FOR_A_PLAIN_VALUE)
-        return float(each.sum()) + _bits_to_order(values)
+        return min(on_its_own, as_errors, bits_to_shuffle(self.actual[among], self.right[among], self.dtype))
 
 
 def gather_evidence(report: Report, comparisons: Mapping[str, Comparison]) -> dict[str, Evidence]:
@@ -250,15 +225,6 @@ def gather_evidence(report: Report, comparisons: Mapping[str, Comparison]) -> di
         rule = cache(partial(tolerance, address))
         found[address] = Evidence(comparison, rule, right, value.dtype, axes, operands, sizes)
     return found
-
-
-def _bits_to_order(values: Array) -> float:
-    counts = np.unique(values, return_counts=True)[1]
-    return (lgamma(values.size + 1) - sum(lgamma(count + 1) for count in counts[counts > 1])) / log(2)
-
-
-def _finite_size(values: Array) -> Array:
-    return np.asarray(np.nan_to_num(np.abs(values.astype(np.float64)), nan=0, posinf=0))
 
 
 def _spread_sample(places: Array) -> Array:

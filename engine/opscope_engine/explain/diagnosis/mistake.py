@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from opscope_engine.explain.diagnosis.recording import Place, StepEdit, ValueEdit
 from opscope_engine.ir.case import Site
-from opscope_engine.ir.dtypes import Mask
+from opscope_engine.ir.dtypes import Array, Mask
 from opscope_engine.tape.deviation import Deviation
 
 # Priors, as the bits of evidence that a mistake needs beyond the usual. Of two that fit equally, the lower comes first.
@@ -69,3 +69,5 @@ class Mistake(Deviation):
 
 # Mistakes that are made together: the same one in several operators, or two different ones.
 Hypothesis = tuple[Mistake, ...]
+# Gives the first wrong tensor as it would be with a mistake, or None where that cannot be made.
+Predict = Callable[[Mistake], Array | None]

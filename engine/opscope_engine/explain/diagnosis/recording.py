@@ -11,16 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, work_of
-from opscope_engine.ir.dtypes import INT64, Array, DType, Mask, Shape, TensorType
-from opscope_engine.ir.window import Window
+from opscope_engine.explain.diagnosis.spelling import SPELLED_OUT
+from opscope_engine.ir.dtypes import Array, DType, Mask, Shape, TensorType
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.tape import Invocation, Step, Tape, Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.deviation import Change, Deviation
-from opscope_engine.tape.primitives import Rounding
-from opscope_engine.tape.primitives.elementwise import Elementwise
-from opscope_engine.tape.roles import Role
 
 
 class Place(NamedTuple):
@@ -138,7 +135,7 @@ class Recording:
         for deviation in deviations:
             changed = with_slots(changed, deviation.slots)
         others = [replace(deviation, slots={}) for deviation in deviations]
-        results = changed.record(self.tape, [*others, *operator.deviations, _SPELLED_OUT])
+        results = changed.record(self.tape, [*others, *operator.deviations, SPELLED_OUT])
         self.results = [p.identity(result).index for result in results]
         self.tape.lines[-len(results) :] = ["result" for _ in results]
         self.steps, self.result_types = self.tape.steps, [result.dtype for result in results]
@@ -258,31 +255,3 @@ def _conformed(value: Array, step: Step) -> Array:
     dtype, shape = step.types.result
     value = np.asarray(value).astype(dtype.carrier, copy=False)
     return value if value.shape == shape else np.broadcast_to(value, shape)
-
-
-def _spell_out_scaling(primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
-    """A backend scales by a product, a rounding term and a shift, and may get any one of them wrong."""
-    if not isinstance(primitive, p.Rescale) or primitive.rounding not in (Rounding.NEAREST_UP, Rounding.DOUBLE):
-        return None
-    value, multiplier, shift = (x.cast(INT64) for x in operands)
-    shift = _held_shift(shift)
-    term = _double_term(value, shift) if primitive.rounding is Rounding.DOUBLE else _single_term(shift)
-    return (value * multiplier + term) >> shift
-
-
-def _refuse_a_window_that_cannot_step(window: Window) -> Window:
-    if not all(axis.can_step for axis in window):
-        raise ValueError("a kernel, a stride or a dilation is below 1")
-    return window
-
-
-class Derived(Elementwise):
-    """A part of a step that is spelled out for a diagnosis. Its formula is only a name, and it is never mutated."""
-
-
-_held_shift = Derived("shift", lambda shift: np.clip(shift, 1, 62), "")
-_single_term = Derived("rounding term", lambda shift: 1 << shift - 1, "")
-_double_term = Derived(
-    "rounding term", lambda x, shift: (1 << shift - 1) + (shift > 31) * np.where(x < 0, -1 << 30, 1 << 30), ""
-)
-_SPELLED_OUT = Deviation(rewrite=_spell_out_scaling, roles={Role.WINDOW: _refuse_a_window_that_cannot_step})

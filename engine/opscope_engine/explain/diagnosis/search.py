@@ -1,27 +1,22 @@
 """Tries hypotheses on a case, the likeliest first, and keeps those that reproduce the backend's tensors."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from heapq import nlargest
-from itertools import islice
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted
 from opscope_engine.explain.diagnosis.classes import classes_around
 from opscope_engine.explain.diagnosis.evidence import GLANCE, Evidence
-from opscope_engine.explain.diagnosis.fits import constants, divisors, formulas, places, sources, values, weights
-from opscope_engine.explain.diagnosis.fits.numbers import numbers_of
-from opscope_engine.explain.diagnosis.fits.tail import Tail
+from opscope_engine.explain.diagnosis.fitting import Fitting
 from opscope_engine.explain.diagnosis.hypotheses import alone_and_shared, bits_spent, mistakes_at, prior_of
 from opscope_engine.explain.diagnosis.matches import BITS_NEEDED, RUNNER_UP_BITS, Match, tied
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Hypothesis, Kind, Mistake
 from opscope_engine.explain.diagnosis.regions import Region
-from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
-from opscope_engine.ir.case import Site
 from opscope_engine.ir.dtypes import Array, Mask
 from opscope_engine.judge.given import judgeable
 from opscope_engine.judge.report import Report
@@ -33,7 +28,7 @@ _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.015
 # Two unusual mistakes can mimic almost anything, so the priors of a pair may add up to no more than this.
 _MOST_FOR_TWO = 7.0
 _KINDS_THAT_GIVE_CONSTANTS = (Kind.NAN, Kind.OVERFLOW, Kind.PRECISION)
-_MOST_INPUTS, _MOST_FITTED, _LEAST_VARIETY = 3, 4, 3
+_LEAST_VARIETY = 3
 # A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
 _STEPS_FOR_FULL_WORK, _LEAST_SHARE = 150, 0.55
 
@@ -51,7 +46,7 @@ class Search:
         # A right tensor clears the operators before it, unless they lead to a wrong one by another way too.
         cleared = {self.trials.step_of(address) for address in evidence if address not in self.wrong}
         self.suspects = self.trials.leading_to(self.wrong[:1], cleared)[::-1]
-        self.suspect = cache(lambda operator: Suspect(self.trials.recording(operator)))
+        self.fitting = Fitting(self.trials, self.suspects, self.wrong[0], self.first, self._first_prediction)
         self.matches: list[Match] = []
         self.gains: dict[Hypothesis, float] = {}
         self._tried: set[Hypothesis] = set()
@@ -60,23 +55,24 @@ class Search:
     def run(self) -> list[Match]:
         """The matches that this test cannot tell apart, the likeliest first, however slight their evidence."""
         with suppress(Exhausted):
-            stored = [(mistake,) for mistake in self._stored_mistakes()]
-            is_small = self.first.actual.size <= OVERHEAD  # and then they cost little
-            self._try_all(h for h in sorted(stored, key=prior_of) if prior_of(h) < PLAUSIBLE or is_small)
+            stored = sorted(self.fitting.stored(), key=prior_of)
+            are_cheap = self.first.actual.size <= OVERHEAD
+            self._try_all(hypothesis for hypothesis in stored if are_cheap or prior_of(hypothesis) < PLAUSIBLE)
             by_operator = self._mistakes_by_operator()
             singles = sorted((*alone_and_shared(by_operator, self.suspects), *stored), key=prior_of)
             self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) < UNUSUAL)
-            self._try_all(self._with_fitted_tail(divisors.mistakes, PLAUSIBLE + 2))
-            self._try_all(self._with_solved_constants(()))
+            self._try_fitted(self.fitting.divisors(), PLAUSIBLE + 2)
+            self._try_fitted(self.fitting.constants(), PLAUSIBLE + 1)
             self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) < RARE)
-            self._try_all(self._with_fitted_sources())
-            self._try_all(self._with_fitted_tail(formulas.mistakes, UNUSUAL + 2))
+            self._try_fitted(self.fitting.sources(), UNUSUAL + 1)
+            self._try_fitted(self.fitting.formulas(), UNUSUAL + 2)
             self._try_all(singles)
             self.is_complete = len(by_operator) == len({o.invocation.site for o in self.trials.operators})
-            self._try_all(self._with_solved_operands())
+            if not self.matches:
+                self._try_all(self.fitting.weights())
             for lead in self._leads():
                 self._try_all(lead + second for second in singles if _can_follow(lead, second))
-                self._try_all(self._with_solved_constants(lead))
+                self._try_fitted(self.fitting.constants(lead), PLAUSIBLE + 1)
         return tied(self.matches, self.first)
 
     def _mistakes_by_operator(self) -> dict[Operator, list[Mistake]]:
@@ -90,27 +86,6 @@ class Search:
             self.budget.spend(3 * OVERHEAD * len(found[operator]))
         return found
 
-    def _stored_mistakes(self) -> Iterator[Mistake]:
-        """Of several operators, the last one's numbers say nothing about the others."""
-        is_alone = len(self.suspects) == 1
-        yield from places.mistakes(self.first, self._inputs)
-        yield from values.mistakes(
-            self.first, self._inputs, numbers_of(self.suspect(self.suspects[0])) if is_alone else {}
-        )
-
-    @cached_property
-    def _inputs(self) -> Mapping[str, Array]:
-        """The first few tensors that go into the suspects, by their slots if there is just one of those."""
-        if len(self.suspects) == 1:
-            return self.first.operands
-        found = {
-            x.name: self.trials.right(step)
-            for operator in self.suspects[::-1]
-            for x, step in zip(operator.arguments, self.trials.operands[operator], strict=True)
-            if x.size > 1 and self.trials.producers.get(step) not in self.suspects
-        }
-        return dict(islice(found.items(), _MOST_INPUTS))
-
     @cached_property
     def _variety(self) -> int:
         """How many different wrong values there are."""
@@ -121,42 +96,9 @@ class Search:
         """A mistake that holds in just a part must give varied values there: very many give a constant."""
         if self.first.is_misshapen or self._variety < _LEAST_VARIETY:
             return []
-        return sorted([*self.first.regions, *classes_around(self.first.wrong, self._inputs)], key=lambda x: x.bits)
-
-    @cached_property
-    def _tail(self) -> Tail:
-        return Tail(self.trials, {o: self.suspect(o) for o in self.suspects[:_MOST_FITTED]}, self.wrong[0])
-
-    def _with_fitted_tail(
-        self, fit: Callable[[Tail, Evidence], Iterator[Mistake]], prior: float
-    ) -> Iterator[Hypothesis]:
-        if not (self.first.is_misshapen or self._is_settled(prior)):
-            yield from zip(fit(self._tail, self.first))
-
-    def _with_fitted_sources(self) -> Iterator[Hypothesis]:
-        for operator in self.suspects[:_MOST_FITTED]:
-            if not self._is_settled(UNUSUAL + 1):
-                site = operator.invocation.site
-                found = sources.mistakes(self.suspect(operator), partial(self._predict_beside, (), site), self.first)
-                yield from ((mistake.at(site),) for mistake in found)
-
-    def _with_solved_constants(self, lead: Hypothesis) -> Iterator[Hypothesis]:
-        """The lead, and with it each constant that the values imply."""
-        if self._is_settled(PLAUSIBLE + 1):
-            return
-        for site, operator in {operator.invocation.site: operator for operator in self.suspects}.items():
-            suspect, predict = self.suspect(operator), partial(self._predict_beside, lead, site)
-            yield from ((*lead, mistake.at(site)) for mistake in constants.mistakes(suspect, predict, self.first))
-
-    def _with_solved_operands(self) -> Iterator[Hypothesis]:
-        """Each element costs a trial, so this is kept for a lone operator that nothing else explains."""
-        if len(self.suspects) == 1 and not self.matches:
-            site, suspect = self.suspects[0].invocation.site, self.suspect(self.suspects[0])
-            found = weights.mistakes(suspect, partial(self._predict_beside, (), site), self.first)
-            yield from ((mistake.at(site),) for mistake in found)
-
-    def _predict_beside(self, lead: Hypothesis, site: Site, mistake: Mistake) -> Array | None:
-        return self._first_prediction((*lead, mistake.at(site)))
+        return sorted(
+            [*self.first.regions, *classes_around(self.first.wrong, self.fitting.inputs)], key=lambda x: x.bits
+        )
 
     def _leads(self) -> Iterator[Hypothesis]:
         """The single mistakes that take away most of the error, and more than chance would."""
@@ -173,6 +115,11 @@ class Search:
         exact = (match for match in self.matches if match.is_whole and self.first.is_as_good(match.fit.misfit, 0))
         exact = (match for match in exact if len(match.explained) == len(self.wrong))
         return any(prior > max(match.prior, COMMON) + RUNNER_UP_BITS and match.bits >= BITS_NEEDED for match in exact)
+
+    def _try_fitted(self, hypotheses: Iterator[Hypothesis], least_prior: float) -> None:
+        """A fit is costly, and is not begun where nothing that it finds would be reported."""
+        if not self._is_settled(least_prior):
+            self._try_all(hypotheses)
 
     def _try_all(self, hypotheses: Iterable[Hypothesis]) -> None:
         for hypothesis in hypotheses:

@@ -1,28 +1,29 @@
 """An operator that may be at fault, as the generators of mistakes see it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
-from math import isclose
+from functools import cached_property
 from typing import Any
 
-from opscope_engine.explain.diagnosis.formula import number_in_words, written
-from opscope_engine.explain.diagnosis.functions import function_at
 from opscope_engine.explain.diagnosis.mistake import Kind, Mistake
-from opscope_engine.explain.diagnosis.recording import MOVES, Derived, Place, Recording, operand_place
+from opscope_engine.explain.diagnosis.naming import NamedSteps
+from opscope_engine.explain.diagnosis.recording import Place, Recording, operand_place
 from opscope_engine.explain.diagnosis.sizes import Sizes, sizes_of
-from opscope_engine.ir.dtypes import Array, TensorType
+from opscope_engine.explain.diagnosis.spelling import Derived
+from opscope_engine.ir.dtypes import Array, Shape, TensorType
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Parameter, Scalar
 from opscope_engine.tape import Step, Value
 from opscope_engine.tape import primitives as p
-from opscope_engine.tape.primitives.elementwise import Elementwise
 from opscope_engine.tape.primitives.ranking import Largest
 from opscope_engine.tape.roles import Role
 
 _MOST_IN_A_LIST = 12
 _MOST_TURNS_TRIED_ALONE = 3
 _PLAIN_STEPS = 6
+# Of a lowering that is longer, such as one in fixed point, only the sums and the last lines are mutated.
+_MOST_LINES = 400
 _KINDS = {
     Role.INPUT_ZERO_POINT: Kind.ZERO_POINT,
     Role.WEIGHT_ZERO_POINT: Kind.ZERO_POINT,
@@ -41,25 +42,23 @@ class Target:
     step: Step
 
 
-class Suspect:
-    """The operator as it is rightly lowered: its steps, their roles, and words for them."""
+class Suspect(NamedSteps):
+    """The operator as it is rightly lowered, and the places at which it can be mutated."""
 
     def __init__(self, recording: Recording) -> None:
-        self.recording, self.operator, self.steps = recording, recording.operator, recording.steps
+        super().__init__(recording)
         self.result: TensorType = self.steps[recording.results[0]].types.result
-        self.function_at = cache(partial(function_at, recording))
-        self._formulas: dict[tuple[int, int], str] = {}
-
-    def players(self, role: Role) -> list[Any]:
-        """What plays a role in this operator, each time that it is played."""
-        return [player for played, player in self.operator.invocation.roles if played is role]
 
     def values(self, role: Role) -> list[Array]:
         return [player.tape.evaluate(player) for player in self.players(role)]
 
     def uses(self, *primitives: p.Primitive | type[p.Primitive]) -> bool:
         """Whether a step has one of these primitives, or one of their classes."""
-        return any(s.primitive in primitives or type(s.primitive) in primitives for s in self.steps)
+        return not self._primitives.isdisjoint(primitives)
+
+    @cached_property
+    def _primitives(self) -> set[object]:
+        return {each for step in self.steps for each in (step.primitive, type(step.primitive))}
 
     @property
     def selects(self) -> bool:
@@ -97,7 +96,19 @@ class Suspect:
     @cached_property
     def targets(self) -> list[Target]:
         """Each line of the lowering that leads to a result. One that runs a few times is also taken turn by turn."""
-        return list(self._targets())
+        targets = list(self._targets())
+        inner = [target for target in targets if target.step.primitive or not self.name_of(target.at)]
+        too_early = set(inner[:-_MOST_LINES])
+        return [target for target in targets if target not in too_early or is_sum(target.step.primitive)]
+
+    @cached_property
+    def values_by_type(self) -> dict[tuple[bool, bool, Shape], list[Target]]:
+        """The targets that can be told apart in words, latest first, by `likeness`."""
+        found = defaultdict(list)
+        for target in sorted(self.targets, key=lambda target: -target.at):
+            if self.name_of(target.at) or self.steps[self.origin(target.at)].primitive:
+                found[likeness(target.step.types.result)].append(target)
+        return found
 
     @cached_property
     def tables(self) -> list[Target]:
@@ -137,15 +148,6 @@ class Suspect:
         periods = (period for period in (1, 2, 3) if names[period:] == names[:-period])
         return period if (period := next(periods, 1)) > 1 else None
 
-    def origin(self, index: int) -> int:
-        """The step whose values this one only moves or converts, or an earlier one that has a name."""
-        while index not in self._names and isinstance(self.steps[index].primitive, MOVES):
-            index = self.steps[index].operands[0]
-        return index
-
-    def role_of(self, index: int) -> Role | None:
-        return self._roles.get(index) or self._roles.get(self.origin(index))
-
     def kind_of(self, operands: Iterable[int]) -> Kind:
         """Of a mistake in a step with these operands."""
         kinds = (_KINDS.get(role) for index in operands if (role := self.role_of(index)))
@@ -179,38 +181,6 @@ class Suspect:
                 found.add(index)
         return found
 
-    def name_of(self, index: int) -> str | None:
-        """Of the operand, role or attribute that a step stands for."""
-        return self._names.get(self.origin(index))
-
-    def formula(self, index: int, room: int = 48) -> str:
-        """What a step computes, such as "sqrt(variance + epsilon)". What does not fit the room is left out."""
-        if (index, room) not in self._formulas:
-            attempts = (self._formula(index, depth) for depth in (3, 2, 1))
-            self._formulas[index, room] = next(
-                (each for each in attempts if len(each) <= room), self._formula(index, 1)
-            )
-        return self._formulas[index, room]
-
-    def _formula(self, index: int, depth: int) -> str:
-        index = self.origin(index)
-        step = self.steps[index]
-        if index in self._names:
-            return self._names[index]
-        if step.primitive is None:
-            return number_in_words(step.data.item()) if step.data is not None and step.data.size == 1 else "table"
-        if isinstance(step.primitive, p.Conv):
-            return "sum of products"
-        if isinstance(step.primitive, p.Reduce | p.Pool):
-            return f"{step.primitive.combine.name.lower()}({self._formula(step.operands[0], depth - 1)})"
-        if isinstance(step.primitive, Derived):
-            return step.primitive.formula
-        if (use := self.function_at(index)) and len(use.path) > 1:
-            return written(use.function.template, [self._formula(use.source, depth - 1)])
-        if depth > 0 and isinstance(step.primitive, Elementwise):
-            return written(step.primitive.formula, [self._formula(operand, depth - 1) for operand in step.operands])
-        return "..."
-
     @cached_property
     def numbers(self) -> dict[str, float]:
         """The single numbers of this case that have a name: attributes, scalar operands and scalars in roles."""
@@ -220,37 +190,10 @@ class Suspect:
                 found.setdefault(name, self.recording.tape.evaluate(Value(self.recording.tape, index)).item())
         return found
 
-    @cached_property
-    def _roles(self) -> dict[int, Role]:
-        """A value that plays several goes by its first."""
-        played = reversed(self.operator.invocation.roles)
-        return {player.index: role for role, player in played if isinstance(player, Value)}
 
-    @cached_property
-    def _names(self) -> dict[int, str]:
-        """An operand goes by its slot, and a constant by the attribute that it equals or else by its role."""
-        names = {index: str(role) for index, role in self._roles.items() if self.steps[index].primitive is None}
-        is_only_a_clamp = self.players(Role.CLAMP) and len(self.operator.arguments) == 1
-        for bounds in self.players(Role.CLAMP):
-            for name, bound in zip(("lower bound", "upper bound"), bounds, strict=True):
-                users = [step for step in self.steps if step.primitive in (p.maximum, p.minimum) and bound is not None]
-                names |= {step.operands[1]: name for step in users if _holds(self.steps[step.operands[1]], bound)}
-        for name, slot in self.operator.slots(self.operator.version).items():
-            held = self.operator.bound.get(name, slot.default)
-            if isinstance(held, Argument):
-                names[held.index] = name
-                if isinstance(slot, Scalar) and held.dtype.is_float:
-                    held = self.recording.tape.evaluate(held).item()
-            elif isinstance(held, tuple):
-                names |= {x.index: f"{name}[{number}]" for number, x in enumerate(held) if isinstance(x, Argument)}
-            if (type(held) is float and held not in (0, 1)) or (type(held) in (int, float) and is_only_a_clamp):
-                names |= {index: name for index, step in enumerate(self.steps) if _holds(step, held)}
-        return names
-
-
-def _holds(step: Step, number: float) -> bool:
-    """Whether a step is a constant of this value, give or take its rounding to a narrow type."""
-    return step.data is not None and step.data.shape == () and isclose(float(step.data), number, rel_tol=1e-3)
+def likeness(type: TensorType) -> tuple[bool, bool, Shape]:
+    """One value can stand in for another of the same likeness."""
+    return type.dtype.is_float, type.dtype.bits == 1, type.shape
 
 
 def the(name: str | None) -> str:

@@ -15,7 +15,7 @@ from opscope_engine.judge.assessment import Diagnosis
 from opscope_engine.tape.primitives import round_float
 
 _BITS_NEEDED, _VALUES_NEEDED = 16, 3
-_STEPS_OF_ERROR = 8
+_STEPS_OF_ERROR, _COARSEST_GRID = 8, 2.0**-6
 
 
 def lost_accuracy(evidence: Evidence) -> Iterator[Diagnosis]:
@@ -47,7 +47,7 @@ def lost_accuracy(evidence: Evidence) -> Iterator[Diagnosis]:
     wrong = evidence.wrong[is_finite]
     if evidence.dtype.is_float and actual[wrong].any():
         grid = float(_lowest_bits(actual[wrong & (actual != 0)]).min())
-        is_fine = errors.max() <= min(_STEPS_OF_ERROR * grid, np.abs(right).max() / 32)
+        is_fine = grid <= _COARSEST_GRID and errors.max() <= min(_STEPS_OF_ERROR * grid, np.abs(right).max() / 32)
         if is_fine and is_telling(np.where(actual % grid == 0, grid, 0)):
             cause = "accuracy is lost to a fixed absolute error, as in an approximation or a difference of larger terms"
             message = (

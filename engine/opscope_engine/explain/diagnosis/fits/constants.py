@@ -11,7 +11,7 @@ from opscope_engine.explain.diagnosis.classes import CLASSES
 from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.fits.numbers import names_for, numbers_of
 from opscope_engine.explain.diagnosis.formula import number_in_words
-from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake, Predict
 from opscope_engine.explain.diagnosis.mutations.terms import noun_for
 from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum, the
@@ -34,8 +34,7 @@ class Unknown(NamedTuple):
     dtype: DType
 
 
-def mistakes(suspect: Suspect, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> Iterator[Mistake]:
-    """`predict` gives the wrong tensor as it would be with a mistake."""
+def mistakes(suspect: Suspect, predict: Predict, evidence: Evidence) -> Iterator[Mistake]:
     known = numbers_of(suspect)
     for unknown in _unknowns(suspect, evidence):
         if (number := _solve(unknown, predict, evidence)) is not None:
@@ -189,7 +188,7 @@ def _guarded(suspect: Suspect, target: Target, number: float, words: str, bits: 
     return Mistake(Kind.FORMULA, cause, words, UNUSUAL, bits, steps=steps)
 
 
-def _solve(unknown: Unknown, predict: Callable[[Mistake], Array | None], evidence: Evidence) -> float | None:
+def _solve(unknown: Unknown, predict: Predict, evidence: Evidence) -> float | None:
     """By the secant method, on the wrong values. It stops once a step would take away little of their error."""
     places = np.flatnonzero(evidence.wrong & np.isfinite(evidence.actual))[:_MOST_VALUES]
     actual = evidence.actual.flat[places].astype(np.float64)

@@ -1,19 +1,17 @@
 """Finds which slice or element of an operand went into each result, by letting each in turn stand for them all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.fits.index_maps import index_maps, picked, runs_of
-from opscope_engine.explain.diagnosis.mistake import UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import UNUSUAL, Kind, Mistake, Predict
 from opscope_engine.explain.diagnosis.recording import replace_by
 from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
 from opscope_engine.ir.dtypes import Array
-
-Predict = Callable[[Mistake], Array | None]
 
 _MOST_OPERANDS, _MOST_SOURCES, _MOST_PAIRS = 5, 256, 1 << 20
 
@@ -57,7 +55,8 @@ def _read_elsewhere(cause: str, trials: Array, evidence: Evidence) -> Iterator[M
     pairs = zip(index_maps(used, labels), index_maps(right, labels), strict=True)
     for (sources, words, bits), own in (*pairs, (runs_of(used, right), None)):
         among = sources < len(trials)
-        if picked(used, sources)[among].all() and 2 * among.sum() >= among.size:
+        is_listed_singly = bits >= among.size  # and so could follow any noise, if it were free to leave some out
+        if picked(used, sources)[among].all() and among.mean() >= (1 if is_listed_singly else 0.5):
             if own and own.sources.max() < len(trials) and picked(right, own.sources).all():
                 words += f"; right is {own.words}"
             stored, known = replace_by(picked(trials, sources)), None if among.all() else among

@@ -1,19 +1,17 @@
 """For an operator that is linear in a small operand, solves for the values of it that the backend really used."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from math import log2
 
 import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.mistake import RARE, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import RARE, Kind, Mistake, Predict
 from opscope_engine.explain.diagnosis.recording import replace_by
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import bracketed
-
-Predict = Callable[[Mistake], Array | None]
 
 _MOST_UNKNOWNS, _MOST_EQUATIONS, _MOST_LISTED = 128, 4096, 24
 

@@ -11,7 +11,7 @@ from opscope_engine.explain.diagnosis.formula import written
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.siblings import OPPOSITES, siblings_of
 from opscope_engine.explain.diagnosis.recording import Computation, Place, StepEdit
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target, likeness, the
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise
@@ -72,11 +72,8 @@ class _ElementwiseStep:
         """Any earlier value that would fit, the nearest first."""
         suspect, wanted = self.suspect, self.step.types.operands[side]
         others = {suspect.origin(self.step.operands[side]): None}
-        for other in sorted(suspect.targets, key=lambda target: -target.at):
-            origin, (dtype, shape) = suspect.origin(other.at), other.step.types.result
-            fits = dtype.is_float == wanted.dtype.is_float and (dtype.bits == 1) == (wanted.dtype.bits == 1)
-            is_told_apart = suspect.name_of(origin) or suspect.steps[origin].primitive
-            if other.at < self.target.at and fits and shape == wanted.shape and origin not in others and is_told_apart:
+        for other in suspect.values_by_type[likeness(wanted)]:
+            if other.at < self.target.at and (origin := suspect.origin(other.at)) not in others:
                 others[origin] = None
                 edit = partial(_read_elsewhere, side, other.place)
                 yield self._computed_as(self._with(side, suspect.formula(origin)), edit, RARE + len(others) / 8)

@@ -1,0 +1,92 @@
+"""The hypotheses that come from the backend's values, and not from the tape."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import islice
+
+from opscope_engine.explain.diagnosis.evidence import Evidence
+from opscope_engine.explain.diagnosis.fits import constants, divisors, formulas, places, sources, values, weights
+from opscope_engine.explain.diagnosis.fits.numbers import numbers_of
+from opscope_engine.explain.diagnosis.fits.tail import Tail
+from opscope_engine.explain.diagnosis.mistake import Hypothesis, Mistake, Predict
+from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.explain.diagnosis.trial import Trials
+from opscope_engine.ir.case import Site
+from opscope_engine.ir.dtypes import Array
+from opscope_engine.opdef.operator import Operator
+
+Fit = Callable[[Suspect, Predict, Evidence], Iterator[Mistake]]
+
+_MOST_INPUTS, _MOST_OPERATORS = 3, 4
+
+
+class Fitting:
+    """Each method does its work only once it is iterated. `suspects` has the last operator first."""
+
+    def __init__(
+        self,
+        trials: Trials,
+        suspects: Sequence[Operator],
+        address: str,
+        evidence: Evidence,
+        predict: Callable[[Hypothesis], Array | None],
+    ) -> None:
+        self._trials, self._suspects, self._address = trials, suspects, address
+        self._evidence, self._predict = evidence, predict
+
+    @cached_property
+    def inputs(self) -> Mapping[str, Array]:
+        """The first few tensors that go into the suspects, by their slots if there is just one of those."""
+        if len(self._suspects) == 1:
+            return self._evidence.operands
+        found = {
+            x.name: self._trials.right(step)
+            for operator in self._suspects[::-1]
+            for x, step in zip(operator.arguments, self._trials.operands[operator], strict=True)
+            if x.size > 1 and self._trials.producers.get(step) not in self._suspects
+        }
+        return dict(islice(found.items(), _MOST_INPUTS))
+
+    def stored(self) -> Iterator[Hypothesis]:
+        """Of several operators, the last one's numbers say nothing about the others."""
+        numbers = numbers_of(self._suspect(self._suspects[0])) if len(self._suspects) == 1 else {}
+        yield from zip(places.mistakes(self._evidence, self.inputs))
+        yield from zip(values.mistakes(self._evidence, self.inputs, numbers))
+
+    def constants(self, lead: Hypothesis = ()) -> Iterator[Hypothesis]:
+        """The lead, and with it each constant that the values imply."""
+        for operator in {operator.invocation.site: operator for operator in self._suspects}.values():
+            yield from self._fit(constants.mistakes, operator, lead)
+
+    def sources(self) -> Iterator[Hypothesis]:
+        for operator in self._suspects[:_MOST_OPERATORS]:
+            yield from self._fit(sources.mistakes, operator)
+
+    def weights(self) -> Iterator[Hypothesis]:
+        """Each element costs a trial, so this is kept for a lone operator."""
+        if len(self._suspects) == 1:
+            yield from self._fit(weights.mistakes, self._suspects[0])
+
+    def divisors(self) -> Iterator[Hypothesis]:
+        if not self._evidence.is_misshapen:
+            yield from zip(divisors.mistakes(self._tail, self._evidence))
+
+    def formulas(self) -> Iterator[Hypothesis]:
+        if not self._evidence.is_misshapen:
+            yield from zip(formulas.mistakes(self._tail, self._evidence))
+
+    @cached_property
+    def _tail(self) -> Tail:
+        suspects = {operator: self._suspect(operator) for operator in self._suspects[:_MOST_OPERATORS]}
+        return Tail(self._trials, suspects, self._address)
+
+    def _suspect(self, operator: Operator) -> Suspect:
+        return Suspect(self._trials.recording(operator))
+
+    def _fit(self, fit: Fit, operator: Operator, lead: Hypothesis = ()) -> Iterator[Hypothesis]:
+        site = operator.invocation.site
+        for mistake in fit(self._suspect(operator), partial(self._predict_beside, lead, site), self._evidence):
+            yield (*lead, mistake.at(site))
+
+    def _predict_beside(self, lead: Hypothesis, site: Site, mistake: Mistake) -> Array | None:
+        return self._predict((*lead, mistake.at(site)))
