@@ -7,6 +7,7 @@ from opscope_engine.explain.assess import assess_expected
 from opscope_engine.explain.diagnosis.mistake import Kind
 from opscope_engine.ir.errors import Unreadable
 from tests.building import declared, given, single
+from tests.engine.diagnosis import kernels
 from tests.engine.diagnosis.backends import faults
 from tests.shared import SAMPLES
 
@@ -27,6 +28,39 @@ def test_a_mistake_made_independently_is_the_first_diagnosis(case, right, kind, 
     assert (assessment.verdict, assessment.first_divergence) == ("fail", case.name)
     assert [diagnosis.kind for diagnosis in assessment.diagnoses[:1]] == [kind], str(assessment)
     assert any(words in diagnosis.message for diagnosis in assessment.diagnoses), str(assessment)
+
+
+@pytest.mark.parametrize(
+    ("case", "right", "words", "wrong"), [pytest.param(*fault, id=name) for name, *fault in kernels.faults(seed=1)]
+)
+def test_a_mistake_that_is_on_no_list_is_the_first_diagnosis(case, right, words, wrong):
+    report = run(case, engine="numpy")
+    assert assess(report, right).passed
+    assessment = assess(report, wrong)
+    assert words in assessment.diagnoses[0].message.partition(" So they do")[0], str(assessment)
+
+
+def test_the_first_message_names_a_rival_that_is_as_likely():
+    x = np.random.default_rng(0).normal(size=(4, 5, 6)).astype(np.float32)
+    first, second = assess(run(kernels.webnn("reverse", x, axes=[1])), x[::-1, ::-1, ::-1]).diagnoses[:2]
+    assert first.message.endswith(f"So they do if {second.cause}: this test cannot tell which.")
+
+
+def test_an_output_of_nans_is_not_called_unwritten():
+    x = np.arange(24, dtype=np.float32)
+    assert assess(run(kernels.webnn("neg", x)), x * np.nan).diagnoses == ()
+
+
+def test_one_huge_error_does_not_make_the_others_constant():
+    x = np.random.default_rng(0).normal(size=(3, 8)).astype(np.float32)
+    wrong = np.where(np.arange(3)[:, None] == 2, -3e38, x * x).astype(np.float32)
+    assert not any("constant" in each for each in assess(run(kernels.webnn("neg", x)), wrong, diagnose=False).pattern)
+
+
+def test_the_lesson_on_shrinking_is_diagnosed_alike_at_both_sizes():
+    for size in ("large", "small"):
+        folder = SAMPLES / "lessons/shrinking" / size
+        assert assess(next(load(folder)).run(), np.load(folder / "backend.npy")).diagnoses[0].kind == "padding"
 
 
 def test_every_kind_is_among_those_mistakes():

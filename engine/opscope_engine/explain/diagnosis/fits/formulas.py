@@ -16,7 +16,7 @@ from opscope_engine.ir.dtypes import Array
 
 _WRONG_ELEMENTS, _RIGHT_ELEMENTS, _LEAST_DISTINCT = 7, 3, 4
 _MOST_STEPS, _MOST_VARIABLES, _MOST_NUMBERS, _MOST_FOUND = 12, 6, 3, 2
-_FORMULAS_FOR_THE_LAST_STEP, _FORMULAS_FOR_A_STEP = 160_000, 24_000
+_FORMULAS_FOR_THE_RESULT, _FORMULAS_FOR_THE_LAST_STEP, _FORMULAS_FOR_A_STEP = 300_000, 120_000, 24_000
 
 
 def mistakes(tail: Tail, evidence: Evidence) -> Iterator[Mistake]:
@@ -29,22 +29,37 @@ def mistakes(tail: Tail, evidence: Evidence) -> Iterator[Mistake]:
         needed, right = np.concatenate([_spread(each, _WRONG_ELEMENTS + 3) for each in (wrong, right)]), right[:0]
     else:
         return
-    elements, steps = np.concatenate([needed, right]), [link for link in tail.links[::-1] if _is_a_value(link)]
-    for link in steps[:_MOST_STEPS]:
-        variables = _variables(link, steps)
-        most = _FORMULAS_FOR_THE_LAST_STEP if link is steps[0] else _FORMULAS_FOR_A_STEP
-        formulas = _enumerate(link, variables, elements, most)
-        rows = np.arange(len(formulas.values))
-        for column, element in enumerate(needed.tolist()):
-            results = tail.carry(link, formulas.values[rows, column], element)
-            if not (rows := rows[evidence.are_equal(results, actual[element])]).size:
-                break
-        else:
-            results = tail.carry(link, formulas.values[rows], elements)
-            misses = (~evidence.are_equal(results, actual[elements])).sum(axis=1)
-            for row in dict.fromkeys([*rows[np.argsort(misses, kind="stable")[:_MOST_FOUND]].tolist(), int(rows[0])]):
-                prior, bits = UNUSUAL + formulas.length(row) / 4, log2(row + 2) + log2(len(steps)) + 2
-                yield _computed_as(link, formulas.formula(row), variables, prior, bits)
+    steps = [link for link in tail.links[::-1] if _is_a_value(link)]
+    inputs = [link for link in steps[::-1] if link.suspect is tail.links[-1].suspect and not link.step.primitive]
+    searches = [
+        (
+            link,
+            _variables(link, steps),
+            [1, 2, 0],
+            _FORMULAS_FOR_THE_LAST_STEP if link is steps[0] else _FORMULAS_FOR_A_STEP,
+        )
+        for link in steps[:_MOST_STEPS]
+    ]
+    searches += [(tail.links[-1], inputs[:_MOST_VARIABLES], [1], _FORMULAS_FOR_THE_RESULT)] if inputs else []
+    for link, variables, numbers, most in searches:
+        formulas = _enumerate(link, variables, numbers, np.concatenate([needed, right]), most)
+        for row in _fitting_rows(tail, link, formulas, evidence, needed, right):
+            formula, bits = formulas.formula(row), log2(row + 2) + log2(len(searches)) + 2
+            prior = UNUSUAL + formulas.length(row) / 8 + len(formula.words) / 64
+            yield _computed_as(link, formula, variables, prior, bits)
+
+
+def _fitting_rows(
+    tail: Tail, link: Link, formulas: Enumeration, evidence: Evidence, needed: Array, right: Array
+) -> list[int]:
+    """Of the formulas that give the `needed` elements: the shortest, and those that leave most `right` ones so."""
+    rows, actual = np.arange(len(formulas.values)), evidence.actual.ravel()
+    for column, element in enumerate(needed.tolist()):
+        results = tail.carry(link, formulas.values[rows, column], element)
+        if not (rows := rows[evidence.are_equal(results, actual[element])]).size:
+            return []
+    hits = evidence.are_equal(tail.carry(link, formulas.values[rows, len(needed) :], right), actual[right]).sum(axis=1)
+    return list(dict.fromkeys([*rows[np.argsort(-hits, kind="stable")[:_MOST_FOUND]].tolist(), int(rows[0])]))
 
 
 def _spread(elements: Array, count: int) -> Array:
@@ -70,10 +85,10 @@ def _variables(link: Link, steps: Sequence[Link]) -> list[Link]:
     return [other for words, other in named if words not in ("...", "table")][:_MOST_VARIABLES]
 
 
-def _enumerate(link: Link, variables: Sequence[Link], elements: Array, most: int) -> Enumeration:
+def _enumerate(link: Link, variables: Sequence[Link], plain: Sequence[int], elements: Array, most: int) -> Enumeration:
     is_float, suspect = link.step.types.result.dtype.is_float, link.suspect
     named = [(float(number), name) for name, number in suspect.numbers.items() if number not in (0, 1)]
-    numbers = [*named[:_MOST_NUMBERS], (1.0, ""), (2.0, ""), (0.0, "")]
+    numbers = [*named[:_MOST_NUMBERS], *((float(number), "") for number in plain)]
     leaves = [variable(suspect.formula(other.at), number) for number, other in enumerate(variables)]
     leaves += [constant(number, name) for number, name in numbers]
     rows = [*(other.values[elements] for other in variables), *(np.full(len(elements), n) for n, _ in numbers)]
@@ -84,7 +99,7 @@ def _enumerate(link: Link, variables: Sequence[Link], elements: Array, most: int
 
 def _computed_as(link: Link, formula: Formula, variables: Sequence[Link], prior: float, bits: float) -> Mistake:
     own = link.suspect.formula(link.at)
-    cause = f"{'the result' if own == '...' else own} is computed as {formula.words}"
+    cause = f"{'the result' if own == '...' or (link.only_moves and link.step.primitive) else own} is computed as {formula.words}"
     steps = {link.place: partial(_compute, link, formula, variables)}
     return Mistake(Kind.FORMULA, cause, "", prior, bits, link.suspect.operator.invocation.site, steps=steps)
 

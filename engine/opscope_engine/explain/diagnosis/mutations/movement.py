@@ -45,19 +45,19 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
 
 def _mutations(step: Step) -> Iterator[Mutation]:
     match step.primitive:
-        case p.Take(axis):
+        case p.Take():
             for cause, change in _INDEX_CHANGES.items():
-                yield cause, "", UNUSUAL - 0.5, partial(_take_other, axis, change)
-            yield "an index out of range reads 0", "", UNUSUAL - 0.5, partial(_take_zero_beyond, axis)
+                yield cause, "", UNUSUAL - 0.5, partial(_take_other, change)
+            yield "an index out of range reads 0", "", UNUSUAL - 0.5, _take_zero_beyond
             yield (
                 "an index out of range reads on in memory, in another row",
                 "",
                 UNUSUAL - 0.75,
-                partial(_take_on, axis),
+                _take_on,
             )
             if step.types.result.dtype.is_float:
                 cause = "a value is picked by a product with a one-hot mask, so that an infinity or a NaN spreads"
-                yield cause, "", PLAUSIBLE + 0.5, partial(_take_by_mask, axis)
+                yield cause, "", PLAUSIBLE + 0.5, _take_by_mask
         case p.Concat() if len(step.operands) > 1:
             yield "parts are joined in the reverse order", "", UNUSUAL, lambda c: c.on(*c.operands[::-1])
             yield "parts are joined as flat buffers, one after the other", "", UNUSUAL - 0.5, _join_flat
@@ -97,19 +97,25 @@ def _other_splits(right: orders.Order, shape: Shape) -> Iterator[Mutation]:
             yield _INTERLEAVED, detail, PLAUSIBLE + 1, partial(_split_other, whole)
 
 
-def _take_other(axis: int, change: Callable[[Array, int], Array], c: Computation) -> Array:
-    x, index = c.operands
+def _axis_of(c: Computation) -> int:
+    """One line of a lowering may serve several axes in turn."""
+    assert isinstance(c.step.primitive, p.Take)
+    return c.step.primitive.axis
+
+
+def _take_other(change: Callable[[Array, int], Array], c: Computation) -> Array:
+    (x, index), axis = c.operands, _axis_of(c)
     return c.on(x, change(index.astype(np.int64), x.shape[axis]))
 
 
-def _take_zero_beyond(axis: int, c: Computation) -> Array:
-    x, index = c.operands
+def _take_zero_beyond(c: Computation) -> Array:
+    (x, index), axis = c.operands, _axis_of(c)
     is_beyond = ((index < 0) | (index >= x.shape[axis])).reshape((*index.shape, *(1 for _ in x.shape[axis + 1 :])))
     return np.where(is_beyond, x.dtype.type(0), c.on(x, index))
 
 
-def _take_on(axis: int, c: Computation) -> Array:
-    x, index = c.operands
+def _take_on(c: Computation) -> Array:
+    (x, index), axis = c.operands, _axis_of(c)
     starts = np.arange(x.size).reshape(x.shape).take(np.zeros_like(index), axis)
     places = starts + np.expand_dims(index, tuple(range(axis + 1 - x.ndim, 0))) * strides_of(x.shape)[axis]
     return np.asarray(np.where((places >= 0) & (places < x.size), x.take(places, mode="clip"), x.dtype.type(0)))
@@ -128,8 +134,8 @@ def _join_at_the_start(c: Computation) -> Array:
     return joined
 
 
-def _take_by_mask(axis: int, c: Computation) -> Array:
-    x, index = c.operands
+def _take_by_mask(c: Computation) -> Array:
+    (x, index), axis = c.operands, _axis_of(c)
     is_special = ~np.isfinite(x)
     return c.on(np.where(is_special.sum(axis, keepdims=True) > is_special, np.nan, x), index)
 
