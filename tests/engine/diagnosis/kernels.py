@@ -66,6 +66,13 @@ def guards(random):
     yield "clamped on both sides in exp(input) (at 5", np.exp(x.clip(-5, 5))
 
 
+def approximations(random):
+    x = floats(random, 64, low=-3, high=3)
+    yield webnn("tanh", x), np.tanh(x.astype(float))
+    yield "only approximated", x * (27 + x * x) / (27 + 9 * x * x)
+    yield "12 bits of fraction", (np.tanh(x).view(np.int32) & ~0x7FF).view(np.float32)
+
+
 def whole_numbers(random):
     x = floats(random, 30) * np.float32(10) ** random.integers(0, 13, 30).astype(np.float32)
     yield webnn("ceil", x), np.ceil(x)
@@ -155,6 +162,13 @@ def quantised_pool(random):
     yield "held in uint8", (cells.sum((4, 5)) % 256 + 4) // 9
 
 
+def quantised_sum(random):
+    a, b = random.integers(0, 100, (2, 40))
+    operands = [given(Q8, a, scale=1), given(Q8, b + 20, scale=0.5, zero_point=20), *scalars(0)]
+    yield single("nnapi", "", "ADD", operands, [declared(Q8, [40], scale=1, zero_point=9)]), a + (b + 1) // 2 + 9
+    yield "scales of a and b are exchanged", b + (a + 1) // 2 + 9
+
+
 def quantised_activation(random):
     a, b = random.integers(0, 60, (2, 40))
     operands = [given(Q8, a, scale=0.25, zero_point=30), given(Q8, b, scale=0.25, zero_point=30), *scalars(3)]
@@ -195,6 +209,44 @@ def statistics(random):
     wide = np.pad(x, [(0, 0), (0, 0), (0, 0), (0, 3)])
     mean, variance = wide.mean((2, 3), keepdims=True), wide.var((2, 3), keepdims=True)
     yield "zeros that pad the input", (x - mean) / np.sqrt(variance + 1e-5)
+
+
+def affine_norms(random):
+    x, scale, bias = floats(random, 6, 10), floats(random, 10), floats(random, 10)
+    centred = x - x.astype(float).mean(1, keepdims=True)
+    normal = centred / np.sqrt(centred.var(1, keepdims=True) + 1e-5)
+    yield webnn("layerNormalization", x, scale=scale, bias=bias), normal * scale + bias
+    yield "the scale and the bias are read at other indices", normal * scale[:6, None] + bias[:6, None]
+    yield "is computed as input * input", centred / np.sqrt((x * x).mean(1, keepdims=True) + 1e-5) * scale + bias
+
+
+def tiles(random):
+    x = floats(random, 4, 12)
+    powers = np.exp(x.astype(float))
+    yield webnn("softmax", x, axis=1), powers / powers.sum(1, keepdims=True)
+    yield "in tiles of 8", np.hstack([tile / tile.sum(1, keepdims=True) for tile in np.hsplit(powers, [8])])
+
+
+def packed_layouts(random):
+    x = floats(random, 1, 8, 2, 3)
+    yield webnn("abs", x), np.abs(x)
+    yield "packed along axis 1", np.abs(x).reshape(2, 4, 6).swapaxes(1, 2).reshape(x.shape)
+
+
+def indices_of_extremes(random):
+    x = floats(random, 30, 6)
+    yield webnn("argMax", x, axis=1), x.argmax(1)
+    yield "counts over the whole tensor", x.argmax(1) + 6 * np.arange(30)
+
+
+def rankings(random):
+    x = floats(random, 8, 9)
+    case = single(
+        "nnapi", "", "TOPK_V2", [given(F32, x), *scalars(3)], [declared(F32, [8, 3]), declared("TENSOR_INT32", [8, 3])]
+    )
+    picks = np.argsort(-x)[:, :3]
+    yield case, {"out0": np.take_along_axis(x, picks, 1)}
+    yield "left unsorted", {"out0": np.take_along_axis(x, np.sort(picks), 1)}
 
 
 def variance_in_one_pass(random):

@@ -38,7 +38,9 @@ def explain_failure(report: Report, comparisons: Mapping[str, Comparison], *, di
     search = Search(report, evidence)
     matches = search.run()
     best = best_of(matches)
-    diagnoses = with_rivals(diagnoses_from(best, graph, evidence), best) or tuple(lost_accuracy(search.first))
+    diagnoses = with_rivals(diagnoses_from(best, graph, evidence), best) or lost_accuracy(
+        search.first, search.fitting.curve_input()
+    )
     if len(diagnoses) > 1:
         pattern.append(AMBIGUOUS)
     if not (search.is_complete or diagnoses):

@@ -24,7 +24,7 @@ _BITS_FOR_A_SHAPE = 8.0
 GLANCE = 96
 # A backend's own rounding, relative to the size of its values. It is forgiven where far more than that is explained.
 _FLOAT32_NOISE = 2.0**-17
-_BITS_BEYOND_NOISE = 4.0
+_BITS_BEYOND_NOISE, _GROSS = 4.0, 256
 
 
 class Fit(NamedTuple):
@@ -58,12 +58,19 @@ class Evidence:
 
     @cached_property
     def wrong(self) -> Mask:
-        """Where only the errors taken together fail, every value that differs counts."""
+        """Beside gross errors, a backend's own rounding does not count, though a tight rule may fail it.
+
+        Where only the errors taken together fail, every value that differs counts.
+        """
         if self.is_misshapen:
             return np.ones(self.actual.shape, bool)
-        if self.comparison.passed or self.comparison.mismatched:
-            return self.comparison.mismatches
-        return np.asarray(distance(self.right, self.actual) > 0)
+        errors = distance(self.right, self.actual)
+        if not (self.comparison.passed or self.comparison.mismatched):
+            return np.asarray(errors > 0)
+        is_slight = (errors > 0) & (errors <= self._noise)
+        mismatches, is_gross = self.comparison.mismatches, errors > _GROSS * self._noise
+        has_gross = self.dtype.is_float and 2 * (mismatches & is_gross).sum() > (mismatches & ~is_slight).sum()
+        return np.asarray(mismatches & ~is_slight) if has_gross else mismatches
 
     @cached_property
     def regions(self) -> list[Region]:
@@ -79,7 +86,14 @@ class Evidence:
         if not self.dtype.is_float:
             return np.asarray(np.abs(np.subtract(a, b, dtype=np.float64)) <= min(steps, self._most_allowed))
         share = max(1e-5, 2.0 ** (1 - self.dtype.fraction_bits))
-        return np.asarray((np.abs(a - b) < share * np.abs(b)) | (a == b) | (np.isnan(a) & np.isnan(b)))
+        return np.asarray(
+            (np.abs(a - b) < share * np.abs(b) + self._least_error) | (a == b) | (np.isnan(a) & np.isnan(b))
+        )
+
+    @cached_property
+    def _least_error(self) -> float:
+        """What a sum of values of the usual size loses, however small it comes out."""
+        return float(np.median(finite_size(self.actual))) * 2.0**-20 if self.actual.size else 0
 
     @cached_property
     def _most_allowed(self) -> float:

@@ -14,6 +14,8 @@ from opscope_engine.explain.diagnosis.trial import Trials
 from opscope_engine.ir.case import Site
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.opdef.operator import Operator
+from opscope_engine.tape import primitives as p
+from opscope_engine.tape.primitives.base import Pointwise
 
 Fit = Callable[[Suspect, Predict, Evidence], Iterator[Mistake]]
 
@@ -46,6 +48,16 @@ class Fitting:
             if x.size > 1 and self._trials.producers.get(step) not in self._suspects
         }
         return dict(islice(found.items(), _MOST_INPUTS))
+
+    def curve_input(self) -> Array | None:
+        """The only operand, where the tensor is a function of it that a backend has to approximate."""
+        if len(self._suspects) != 1 or len(self.inputs) != 1 or not self._evidence.dtype.is_float:
+            return None
+        (x,), steps = self.inputs.values(), self._trials.lowering.tape.steps
+        own = [step.primitive for step in steps if step.owner is self._suspects[0].invocation and step.primitive]
+        is_curved = any(not primitive.is_exact or primitive is p.divide for primitive in own)
+        is_pointwise = all(isinstance(primitive, Pointwise | type(p.identity)) for primitive in own)
+        return x if is_curved and is_pointwise and x.shape == self._evidence.right.shape else None
 
     def stored(self) -> Iterator[Hypothesis]:
         """Of several operators, the last one's numbers say nothing about the others."""

@@ -19,6 +19,7 @@ from opscope_engine.explain.diagnosis.mutations import (
     reductions,
     scans,
     terms,
+    tiles,
     windows,
 )
 from opscope_engine.explain.diagnosis.suspect import Suspect
@@ -35,7 +36,7 @@ _OF_PLACES = (windows, borders, addressing, movement)
 def mistakes_at(operator: Operator, trials: Trials) -> list[Mistake]:
     suspect = Suspect(trials.recording(operator))
     found = [*known_mistakes(suspect), *graph.mistakes(suspect, operator, trials)]
-    found += neighbours.mistakes(suspect, operator, trials)
+    found += [*neighbours.mistakes(suspect, operator, trials), *tiles.mistakes(suspect, operator, trials)]
     for mutations in (*_OF_VALUES, *_OF_PLACES):
         found += mutations.mistakes(suspect)
     if len(trials.operators) <= _MOST_OPERATORS_FOR_STAND_INS:

@@ -15,6 +15,8 @@ from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise
 from opscope_engine.tape.roles import Role
 
+_DEEPEST = 3
+
 
 class NamedSteps:
     """A recording whose steps can be put in words."""
@@ -42,7 +44,7 @@ class NamedSteps:
     def formula(self, index: int, room: int = 48) -> str:
         """What a step computes, such as "sqrt(variance + epsilon)". What does not fit the room is left out."""
         if (index, room) not in self._formulas:
-            attempts = (self._formula(index, depth) for depth in (3, 2, 1))
+            attempts = (self._formula(index, depth) for depth in range(_DEEPEST, 0, -1))
             self._formulas[index, room] = next(
                 (each for each in attempts if len(each) <= room), self._formula(index, 1)
             )
@@ -61,6 +63,12 @@ class NamedSteps:
             return f"{step.primitive.combine.name.lower()}({self._formula(step.operands[0], depth - 1)})"
         if isinstance(step.primitive, Derived):
             return step.primitive.formula
+        if step.primitive is p.divide and self.role_of(step.operands[1]) is Role.DIVISOR:
+            total = self._formula(step.operands[0], depth)
+            if total.startswith("sum("):
+                return "mean" + total.removeprefix("sum")
+        if step.primitive is p.multiply and step.operands[0] == step.operands[1]:
+            return written("{} ^ 2", [self._formula(step.operands[0], depth)])
         if (use := self.function_at(index)) and len(use.path) > 1:
             return written(use.function.template, [self._formula(use.source, depth - 1)])
         if depth > 0 and isinstance(step.primitive, Elementwise):

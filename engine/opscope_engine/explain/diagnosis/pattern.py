@@ -56,7 +56,7 @@ def _places(evidence: Evidence) -> str:
 
 def _sizes(evidence: Evidence) -> Iterator[str]:
     comparison, dtype = evidence.comparison, evidence.dtype
-    actual, reference = (x[evidence.wrong] for x in (comparison.actual, comparison.reference))
+    actual, reference = (x[evidence.comparison.mismatches] for x in (comparison.actual, comparison.reference))
     errors = _differences(actual, reference)
     if special := int(np.count_nonzero(~np.isfinite(errors))):
         yield f"{counted(special, 'error')} {'is' if special == 1 else 'are'} over a NaN or an infinity."
@@ -81,7 +81,7 @@ def _relation(evidence: Evidence) -> Iterator[str]:
     comparison, is_float = evidence.comparison, evidence.dtype.is_float
     errors = _differences(comparison.actual, comparison.reference)
     ratios = comparison.actual.astype(np.float64) / comparison.reference
-    wrong = ratios[evidence.wrong]
+    wrong = ratios[evidence.comparison.mismatches]
     if wrong.size >= _ENOUGH and _are_alike(wrong, True) and wrong[0] and abs(wrong[0] - 1) > 0.01:
         yield f"Each wrong value is {wrong[0]:.4g} times the right one."
         return
@@ -102,7 +102,7 @@ def _relation(evidence: Evidence) -> Iterator[str]:
 
 def _inputs_hit(evidence: Evidence) -> Iterator[str]:
     """Whether the wrong values lie in a narrow range of an operand's values, or of the right ones."""
-    wrong, count = evidence.wrong, int(evidence.wrong.sum())
+    wrong, count = evidence.comparison.mismatches, int(evidence.comparison.mismatches.sum())
     sources = {name: x for name, x in evidence.operands.items() if x.shape == wrong.shape} or {
         "right value": evidence.right
     }
@@ -115,7 +115,7 @@ def _inputs_hit(evidence: Evidence) -> Iterator[str]:
 
 
 def _wrong_values(evidence: Evidence) -> Iterator[str]:
-    wrong, actual = evidence.wrong, evidence.actual[evidence.wrong]
+    wrong, actual = evidence.comparison.mismatches, evidence.actual[evidence.comparison.mismatches]
     distinct = np.unique(actual)
     if actual.size < _ENOUGH or evidence.dtype.bits == 1 or len(np.unique(evidence.actual)) == 1:
         return

@@ -1,6 +1,6 @@
 """The ways in which a tensor's elements change places, or its values change, when it is read or written wrongly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
 from math import log2, prod
@@ -76,6 +76,10 @@ def rearrangements(shape: Shape, dtype: DType, axes: Sequence[str], sizes: Sizes
         for manner, detail, prior, indices in _index_maps(shape[axis], sizes):
             kind = Kind.LAYOUT if manner is _REGROUPED else Kind.INDEX
             yield Rearrangement(kind, f"{manner} along {label}", detail, prior, partial(_take, indices, axis))
+        for width in (n for n in (4, 8) if n < shape[axis] and shape[axis] % n == 0 and len(long_axes) > 1):
+            for change, detail in ((orders.read_as, "taken for packs"), (orders.written_as, "it lies in packs")):
+                manner, packed = f"in a layout that is packed along {label}", partial(_packed, change, axis, width)
+                yield Rearrangement(Kind.LAYOUT, manner, f"{detail} of {width}", UNUSUAL, packed)
     for manner, detail, prior, indices in _index_maps(prod(shape), {}) if len(long_axes) > 1 else ():
         yield Rearrangement(
             Kind.INDEX, f"{manner} as a flat buffer", detail, prior + 0.5, partial(_take, indices, None)
@@ -91,6 +95,15 @@ def _retyped(written: DType, read: DType, values: Array) -> Array:
         .astype(values.dtype)
         .reshape(values.shape)
     )
+
+
+def _packed(change: Callable[[Array, orders.Order], Array], axis: int, width: int, values: Array) -> Array:
+    """A pack's lanes come last. Where the axis does already, the packs come before the other axes, but for a batch."""
+    split, rank = values.reshape(*values.shape[:axis], -1, width, *values.shape[axis + 1 :]), values.ndim
+    order = [*range(axis + 1), *range(axis + 2, rank + 1), axis + 1]
+    if axis == rank - 1:
+        order.insert(int(rank > 2), order.pop(axis))
+    return change(split, tuple(order)).reshape(values.shape)
 
 
 def _index_maps(size: int, sizes: Sizes) -> Iterator[tuple[str, str, float, Array]]:

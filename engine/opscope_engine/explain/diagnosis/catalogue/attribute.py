@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations, permutations
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,10 @@ from opscope_engine.explain.diagnosis.catalogue.padding import WRONG_SIDE
 from opscope_engine.explain.diagnosis.catalogue.settings import Setting, settings_of
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.mutations.windows import keep_positions, keep_spread
-from opscope_engine.explain.diagnosis.recording import with_slots
+from opscope_engine.explain.diagnosis.recording import RESULTS, with_slots
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import broken_rules
+from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.ir.findings import WindowPicture
 from opscope_engine.ir.window import WindowAxis
 from opscope_engine.ir.wording import listed
@@ -62,6 +64,9 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         values = edit_operands(suspect, partial(np.flip, axis=axis), [first])
         result = partial(_count_back, first.shape[axis])
         yield Mistake(Kind.ATTRIBUTE, "the last of equal values wins", prior=PLAUSIBLE, values=values, result=result)
+        yield Mistake(Kind.INDEX, "the index counts from 1", "", COMMON, values={RESULTS: lambda index: index + 1})
+        values = {RESULTS: partial(_flat_index, first.shape, axis)}
+        yield Mistake(Kind.INDEX, "the index counts over the whole tensor", "", PLAUSIBLE, values=values)
 
 
 def _is_legal(suspect: Suspect, mistake: Mistake) -> bool:
@@ -222,6 +227,11 @@ def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
 def _is_code(mistake: Mistake, settings: list[Setting]) -> bool:
     """Whether it changes only flags and enumerations, and so no size of a window."""
     return not any(isinstance(s.value, tuple) and s.slots[0] in mistake.slots for s in settings)
+
+
+def _flat_index(shape: Shape, axis: int, index: Array) -> Array:
+    serials = np.moveaxis(np.arange(prod(shape)).reshape(shape), axis, -1)
+    return np.asarray(np.take_along_axis(serials.reshape(*index.shape, -1), index[..., None], -1)[..., 0])
 
 
 def _count_back(size: int, index: Value) -> Value:

@@ -103,13 +103,25 @@ def _in_another_scale(suspect: Suspect) -> Iterator[Mistake]:
         return
     for used, lost in permutations(ports, 2):
         if used.tensor.dtype is lost.tensor.dtype and used.tensor.quantization != lost.tensor.quantization:
-            slots = {lost.slot: partial(_requantize, lost.slot, lost.name, used.tensor.quantization)}
+            slots: dict[str, Change] = {lost.slot: partial(_requantize, lost.slot, lost.name, used.tensor.quantization)}
             cause = f"the scale and zero point of {used.slot} also serve for {lost.slot}"
             yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=slots)
+            cause, slots = f"the scale of {used.slot} also serves for {lost.slot}", _with_scale_of(used, lost)
+            yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.75, slots=slots)
+            if ports.index(used) < ports.index(lost) and used.slot != lost.slot:
+                cause = f"the scales of {used.slot} and {lost.slot} are exchanged"
+                yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=slots | _with_scale_of(lost, used))
     if len({port.tensor.dtype for port in ports}) == 1:
         slots = {port.slot: partial(_requantize, port.slot, None, ports[-1].tensor.quantization) for port in ports}
         cause = "stored values are used as they are, and not brought to the output's scale and zero point"
         yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE, slots=slots)
+
+
+def _with_scale_of(used: Port, lost: Port) -> dict[str, Change]:
+    assert used.tensor.quantization
+    assert lost.tensor.quantization
+    quantization = replace(lost.tensor.quantization, scales=used.tensor.quantization.scales)
+    return {lost.slot: partial(_requantize, lost.slot, lost.name, quantization)}
 
 
 def _requantize(slot: str, name: str | None, quantization: Quantization | None, bound: Mapping[str, Any]) -> Any:

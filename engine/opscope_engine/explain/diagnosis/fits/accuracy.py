@@ -1,9 +1,11 @@
 """Tells lost accuracy from wrong logic, where no trial reproduces the values bit for bit.
 
 The sign of a narrow format is that the wrong values end in more zero bits than chance would give them.
+That of an approximation is that neighbouring inputs have like errors.
 """
 
 from collections.abc import Iterator
+from itertools import chain, islice
 from math import log2
 
 import numpy as np
@@ -15,12 +17,34 @@ from opscope_engine.judge.assessment import Diagnosis
 from opscope_engine.tape.primitives import round_float
 
 _BITS_NEEDED, _VALUES_NEEDED = 16, 3
+_POINTS_NEEDED, _ROUGHEST = 16, 1 / 8
 _STEPS_OF_ERROR, _COARSEST_GRID = 8, 2.0**-6
 
 
-def lost_accuracy(evidence: Evidence) -> Iterator[Diagnosis]:
+def lost_accuracy(evidence: Evidence, function_of: Array | None) -> tuple[Diagnosis, ...]:
+    """`function_of` is the one input of which each value is a curved function, if there is one."""
     if evidence.is_misshapen or evidence.dtype.bits < 16:
+        return ()
+    approximations = () if function_of is None else _approximation(evidence, function_of)
+    return tuple(islice(chain(_few_digits(evidence), approximations), 1))
+
+
+def _approximation(evidence: Evidence, x: Array) -> Iterator[Diagnosis]:
+    x, places = np.unique(x[evidence.wrong], return_index=True)
+    actual, right = (values[evidence.wrong][places].astype(np.float64) for values in (evidence.actual, evidence.right))
+    errors, scale = actual - right, np.maximum(np.abs(right), np.abs(right).mean())
+    if len(x) < _POINTS_NEEDED or not (np.abs(errors) <= _ROUGHEST * scale).all():
         return
+    ranks = (errors / scale).argsort().argsort()
+    likeness = max(float(np.corrcoef(ranks[1:], ranks[:-1])[0, 1]), 0)  # of neighbours' errors
+    if -len(x) / 2 * log2(1.001 - likeness**2) >= _BITS_NEEDED:
+        cause = "the function is only approximated, by a coarse formula or table, or one with a wrong coefficient"
+        worst = np.abs(errors).argmax()
+        message = f"The error follows the input smoothly, up to {abs(errors[worst]):.2g} at {x[worst]:.4g}: {cause}."
+        yield Diagnosis(str(Kind.PRECISION), message, cause)
+
+
+def _few_digits(evidence: Evidence) -> Iterator[Diagnosis]:
     is_finite = np.isfinite(evidence.actual) & np.isfinite(evidence.right)
     actual, right = (x[is_finite].astype(np.float64) for x in (evidence.actual, evidence.right))
     errors, differs = np.abs(actual - right), actual != right
@@ -35,13 +59,16 @@ def lost_accuracy(evidence: Evidence) -> Iterator[Diagnosis]:
         distinct = spare_bits[np.unique(actual[informative], return_index=True)[1]]
         return bool(distinct.sum() >= _BITS_NEEDED and np.count_nonzero(distinct) >= _VALUES_NEEDED)
 
-    for narrow in (BFLOAT16, FLOAT16, FLOAT32):
-        unit = 2.0**-narrow.fraction_bits
-        allowed = _STEPS_OF_ERROR * unit * np.maximum(np.abs(right), np.sqrt(np.mean(right**2)))
-        fits = (round_float(actual, narrow) == actual).all() and (round_float(right, narrow) != right).any()
-        if fits and (errors <= allowed).all() and is_telling(np.abs(actual) * unit):
-            cause = f"accuracy is lost because the work is done in {narrow}"
-            message = f"Every value fits {narrow}, and is within a few of its steps of the right one: {cause}."
+    spare = _lowest_bits(actual[actual != 0]) / 2.0 ** np.floor(np.log2(np.abs(actual[actual != 0])))
+    unit = float(spare.min(initial=1))  # of the last fraction bit that any value uses
+    allowed = _STEPS_OF_ERROR * unit * np.maximum(np.abs(right), np.sqrt(np.mean(right**2)))
+    if unit <= _COARSEST_GRID and (errors <= allowed).all() and is_telling(np.abs(actual) * unit):
+        bits = round(-log2(unit))
+        narrow = next((dtype for dtype in (BFLOAT16, FLOAT16, FLOAT32) if dtype.fraction_bits == bits), None)
+        held = str(narrow) if narrow else f"{bits} bits of fraction"
+        cause = f"accuracy is lost because the work is done in {held}"
+        message = f"Every value fits {held}, and is within a few such steps of the right one: {cause}."
+        if narrow is None or (round_float(actual, narrow) == actual).all():
             yield Diagnosis(str(Kind.PRECISION), message, cause)
             return
     wrong = evidence.wrong[is_finite]

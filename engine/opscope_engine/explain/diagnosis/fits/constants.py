@@ -169,7 +169,8 @@ def _one_divisor(suspect: Suspect, target: Target, number: float, words: str, bi
 
 def _scaled(suspect: Suspect, target: Target, number: float, words: str, bits: float) -> Mistake:
     cause = f"{suspect.formula(target.at)} is multiplied by a factor"
-    return Mistake(Kind.FORMULA, cause, words, UNUSUAL + 1, bits, values={target.place: lambda x: x * number})
+    prior = UNUSUAL + (1 if target.step.primitive else 1.5)
+    return Mistake(Kind.FORMULA, cause, words, prior, bits, values={target.place: lambda x: x * number})
 
 
 def _term_scaled(suspect: Suspect, target: Target, side: int, number: float, words: str, bits: float) -> Mistake:
@@ -203,6 +204,11 @@ def _solve(unknown: Unknown, predict: Predict, evidence: Evidence) -> float | No
     number, values = unknown.start, values_at(unknown.start)
     if len(places) and evidence.are_equal(values, actual).all():
         return number
+    ratios = actual / values
+    if number and ratios.size and np.ptp(ratios) < abs(ratios[0]) / 100:
+        for other in (held(number * float(np.median(ratios)) ** power) for power in (1, -1, 2, -2)):
+            if np.allclose(values_at(other), actual, 0.01):
+                return other
     small = (abs(number) / 8 or 0.25) if unknown.dtype.is_float else 1
     for step in (small, -16 * small, 16 * small):  # a small step may vanish in rounding, or behind a clamp
         other, other_values = number + step, values_at(number + step)

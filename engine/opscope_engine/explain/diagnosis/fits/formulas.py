@@ -99,7 +99,8 @@ def _enumerate(link: Link, variables: Sequence[Link], plain: Sequence[int], elem
 
 def _computed_as(link: Link, formula: Formula, variables: Sequence[Link], prior: float, bits: float) -> Mistake:
     own = link.suspect.formula(link.at)
-    cause = f"{'the result' if own == '...' or (link.only_moves and link.step.primitive) else own} is computed as {formula.words}"
+    is_nameless = own == "..." or link.at in link.suspect.recording.results
+    cause = f"{'the result' if is_nameless else own} is computed as {formula.words}"
     steps = {link.place: partial(_compute, link, formula, variables)}
     return Mistake(Kind.FORMULA, cause, "", prior, bits, link.suspect.operator.invocation.site, steps=steps)
 

@@ -99,13 +99,15 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
         return
     fill_bytes = set(np.asarray(filler).astype(evidence.dtype.storage).tobytes())
     is_blank = np.isnan(filler) or (len(fill_bytes) == 1 and fill_bytes <= _FILL_BYTES)
+    if not is_blank and any((values == filler).any() for values in (evidence.right, *evidence.operands.values())):
+        return
     if is_filler.all() and is_blank and not np.isnan(filler):
         stored = partial(np.full_like, fill_value=filler)
         cause = "the output is never written" + (", or something makes all of it 0" if filler == 0 else "")
         yield Mistake(Kind.UNWRITTEN, cause, f"every value is {filler}", COMMON + 0.5, stored=stored)
     for region in evidence.regions if not is_filler.all() else ():
         if is_filler[region.mask].all():
-            cause = f"{region.noun} of the output is never written"
+            cause = f"{region.noun} of the output is never written" + (", or is zeroed" if filler == 0 else "")
             detail = joined(f"{region.words} every value is {filler}", region.detail)
             prior = COMMON if is_blank else PLAUSIBLE
             yield Mistake(Kind.UNWRITTEN, cause, detail, prior, region.bits, stored=overwrite(region.mask, filler))

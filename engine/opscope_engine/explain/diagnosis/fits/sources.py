@@ -12,6 +12,7 @@ from opscope_engine.explain.diagnosis.recording import replace_by
 from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
 from opscope_engine.ir.dtypes import Array
+from opscope_engine.ir.wording import listed
 
 _MOST_OPERANDS, _MOST_SOURCES, _MOST_PAIRS = 5, 256, 1 << 20
 
@@ -19,25 +20,27 @@ _MOST_OPERANDS, _MOST_SOURCES, _MOST_PAIRS = 5, 256, 1 << 20
 def mistakes(suspect: Suspect, predict: Predict, evidence: Evidence) -> Iterator[Mistake]:
     if evidence.is_misshapen or np.count_nonzero(evidence.wrong) < 3 or suspect.selects:
         return
-    for target in suspect.tables[:_MOST_OPERANDS]:
-        shape = target.step.types.result.shape
-        labels, axes = axis_labels(suspect.axes_of(target), len(shape)), [a for a, n in enumerate(shape) if n > 1]
+    tables = suspect.tables[:_MOST_OPERANDS]
+    alike = [target for target in tables[1:] if target.step.types.result.shape == tables[-1].step.types.result.shape]
+    for group in (*([target] for target in tables), *([alike] if len(alike) > 1 else [])):
+        shape, names = group[0].step.types.result.shape, [the(suspect.name_of(target.at)) for target in group]
+        labels, axes = axis_labels(suspect.axes_of(group[0]), len(shape)), [a for a, n in enumerate(shape) if n > 1]
         for axis in (*axes, None) if len(axes) > 1 else axes:
-            if (trials := _with_each_source(target, axis, predict, evidence)) is not None:
+            if (trials := _with_each_source(group, axis, predict, evidence)) is not None:
+                cause = f"{listed(names)} {'are' if len(group) > 1 else 'is'} read at other indices"
                 where = f" along {labels[axis]}" if axis is not None and len(axes) > 1 else ""
-                yield from _read_elsewhere(
-                    f"{the(suspect.name_of(target.at))} is read at other indices{where}", trials, evidence
-                )
+                yield from _read_elsewhere(cause + where, trials, evidence)
 
 
-def _with_each_source(target: Target, axis: int | None, predict: Predict, evidence: Evidence) -> Array | None:
+def _with_each_source(group: list[Target], axis: int | None, predict: Predict, evidence: Evidence) -> Array | None:
     """None unless each right value comes from just one source."""
-    count, trials = target.step.types.result.size if axis is None else target.step.types.result.shape[axis], []
+    type, trials = group[0].step.types.result, []
+    count = type.size if axis is None else type.shape[axis]
     if count > _MOST_SOURCES or count * evidence.actual.size > _MOST_PAIRS:
         return None
     is_found = np.zeros(evidence.right.shape, bool)
     for source in range(count):
-        values = {target.place: partial(np.take, indices=[source], axis=axis)}
+        values = {target.place: partial(np.take, indices=[source], axis=axis) for target in group}
         if (predicted := predict(Mistake(Kind.INDEX, "", values=values))) is None:
             return None
         is_found |= evidence.are_equal(predicted, evidence.right)

@@ -39,7 +39,6 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     yield from _all_in_another_order(suspect)
     yield from _in_and_out(suspect)
     yield from _on_other_axes(suspect)
-    yield from _with_spare_lanes(suspect)
 
 
 def _rearranged(suspect: Suspect, target: Target, later: float) -> Iterator[Mistake]:
@@ -163,25 +162,3 @@ def _on_other_axes(suspect: Suspect) -> Iterator[Mistake]:
 
 def _transpose_operand(slot: str, order: orders.Order, bound: Mapping[str, Any]) -> Argument:
     return Argument(bound[slot].transpose(order), slot, bound[slot].tensor)
-
-
-def _with_spare_lanes(suspect: Suspect) -> Iterator[Mistake]:
-    """An axis is stored in whole vectors, and the zeros that fill the last one take part in a reduction."""
-
-    def pad(widths: tuple[tuple[int, int], ...], bound: Mapping[str, Any]) -> Argument:
-        return Argument(p.Pad(widths)(bound[first.slot], 0), first.slot, first.tensor)
-
-    def crop(result: Value) -> Value:
-        return result[tuple(map(slice, suspect.result.shape))]
-
-    first = suspect.tensors[0]
-    if not suspect.uses(p.Reduce) or len(suspect.tensors) > 1 or suspect.operator.bound[first.slot] is not first:
-        return
-    for axis, (label, size) in enumerate(
-        zip(axis_labels(suspect.operator.axes(first), first.rank), first.shape, strict=True)
-    ):
-        for spare in sorted({-size % width for width in (4, 8, 16, 32)} - {0}) if size > 1 else ():
-            widths = tuple((0, spare * (other == axis)) for other in range(first.rank))
-            cause = "the zeros that pad the input to whole vectors are taken as part of it"
-            detail, slots = f"{label} has {size + spare} elements for {size}", {first.slot: partial(pad, widths)}
-            yield Mistake(Kind.PADDING, cause, detail, UNUSUAL, slots=slots, result=crop)

@@ -77,6 +77,9 @@ class _ElementwiseStep:
                 others[origin] = None
                 edit = partial(_read_elsewhere, side, other.place)
                 yield self._computed_as(self._with(side, suspect.formula(origin)), edit, RARE + len(others) / 8)
+                if side and self.step.operands[0] == self.step.operands[1]:
+                    formula = written(self.primitive.formula, [suspect.formula(origin)] * 2)
+                    yield self._computed_as(formula, partial(_read_twice, other.place), UNUSUAL)
                 if len(others) > _MOST_OTHER_OPERANDS:
                     return
 
@@ -150,6 +153,11 @@ def _repeat(side: int, c: Computation) -> Array:
 def _read_elsewhere(side: int, place: Place, c: Computation) -> Array:
     other, own = c.latest(place), c.operands[side]
     return c.on(*_replaced(c.operands, side, own if other is None else other.astype(own.dtype)))
+
+
+def _read_twice(place: Place, c: Computation) -> Array:
+    other = c.latest(place)
+    return c.on(*c.operands) if other is None else c.on(other, other)
 
 
 def _swap_with_source(side: int, inner_side: int, c: Computation) -> Array:

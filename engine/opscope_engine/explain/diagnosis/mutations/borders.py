@@ -82,21 +82,27 @@ def _count_cells(window: Window, cells: list[Array], c: Computation) -> Array:
 
 
 def _unchecked(suspect: Suspect, target: Target, pad: p.Pad) -> Iterator[Mistake]:
-    def edit(axes: list[int], beyond: float | None, c: Computation) -> Array:
-        x, fill = c.operands
-        strides = strides_of(x.shape)
+    def edit(is_read: Callable[[int, int], bool], beyond: float | None, c: Computation) -> Array:
+        (x, fill), strides = c.operands, strides_of(c.operands[0].shape)
         places = strided_places(c.shape, strides) - np.dot(strides, [before for before, _ in pad.widths])
-        is_read = np.pad(np.ones(x.shape, bool), [w if a in axes else (0, 0) for a, w in enumerate(pad.widths)], "edge")
-        is_read = np.pad(is_read, [(0, 0) if a in axes else w for a, w in enumerate(pad.widths)])
-        values = np.where(
-            (places >= 0) & (places < x.size), x.take(places, mode="clip"), fill if beyond is None else beyond
-        )
-        return np.where(is_read, values, fill)
+        spare = fill if beyond is None else beyond
+        values = np.where((places >= 0) & (places < x.size), x.take(places, mode="clip"), spare)
+        checked = [[width * (not is_read(a, side)) for side, width in enumerate(w)] for a, w in enumerate(pad.widths)]
+        return np.where(np.pad(np.ones(np.subtract(c.shape, np.sum(checked, 1)), bool), checked), values, fill)
 
     padded, dtype = [axis for axis, widths in enumerate(pad.widths) if any(widths)], target.step.types.result.dtype
-    for axes in (padded[-1:], padded[:1], padded) if len(padded) > 1 else (padded,):
-        cause = "an index is not checked against the edge, so that padding holds what lies next in memory"
-        detail = "" if axes is padded else f"only along the {'inner' if axes[0] == padded[-1] else 'outer'} axis"
+    cause = "an index is not checked against the edge, so that padding holds what lies next in memory"
+    edges: dict[str, Callable[[int, int], bool]] = {
+        "": lambda axis, side: True,
+        "only along the inner axis": lambda axis, side: axis == padded[-1],
+        "only along the outer axis": lambda axis, side: axis == padded[0],
+        "only at the ends": lambda axis, side: side == 1,
+        "only at the inner axis's end": lambda axis, side: (axis, side) == (padded[-1], 1),
+        "only at the inner axis's start": lambda axis, side: (axis, side) == (padded[-1], 0),
+    }
+    for detail, is_read in edges.items() if padded else ():
         mistake = partial(suspect.mistake_at, target, Kind.PADDING, cause, UNUSUAL - 0.5, detail)
-        twin = mistake(steps={target.place: partial(edit, axes, dtype.max)})
-        yield mistake(steps={target.place: partial(edit, axes, None)}, twin=twin)
+        twin = mistake(steps={target.place: partial(edit, is_read, dtype.max)})
+        yield mistake(steps={target.place: partial(edit, is_read, None)}, twin=twin)
+    steps = {target.place: lambda c: np.pad(c.operands[0], pad.widths, "wrap")}
+    yield suspect.mistake_at(target, Kind.PADDING, "an index wraps round at the edge", UNUSUAL - 0.5, steps=steps)

@@ -29,19 +29,24 @@ def mistakes(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[M
     """`operator` is the suspect as it stands in the graph."""
     for x in suspect.tensors[:2]:
         if producer := trials.producers.get(trials.operands[operator][suspect.operator.arguments.index(x)]):
-            pair = _Pair(suspect, operator, x, producer, trials)
+            pair = _Pair(suspect, operator, x, producer, trials, 0)
             yield from pair.reordered()
             yield from pair.fused() if x is suspect.tensors[0] else ()
+            if len(producer.arguments) > 1 and producer.arguments[1].type == x.type:
+                for mistake in _Pair(suspect, operator, x, producer, trials, 1).reordered():
+                    yield replace(mistake, detail=f"on its {producer.arguments[1].slot}", prior=mistake.prior + 0.25)
 
 
 class _Pair:
     """An operator, and the one that makes its operand `x` from `source`."""
 
-    def __init__(self, suspect: Suspect, operator: Operator, x: Argument, producer: Operator, trials: Trials) -> None:
+    def __init__(
+        self, suspect: Suspect, operator: Operator, x: Argument, producer: Operator, trials: Trials, side: int
+    ) -> None:
         self.suspect, self.operator, self.x, self.producer, self.trials = suspect, operator, x, producer, trials
         self.before = Suspect(trials.recording(producer))
-        self.source = self.before.operator.arguments[0]
-        self.data = trials.right_operands(producer)[0]
+        self.source = self.before.operator.arguments[side]
+        self.side, self.data = side, trials.right_operands(producer)[side]
         self.names = f"{producer.name} and {operator.name}"
 
     def reordered(self) -> Iterator[Mistake]:
@@ -96,7 +101,7 @@ class _Pair:
         return self.trials.results_of(self.operator, operands, mistakes)[0]
 
     def _producer_on(self, data: Array) -> Array:
-        return self.trials.results_of(self.producer, {0: data.astype(self.data.dtype)})[0]
+        return self.trials.results_of(self.producer, {self.side: data.astype(self.data.dtype)})[0]
 
 
 def offset_of(recording: Recording) -> Array:

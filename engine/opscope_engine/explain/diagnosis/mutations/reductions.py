@@ -22,7 +22,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         primitive = target.step.primitive
         if isinstance(primitive, p.Reduce | p.Pool | p.Conv) or primitive is p.cumulative_sum:
             yield from _never_reset(suspect, target)
-            if is_sum(primitive):
+            if is_sum(primitive) and target.step.types.result.size >= suspect.result.size:
                 cause, values = "the sum is never computed, and stays 0", {target.place: np.zeros_like}
                 yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 0.5, values=values)
         if isinstance(primitive, p.Reduce | p.Pool):
@@ -33,6 +33,13 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             for side, operand in enumerate(("input", "weights")):
                 steps = {target.place: partial(_first_group_for_all, side, primitive.groups)}
                 yield suspect.mistake_at(target, Kind.INDEX, f"{cause} {operand}", PLAUSIBLE + 1, steps=steps)
+            depth = target.step.types.operands[1].shape[-1]
+            for step in {target.step.types.result.shape[-1] // primitive.groups, 1, depth + -depth % 4} - {depth}:
+                cause, steps = (
+                    "each group's input starts at the wrong channel",
+                    {target.place: partial(_groups_apart, step)},
+                )
+                yield suspect.mistake_at(target, Kind.INDEX, cause, UNUSUAL, f"{step} apart, not {depth}", steps=steps)
             cause = "output channel k reads the input's group k mod the number of groups"
             steps = {target.place: partial(_groups_in_turn, primitive.groups)}
             yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE + 1, steps=steps)
@@ -68,6 +75,14 @@ def _from_other_rows(suspect: Suspect) -> Iterator[Mistake]:
 def _reduce_further(axes: tuple[int, ...], c: Computation) -> Array:
     assert isinstance(c.step.primitive, p.Reduce)
     return np.asarray(c.step.primitive.combine.ufunc.reduce(c.on(*c.operands), axes, keepdims=True))
+
+
+def _groups_apart(step: int, c: Computation) -> Array:
+    x, weight, x_zero, weight_zero = c.operands
+    channels = np.add.outer(np.arange(x.shape[-1] // weight.shape[-1]) * step, np.arange(weight.shape[-1])).ravel()
+    return c.on(
+        np.where(channels < x.shape[-1], x.take(channels, -1, mode="clip"), x_zero), weight, x_zero, weight_zero
+    )
 
 
 def _groups_in_turn(groups: int, c: Computation) -> Array:
