@@ -28,6 +28,8 @@ _VALUE_CHANGES: dict[str, ValueEdit] = {
     "held in a bool": lambda x: x != 0,
 }
 _INTEGER_CHANGES: dict[str, ValueEdit] = {
+    "halved, as by one shift too many": lambda x: x >> 1,
+    "doubled, as by one shift too few": lambda x: x << 1,
     "taken without its lowest bit": lambda x: x >> 1 << 1,
     "halved, rounded and doubled again": lambda x: 2 * np.rint(x / 2),
 }
