@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from opscope_engine.execute.lowering import Lowering
-from opscope_engine.execute.runtimes.onnx_model import emit, model_of
+from opscope_engine.execute.runtimes.onnx_model import OPSET, emit, model_of
 from opscope_engine.execute.runtimes.ort_engine import ort  # type: ignore[attr-defined]  # loaded there without telemetry
 from opscope_engine.ir.case import Outcome
 from opscope_engine.ir.dtypes import Array, DType, Shape
@@ -37,12 +37,12 @@ def export_model(report: Report, opset: int | None = None, *, freezes: bool = Tr
     model = _Assembly(lowering, frozen).model()
     model.graph.name, model.doc_string = report.case.name or "opscope", "\n".join(notes)
     given = {port.name: np.array(report.values(port.name), order="C") for port in model.graph.input}
-    for older in () if opset else range(_OLDEST_OPSET, CautiousCircuit.opset):
+    for older in () if opset else range(_OLDEST_OPSET, OPSET):
         with suppress(Unsupported):
             data, results = _try_model(model, older, given)
             break
     else:
-        data, results = _try_model(model, opset or CautiousCircuit.opset, given)
+        data, results = _try_model(model, opset or OPSET, given)
     return data, (*notes, *_differences(report, results))
 
 
@@ -107,7 +107,7 @@ class _Assembly:
         if sum(array.nbytes for array in self.g.constants.values()) > _MOST_CONSTANT_BYTES:
             raise Unsupported("there is no ONNX model, since the constants need more than the 2 GiB that a file holds")
         inputs, outputs = (tuple(map(self._port, names)) for names in (self.inputs, self.outputs))
-        model = model_of(OnnxGraph(tuple(self.g.nodes), inputs, outputs), self.shapes, self.g.constants, self.g.opset)
+        model = model_of(OnnxGraph(tuple(self.g.nodes), inputs, outputs), self.shapes, self.g.constants)
         for node, name in zip(model.graph.node, self.node_names, strict=True):
             node.name = name
         return model

@@ -47,7 +47,7 @@ def test_functions_agree_on_every_pair_of_edge_values(name):
 def test_the_forms_for_older_onnxruntimes_agree(monkeypatch):
     monkeypatch.setattr(ort_engine, "CIRCUIT", CautiousCircuit)
     pairs = [(INT64, x) for x in np.meshgrid(edges(INT64), edges(INT64))]
-    for primitive in (p.minimum, p.maximum, p.shift_left, p.shift_right):
+    for primitive in (p.minimum, p.maximum, p.shift_right):
         Call(primitive, pairs).assert_forms_agree()
 
 

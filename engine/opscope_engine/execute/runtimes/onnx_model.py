@@ -11,6 +11,8 @@ from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.tape import Tape
 from opscope_engine.tape.primitives.wires import Carrier, Circuit, OnnxGraph, Wire
 
+# Every primitive has a form in this opset, which onnxruntime has loaded since 2024.
+OPSET = 21
 IR_VERSION = 10
 
 _FLOAT_NAMES = {"float32": "FLOAT", "float64": "DOUBLE"}
@@ -27,12 +29,10 @@ def emit(g: Circuit, tape: Tape, indices: Iterable[int], wires: dict[int, Wire])
             wires[index] = step.primitive.onnx(g, step.types, *[wires[operand] for operand in step.operands])
 
 
-def model_of(
-    graph: OnnxGraph, shapes: Mapping[Wire, Shape], constants: Mapping[Wire, Array], opset: int
-) -> onnx.ModelProto:
+def model_of(graph: OnnxGraph, shapes: Mapping[Wire, Shape], constants: Mapping[Wire, Array]) -> onnx.ModelProto:
     """An input or output that `shapes` leaves out may have any shape."""
     model = onnx.ModelProto(ir_version=IR_VERSION, producer_name="opscope")
-    model.opset_import.add(version=opset)
+    model.opset_import.add(version=OPSET)
     _fill(model.graph, graph, shapes)
     for wire, array in constants.items():
         data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()

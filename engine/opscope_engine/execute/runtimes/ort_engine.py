@@ -76,4 +76,4 @@ def _run_together(tape: Tape, indices: Sequence[int], given: Mapping[int, Array]
 
 @lru_cache(_SESSIONS_KEPT)
 def _session(graph: OnnxGraph) -> ort.InferenceSession:
-    return session_for(model_of(graph, {}, {}, CIRCUIT.opset).SerializeToString())
+    return session_for(model_of(graph, {}, {}).SerializeToString())

@@ -84,8 +84,8 @@ def _shift(function: np.ufunc, a: Array, amount: Array) -> Array:
     return np.asarray(function(a, np.clip(amount, 0, 8 * a.itemsize - 1)))
 
 
-def _emit_amount(g: Circuit, amount: Wire) -> Wire:
-    return g("Clip", amount, 0, 8 * np.dtype(amount.carrier).itemsize - 1)
+def _emit_shift(shift: Callable[[Circuit, Wire, Wire], Wire], g: Circuit, a: Wire, amount: Wire) -> Wire:
+    return shift(g, a, g("Clip", amount, 0, 8 * np.dtype(a.carrier).itemsize - 1))
 
 
 def _emit_cosine(g: Circuit, x: Wire) -> Wire:
@@ -145,11 +145,9 @@ bitwise_and = Elementwise("{} & {}", np.bitwise_and, partial(_emit_bitwise, "And
 bitwise_or = Elementwise("{} | {}", np.bitwise_or, partial(_emit_bitwise, "Or"), keeps_range=True)
 bitwise_xor = Elementwise("{} xor {}", np.bitwise_xor, partial(_emit_bitwise, "Xor"), keeps_range=True)
 bitwise_not = Elementwise("~{}", np.invert, partial(_emit_bitwise, "Not"))
-shift_left = Elementwise(
-    "{} << {}", partial(_shift, np.left_shift), lambda g, a, b: g.shift_left(a, _emit_amount(g, b))
-)
+shift_left = Elementwise("{} << {}", partial(_shift, np.left_shift), partial(_emit_shift, Circuit.shift_left))
 shift_right = Elementwise(
-    "{} >> {}", partial(_shift, np.right_shift), lambda g, a, b: g.shift_right(a, _emit_amount(g, b)), keeps_range=True
+    "{} >> {}", partial(_shift, np.right_shift), partial(_emit_shift, Circuit.shift_right), keeps_range=True
 )
 
 where = Where()

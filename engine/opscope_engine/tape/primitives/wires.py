@@ -42,8 +42,6 @@ class OnnxGraph(NamedTuple):
 class Circuit:
     """Every name that it makes up starts with `prefix`."""
 
-    opset = 28
-
     def __init__(self, prefix: str = "t") -> None:
         self.nodes: list[OnnxNode] = []
         self.constants: dict[Wire, Array] = {}
@@ -106,10 +104,18 @@ class Circuit:
         return self("Add", self("BitwiseXor", low_bits, -dtype.min), dtype.min) if dtype.is_signed else low_bits
 
     def shift_left(self, x: Wire, amount: Wire | int) -> Wire:
-        return self("BitShift", x, amount, direction="LEFT")
+        """BitShift takes signed types only from opset 28, and is then three times slower."""
+        wide, amount = (self.cast(self._wire(each, np.uint64), np.uint64) for each in (x, amount))
+        return self.cast(self("BitShift", wide, amount, direction="LEFT"), x.carrier)
 
     def shift_right(self, x: Wire, amount: Wire | int) -> Wire:
-        return self("BitShift", x, amount, direction="RIGHT")
+        """A signed value is moved up by 2^63 to be shifted as an unsigned one, and then moved back."""
+        amount = self.cast(self._wire(amount, np.uint64), np.uint64)
+        if x.carrier is np.uint64:
+            return self("BitShift", x, amount, direction="RIGHT")
+        raised = self.cast(self("BitwiseXor", self.cast(x, np.int64), -1 << 63), np.uint64)
+        shifted, offset = (self("BitShift", each, amount, direction="RIGHT") for each in (raised, 1 << 63))
+        return self.cast(self("Sub", self.cast(shifted, np.int64), self.cast(offset, np.int64)), x.carrier)
 
     def reshape(self, x: Wire, shape: Iterable[int]) -> Wire:
         return self("Reshape", x, list(shape), allowzero=1)
@@ -144,12 +150,7 @@ class Circuit:
 
 
 class CautiousCircuit(Circuit):
-    """A circuit for other runtimes, and for onnxruntime before 1.32.
-
-    There BitShift takes only unsigned types, and Min, Max and Clip go wrong on int64 values beyond 32 bits.
-    """
-
-    opset = 21
+    """A circuit for onnxruntime before 1.32, whose Min, Max and Clip go wrong on int64 values beyond 32 bits."""
 
     def __call__(self, op: str, *inputs: Any, gives: Carrier | None = None, **attributes: Any) -> Wire:
         x, *others = inputs
@@ -158,19 +159,6 @@ class CautiousCircuit(Circuit):
         if op == "Clip":
             return self("Min", self("Max", x, others[0]), others[1])
         return self.where(self("Less" if op == "Min" else "Greater", x, others[0]), x, others[0])
-
-    def shift_left(self, x: Wire, amount: Wire | int) -> Wire:
-        wide, amount = (self.cast(self._wire(each, np.uint64), np.uint64) for each in (x, amount))
-        return self.cast(self("BitShift", wide, amount, direction="LEFT"), x.carrier)
-
-    def shift_right(self, x: Wire, amount: Wire | int) -> Wire:
-        """A signed value is moved up by 2^63 to be shifted as an unsigned one, and then moved back."""
-        amount = self.cast(self._wire(amount, np.uint64), np.uint64)
-        if x.carrier is np.uint64:
-            return self("BitShift", x, amount, direction="RIGHT")
-        raised = self.cast(self("BitwiseXor", self.cast(x, np.int64), -1 << 63), np.uint64)
-        shifted, offset = (self("BitShift", each, amount, direction="RIGHT") for each in (raised, 1 << 63))
-        return self.cast(self("Sub", self.cast(shifted, np.int64), self.cast(offset, np.int64)), x.carrier)
 
 
 @cache
