@@ -237,7 +237,14 @@ def _best_probe(probes: Iterable[Probe], candidates: Sequence[Match]) -> Probe |
 
 
 def _key(match: Match) -> tuple[object, ...]:
-    return match.cause, frozenset(mistake.site for mistake in match.hypothesis)
+    """A detail without this case's numbers tells variants of a cause apart."""
+    variant = frozenset(each.detail for each in match.hypothesis if not any(map(str.isdigit, each.detail)))
+    return (
+        match.cause,
+        variant,
+        match.region and match.region.words,
+        frozenset(mistake.site for mistake in match.hypothesis),
+    )
 
 
 def _are_alike(a: Array, b: Array) -> bool:

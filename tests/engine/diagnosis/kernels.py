@@ -199,6 +199,23 @@ def norms(random):
     x = floats(random, 12, 5)
     yield webnn("reduceL2", x, axes=[1]), np.sqrt((x.astype(float) ** 2).sum(1))
     yield "x * x is taken of the sum", np.abs(x.sum(1))
+    yield "whose results are added up", np.linalg.norm(x[:, :4], axis=1) + np.abs(x[:, 4])
+
+
+def choices(random):
+    x = floats(random, 30)
+    yield webnn("leakyRelu", x, alpha=1.5), np.where(x < 0, 1.5 * x, x)
+    yield "is computed as max(", np.maximum(x, 1.5 * x)
+
+
+def scattered_kernels(random):
+    x, w = floats(random, 1, 1, 1, 12), floats(random, 1, 1, 1, 3)
+    added, overwritten = np.zeros((2, 1, 1, 1, 25))
+    for place, value in enumerate(x.ravel()):
+        added[..., 2 * place : 2 * place + 3] += float(value) * w.astype(float)
+        overwritten[..., 2 * place : 2 * place + 3] = value * w
+    yield webnn("convTranspose2d", x, w, strides=[1, 2]), added
+    yield "one overwrites the others", overwritten
 
 
 def statistics(random):
@@ -275,6 +292,7 @@ def running_totals(random):
 def gathers(random):
     x, indices = floats(random, 4, 6), random.integers(-6, 6, (4, 5), np.int32)
     yield webnn("gatherElements", x, indices, axis=1), np.take_along_axis(x, indices, 1)
+    yield "does not count from the end (it gives 0)", np.take_along_axis(x, indices, 1) * (indices >= 0)
     yield "5, which is the size of", x.take(np.arange(4)[:, None] * 5 + indices % 6)
 
 

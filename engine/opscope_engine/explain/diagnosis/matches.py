@@ -22,7 +22,8 @@ RUNNER_UP_BITS = 1.75
 _RIVAL_BITS = 0.3
 _MOST_REPORTED, _MOST_RIVALS = 4, 2
 # What it adds to a prior that a hypothesis holds, or says something, only in a part of the tensor.
-_IN_PART, _COINCIDENCE = 1.0, 4.0
+_IN_PART, _FOR_SOME_VALUES = 1.0, 2.75
+_COINCIDENCE = 4.0
 # A hypothesis that leaves a few values unexplained is reported only on far more evidence.
 _SHARE_NEEDED, _BITS_NEEDED_IN_PART = 0.9, 100.0
 
@@ -46,7 +47,7 @@ class Match:
         fitted = sum(mistake.fitted for mistake in self.hypothesis) + (self.region.bits if self.region else 0)
         prior = prior_of(self.hypothesis) + _COINCIDENCE * self.is_coincidence
         if self.region is not None or self.among is not None:
-            prior = max(prior, COMMON) + _IN_PART
+            prior = max(prior, COMMON) + (_FOR_SOME_VALUES if self.region and self.region.goes_by_values else _IN_PART)
         return prior + min(fitted / 2, PLAUSIBLE) + (fitted >= BITS_FOR_ANY_NUMBER)
 
     @property

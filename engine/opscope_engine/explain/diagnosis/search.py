@@ -192,7 +192,7 @@ class Search:
                 return
         is_unusual = first.prior > PLAUSIBLE + 1 and not first.stored and first.kind not in _KINDS_THAT_GIVE_CONSTANTS
         is_rearranged = first.kind in (Kind.LAYOUT, Kind.INDEX)
-        is_coincidence = is_unusual and self._variety == 1 and (self.first.dtype.bits > 1 or is_rearranged)
+        is_coincidence = is_unusual and self._variety < _LEAST_VARIETY and (self.first.dtype.bits > 1 or is_rearranged)
         self.matches.append(replace(match, explained=tuple(explained), is_coincidence=is_coincidence))
 
     def _producer(self, address: str) -> Operator | None:

@@ -200,7 +200,9 @@ def _in_pairs(settings: list[Setting]) -> Iterator[Mistake]:
     given = [s for s in settings if s.default is not REQUIRED and s.value != s.default]
     if len(given) > 1:
         slots = {slot: change for s in given for slot, change in s.set_to(s.default).items()}
-        yield Mistake(Kind.ATTRIBUTE, "every option is ignored", listed(s.name for s in given), PLAUSIBLE, slots=slots)
+        yield Mistake(
+            Kind.ATTRIBUTE, "every option is ignored", listed(s.name for s in given), PLAUSIBLE + 0.1, slots=slots
+        )
     lists = [s for s in settings if isinstance(s.value, tuple) and len(s.value) > 1]
     for words, change in _LIST_SLIPS.items():
         for group in (g for count in (2, 3) for g in combinations(lists[:4], count)):

@@ -107,5 +107,8 @@ def _misuses(zero_points: list[ZeroPoint]) -> Iterator[Misuse]:
     for a, b in combinations(zero_points, 2):
         if not np.array_equal(a.value, b.value):
             yield Misuse(f"the {a.name} and the {b.name} are swapped", {a.key: b.value, b.key: a.value})
+            if b.key[0] is Role.OUTPUT_ZERO_POINT and a.key[0] is Role.INPUT_ZERO_POINT:
+                cause = f"the {b.name} is added before the scaling, and not after it"
+                yield Misuse(cause, {a.key: a.value - b.value, b.key: 0 * b.value}, PLAUSIBLE + 0.5)
             for used, lost in ((a, b), (b, a)):
                 yield Misuse(f"the {used.name} also serves as the {lost.name}", {lost.key: used.value}, PLAUSIBLE)

@@ -41,17 +41,20 @@ def mistakes(suspect: Suspect, predict: Predict, evidence: Evidence) -> Iterator
             for value, words, bits in names_for(number, known):
                 if unknown.dtype.is_float or value.is_integer():
                     yield unknown.mistake(value, words, bits)
-    yield from _other_sizes(suspect)
+    yield from _other_whole_numbers(suspect)
 
 
-def _other_sizes(suspect: Suspect) -> Iterator[Mistake]:
-    """A size in an index cannot be solved for, since the values do not follow it smoothly."""
-    for target in suspect.targets if suspect.uses(p.Take, p.LastWriter) else ():
-        step = target.step
-        if step.data is not None and step.data.size == 1 and (right := step.data.item()) in suspect.sizes.values():
-            for size, name in ({size: name for name, size in suspect.sizes.items()} | {1: ""}).items():
-                if size != right:
-                    yield _other_constant(suspect, target, right, size, f"{size}, which is {name}" if name else "1", 3)
+def _other_whole_numbers(suspect: Suspect) -> Iterator[Mistake]:
+    """A size, a mask or an exponent cannot be solved for, since the values do not follow it smoothly."""
+    for target in suspect.targets if suspect.uses(p.Take, p.LastWriter, p.bitwise_and, p.shift_right, p.power) else ():
+        data = target.step.data
+        if data is not None and data.size == 1 and (right := float(data.item())) % 1 == 0 and 1 < right < 2**31:
+            others = {
+                number: f"{number:.0f}" for number in (right - 1, right + 1, right // 2, 2 * right, 2 * right + 1, 1)
+            }
+            if right in suspect.sizes.values():
+                others |= {size: f"{size}, which is {name}" for name, size in suspect.sizes.items() if size != right}
+            yield from (_other_constant(suspect, target, right, number, words, 3) for number, words in others.items())
 
 
 def _unknowns(suspect: Suspect, evidence: Evidence) -> Iterator[Unknown]:
@@ -103,7 +106,7 @@ def _limits(suspect: Suspect, target: Target) -> Iterator[Unknown]:
     def limited(words: str, clamp: Callable[[Array, float], Array], number: float, name: str, bits: float) -> Mistake:
         cause = f"{suspect.formula(target.step.operands[-1])} is clamped {words} in {suspect.formula(target.at)}"
         steps = {target.place: lambda c: c.on(*c.operands[:-1], clamp(c.operands[-1], number))}
-        return Mistake(Kind.FORMULA, cause, f"at {name}", UNUSUAL - 0.5, bits, steps=steps)
+        return Mistake(Kind.OVERFLOW, cause, f"at {name}", UNUSUAL - 0.5, bits, steps=steps)
 
     x = suspect.recording.values[target.step.operands[-1]]
     if (x := x[np.isfinite(x)]).size > 1:
@@ -207,7 +210,7 @@ def _solve(unknown: Unknown, predict: Predict, evidence: Evidence) -> float | No
     ratios = actual / values
     if number and ratios.size and np.ptp(ratios) < abs(ratios[0]) / 100:
         for other in (held(number * float(np.median(ratios)) ** power) for power in (1, -1, 2, -2)):
-            if np.allclose(values_at(other), actual, 0.01):
+            if np.allclose(values_at(other), actual, min(abs(ratios[0] - 1) / 4, 0.01), 0):
                 return other
     small = (abs(number) / 8 or 0.25) if unknown.dtype.is_float else 1
     for step in (small, -16 * small, 16 * small):  # a small step may vanish in rounding, or behind a clamp

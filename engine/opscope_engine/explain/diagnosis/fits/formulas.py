@@ -82,7 +82,9 @@ def _variables(link: Link, steps: Sequence[Link]) -> list[Link]:
     earlier = [other for other in steps if other.suspect is link.suspect and other.at <= link.at]
     by_words = {link.suspect.formula(other.at): other for other in earlier}
     named = sorted(by_words.items(), key=lambda item: bool(item[1].operands and item[1].step.primitive))
-    return [other for words, other in named if words not in ("...", "table")][:_MOST_VARIABLES]
+    return [other for words, other in named if words not in ("...", "table") and (other is link or "..." not in words)][
+        :_MOST_VARIABLES
+    ]
 
 
 def _enumerate(link: Link, variables: Sequence[Link], plain: Sequence[int], elements: Array, most: int) -> Enumeration:

@@ -108,6 +108,11 @@ def _choices(suspect: Suspect, target: Target) -> Iterator[Mistake]:
             "the choice is made by c * a + (1 - c) * b, so that an infinity or a NaN in the other branch gets through"
         )
         yield suspect.mistake_at(target, Kind.NAN, cause, PLAUSIBLE + 0.5, steps={target.place: _blend})
+    is_plain = target.step.types.result.dtype.is_float and "..." not in chosen + otherwise
+    for name, function in (("max", np.maximum), ("min", np.minimum)) if is_plain else ():
+        cause = f"the choice on {condition} is computed as {name}({chosen}, {otherwise})"
+        steps = {target.place: partial(lambda function, c: function(*c.operands[1:]), function)}
+        yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 0.5, steps=steps)
     for cause, edit in edits.items():
         mistake = partial(suspect.mistake_at, target, Kind.FORMULA, cause, UNUSUAL, steps={target.place: edit})
         yield mistake(detail=f"between {chosen} and {otherwise}" if "..." not in chosen + otherwise else "")

@@ -78,7 +78,7 @@ def _bypassed(suspect: Suspect) -> Iterator[Mistake]:
         is_first = x is suspect.tensors[0]
         if is_first or x.size == suspect.result.size:
             lower = partial(lambda number, operator, t: operator.arguments[number], suspect.place_of(x).turn)
-            prior = PLAUSIBLE + (0.5 if is_first else 0.75) + (x.shape != suspect.result.shape)
+            prior = PLAUSIBLE + (0.5 if is_first else 0.75) + (x.size != suspect.result.size)
             yield Mistake(Kind.GRAPH, f"{name} is skipped", f"its {x.slot} is passed on as it is", prior, lower=lower)
         if x.type == suspect.result:
             steps = {RESULTS: partial(_run_again, suspect.operator.arguments.index(x))}

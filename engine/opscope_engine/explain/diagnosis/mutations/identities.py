@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.formula import Formula, written
+from opscope_engine.explain.diagnosis.formula import Formula, Operation, written
 from opscope_engine.explain.diagnosis.functions import FUNCTIONS, Function, Use, x
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, StepEdit
@@ -105,6 +105,8 @@ def _stand_ins(function: Function, dtypes: tuple[DType, ...]) -> Iterator[tuple[
         for other in (other for other in FUNCTIONS if other.is_activation and other is not function):
             yield Kind.FORMULA, other.template.format("x"), UNUSUAL - 0.5, other.forms[0], FLOAT32
         yield Kind.FORMULA, "x", UNUSUAL - 0.5, x, FLOAT32
+        shifted = Operation(function.template, function.forms[0])(x + 1)
+        yield Kind.FORMULA, shifted.words, UNUSUAL - 0.75, shifted, FLOAT32
 
 
 def _apply(form: Formula, dtype: DType, path: tuple[int, ...], c: Computation) -> Array:

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
-from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation, Place, StepEdit
 from opscope_engine.explain.diagnosis.sizes import strides_of
 from opscope_engine.explain.diagnosis.suspect import Suspect
@@ -41,6 +41,24 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for (cause, detail, prior), steps in alike.items():
         if len(steps) > 1:
             yield Mistake(Kind.INDEX, cause, detail, prior, steps=steps)
+    yield from _negative_indices(suspect)
+
+
+def _negative_indices(suspect: Suspect) -> Iterator[Mistake]:
+    """A choice between an index and the same plus a size is what makes a negative one count from the end."""
+    takes = [target.place for target in suspect.targets if isinstance(target.step.primitive, p.Take)]
+    for target in (t for t in suspect.targets if t.step.primitive is p.where and t.step.types.result.dtype.is_integer):
+        _, chosen, index = target.step.operands
+        if suspect.steps[chosen].primitive is p.add and suspect.steps[chosen].operands[0] == index:
+            outcomes: dict[str, tuple[StepEdit, StepEdit | None]] = {
+                "it reads what lies before, in memory": (lambda c: c.operands[2], _take_on),
+                "it is clamped to 0": (lambda c: c.operands[2].clip(min=0), None),
+                "it gives 0": (lambda c: np.where(c.operands[0], -(1 << 24), c.operands[2]), _take_zero_beyond),
+                "it is used as it is": (lambda c: c.operands[2], None),
+            }
+            for detail, (choice, take) in outcomes.items():
+                steps = {target.place: choice} | (dict.fromkeys(takes, take) if take else {})
+                yield Mistake(Kind.INDEX, "a negative index does not count from the end", detail, COMMON, steps=steps)
 
 
 def _mutations(step: Step) -> Iterator[Mutation]:
@@ -63,7 +81,8 @@ def _mutations(step: Step) -> Iterator[Mutation]:
             yield "parts are joined as flat buffers, one after the other", "", UNUSUAL - 0.5, _join_flat
             yield "every part is written at the start, and the rest stays 0", "", UNUSUAL, _join_at_the_start
         case p.Broadcast():
-            yield _TILED, "", PLAUSIBLE + 1, _tile
+            yield _TILED, "", PLAUSIBLE, partial(_tile, -1)
+            yield "each value is repeated in turn, and not the whole", "", PLAUSIBLE, partial(_tile, 1)
         case p.Slice(ranges):
             yield from _other_slices(ranges, step.types.operands[0].shape)
             yield "a slice is read as one block of memory", "from its start", UNUSUAL, partial(_as_a_block, ranges)
@@ -144,12 +163,12 @@ def _join_flat(c: Computation) -> Array:
     return np.concatenate(c.operands, None).reshape(c.shape)
 
 
-def _tile(c: Computation) -> Array:
-    """Each new axis changes places with the one before it."""
+def _tile(side: int, c: Computation) -> Array:
+    """Each new axis changes places with the one before it, or after it."""
     (x,), values = c.operands, c.on(*c.operands)
-    for axis in range(1, x.ndim) if x.ndim == values.ndim else ():
-        if x.shape[axis] < values.shape[axis]:
-            values = values.swapaxes(axis - 1, axis).reshape(c.shape)
+    for axis in range(x.ndim) if x.ndim == values.ndim else ():
+        if x.shape[axis] < values.shape[axis] and 0 <= axis + side < x.ndim:
+            values = values.swapaxes(axis + side, axis).reshape(c.shape)
     return values
 
 

@@ -95,6 +95,10 @@ def _across_turns(suspect: Suspect, states: dict[int | str, set[Place]]) -> Iter
         for name, start in starts.items():
             steps = dict.fromkeys(readers, partial(_with_state, line, start))
             yield Mistake(Kind.FORMULA, cause, f"{name} is read for {state}", PLAUSIBLE + 1, steps=steps)
+        for target in (t for t in suspect.targets if at in t.step.operands and t.place not in readers):
+            cause = f"{suspect.formula(target.at)} reads the state from before its update"
+            steps = {target.place: partial(_with_earlier_state, line)}
+            yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 1, steps=steps)
     for target in (t for t in suspect.targets if isinstance(t.step.primitive, p.Conv)):
         cause = "a sum of products is not cleared between steps, and adds to the one before"
         detail = f"the one with {the(suspect.name_of(target.step.operands[1]))}"
@@ -107,6 +111,16 @@ def _with_state(line: int | str, start: int | None, c: Computation) -> Array:
         if c.recording.tape.lines[index] != line:
             return c.values[index]
         return np.zeros_like(c.values[index]) if start is None else c.values[start].reshape(c.values[index].shape)
+
+    return c.on(*map(read, c.step.operands))
+
+
+def _with_earlier_state(line: int | str, c: Computation) -> Array:
+    def read(index: int) -> Array:
+        if c.recording.tape.lines[index] != line:
+            return c.values[index]
+        earlier = c._replace(at=index).latest(Place(line))
+        return np.zeros_like(c.values[index]) if earlier is None else earlier
 
     return c.on(*map(read, c.step.operands))
 

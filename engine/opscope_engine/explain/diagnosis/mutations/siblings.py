@@ -45,6 +45,11 @@ _ROUNDINGS = tuple(
 )
 
 
+def _divide_unsigned(dtype: DType, a: Array, b: Array) -> Array:
+    a, b = (x.astype(np.uint64) & np.uint64((1 << dtype.bits) - 1) for x in (a, b))
+    return np.asarray(a // np.maximum(b, 1)).astype(np.int64)
+
+
 def _divide_by_reciprocal(held: DType, a: Array, b: Array) -> Array:
     quotient = round_float(round_float(a, held) * round_float(1 / round_float(b, held), held), held)
     return quotient if a.dtype.kind == "f" else np.trunc(quotient).astype(np.int64)
@@ -79,6 +84,13 @@ def siblings_of(primitive: Elementwise, dtype: DType) -> Iterator[Sibling]:
             yield Sibling(
                 formula, lambda a, b: primitive.numpy_form(narrow(a - b, dtype), 0), UNUSUAL - 1, Kind.OVERFLOW
             )
+    if primitive is p.equal and dtype.is_float:
+        for margin in (1e-5, 1e-6, 1e-7, 1e-4, 1e-3, 1e-8):
+            yield Sibling(
+                f"|{{}} - {{}}| < {margin:g}", lambda a, b, margin=margin: np.abs(a - b) < margin, COMMON + 0.2
+            )
+    if primitive is p.divide and dtype.is_signed and dtype.is_integer:
+        yield Sibling("{} / {}, a division of unsigned integers", partial(_divide_unsigned, dtype), PLAUSIBLE + 0.5)
     if primitive is p.divide:
         for held in (FLOAT32, FLOAT16):
             formula = f"{{}} * (1 / {{}}) in {held}"

@@ -36,6 +36,12 @@ def mistakes(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[M
                 cause = f"{operator.name} is done on each tile along {label} alone, blind to the others"
                 values = {RESULTS: partial(_tile_by_tile, operator, trials, axis, width)}
                 yield Mistake(Kind.INDEX, cause, f"in tiles of {width}", UNUSUAL + 0.5, values=values)
+        elif suspect.uses(p.Reduce) and suspect.result.size < first.size and suspect.result.dtype is first.dtype:
+            for width in (n for n in dict.fromkeys((*_WIDTHS, size // 2, 1)) if 0 < n < size <= _MOST_TILES * n):
+                for words, again in (("reduced in the same way again", True), ("added up", False)):
+                    cause = f"{operator.name} is done in tiles along {label}, whose results are {words}"
+                    values = {RESULTS: partial(_in_two_stages, operator, trials, axis, width, again)}
+                    yield Mistake(Kind.FORMULA, cause, f"in tiles of {width}", UNUSUAL + 0.5, values=values)
 
 
 def _with_spare_lanes(suspect: Suspect, axis: int, label: str) -> Iterator[Mistake]:
@@ -64,3 +70,15 @@ def _tile_by_tile(operator: Operator, trials: Trials, axis: int, width: int, _: 
     x = trials.right_operands(operator)[0]
     tiles = np.split(x, range(width, x.shape[axis], width), axis)
     return np.concatenate([trials.results_of(operator, {0: tile})[0] for tile in tiles], axis)
+
+
+def _in_two_stages(operator: Operator, trials: Trials, axis: int, width: int, again: bool, right: Array) -> Array:
+    def reduced(x: Array) -> Array:
+        return trials.results_of(operator, {0: x})[0]
+
+    x = trials.right_operands(operator)[0]
+    parts = [reduced(tile) for tile in np.split(x, range(width, x.shape[axis], width), axis)]
+    if not again:
+        return np.asarray(np.sum(parts, axis=0).reshape(right.shape))
+    kept = [size if reduced(x.take([0], a)).size < right.size else 1 for a, size in enumerate(x.shape)]
+    return reduced(np.concatenate([part.reshape(kept) for part in parts], axis)).reshape(right.shape)

@@ -7,9 +7,12 @@ from itertools import product
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.budget import work_of
 from opscope_engine.explain.diagnosis.catalogue.changes import change_data
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
+from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.window import Window, WindowAxis
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.deviation import Change
@@ -27,6 +30,16 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
                     roles = {Role.WINDOW: partial(_move_and_refit, move, refit)}
                     yield Mistake(kind, cause, detail, prior, roles=roles)
         yield from _the_other_convolution(suspect)
+        is_strided = any(axis.stride > 1 for axis in right)
+        for target in (
+            target for target in suspect.targets if isinstance(target.step.primitive, p.Conv) and is_strided
+        ):
+            for order in (1, -1):
+                cause, steps = (
+                    "where kernels overlap, one overwrites the others",
+                    {target.place: partial(_overwrite, order)},
+                )
+                yield Mistake(Kind.INDEX, cause, "", UNUSUAL, steps=steps)
         for cause, change in _PADDINGS.items():
             roles = {Role.WINDOW: partial(_pad_both_sides, change)}
             yield Mistake(Kind.PADDING, cause, "and the output's size follows", PLAUSIBLE + 0.5, roles=roles)
@@ -39,6 +52,18 @@ def _the_other_convolution(suspect: Suspect) -> Iterator[Mistake]:
     for refit in (keep_positions, keep_spread) if suspect.uses(p.Conv) else ():
         roles: dict[Role, Change] = {Role.WINDOW: partial(_move_and_refit, move, refit), Role.WEIGHT: flip}
         yield Mistake(Kind.INDEX, cause, "a convolution and a transposed one are confused", PLAUSIBLE + 1, roles=roles)
+
+
+def _overwrite(order: int, c: Computation) -> Array:
+    """Each result keeps what one kernel cell gives it: the last that meets the input, and not padding."""
+    (x, weight, x_zero, weight_zero), result = c.operands, np.zeros(c.shape)
+    for cell in list(np.ndindex(weight.shape[1:-1]))[::order]:
+        c.recording.budget.spend(work_of(c.step))
+        alone = np.full_like(weight, weight_zero)
+        alone[:, *cell] = weight[:, *cell]
+        part = c.on(x, alone, x_zero, weight_zero)
+        result = np.where(part != 0, part, result)
+    return result
 
 
 def _complement(axis: WindowAxis) -> int:
