@@ -21,7 +21,7 @@ from opscope_engine.judge.report import Report
 from opscope_engine.opdef.tolerance import EXACT, Comparison, Tolerance, distance
 
 _BITS_FOR_A_SHAPE = 8.0
-GLANCE = 96
+GLANCE, _LEAST_IN_A_PART = 96, 3
 # A backend's own rounding, relative to the size of its values. It is forgiven where far more than that is explained.
 _FLOAT32_NOISE = 2.0**-17
 _BITS_BEYOND_NOISE, _GROSS = 4.0, 256
@@ -103,6 +103,14 @@ class Evidence:
         places, wrong_count, _ = self._sample
         wrong = places[:wrong_count]
         return bool(self.are_equal(predicted.flat[wrong], self.actual.flat[wrong], 1).mean() > 0.15)
+
+    def explains_part(self, predicted: Array, among: Mask) -> bool:
+        """Whether the elements of which it says something hold enough wrong values, and it gains on those."""
+        places = _spread_sample(np.flatnonzero(self.wrong & among))
+        if np.count_nonzero(self.wrong & among) < max(_LEAST_IN_A_PART, self.wrong.sum() / 8):
+            return False
+        gains = self._costs_unexplained.flat[places] - self._costs(predicted.flat[places], places)
+        return self.is_misshapen or bool(gains.mean() >= self.gain_needed)
 
     def glance(self, predicted: Array) -> tuple[float, float]:
         """The mean gain in bits, on a sample of the wrong values and on one of the right values."""

@@ -156,7 +156,7 @@ class Search:
 
     def _weigh(self, hypothesis: Hypothesis, predicted: Array, among: Mask | None) -> Match | None:
         if among is not None:
-            if (among & self.first.wrong).sum() < max(_LEAST_VARIETY, self.first.wrong.sum() / 8):
+            if not self.first.explains_part(predicted, among):
                 return None
             predicted = np.where(among, predicted, self.first.actual)
         self.budget.spend(12 * OVERHEAD)

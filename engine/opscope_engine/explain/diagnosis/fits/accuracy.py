@@ -16,7 +16,7 @@ from opscope_engine.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array
 from opscope_engine.judge.assessment import Diagnosis
 from opscope_engine.tape.primitives import round_float
 
-_BITS_NEEDED, _VALUES_NEEDED = 16, 3
+_BITS_NEEDED, _VALUES_NEEDED, _SPARE_BITS = 16, 3, 3
 _POINTS_NEEDED, _ROUGHEST = 16, 1 / 8
 _STEPS_OF_ERROR, _COARSEST_GRID = 8, 2.0**-6
 
@@ -59,18 +59,19 @@ def _few_digits(evidence: Evidence) -> Iterator[Diagnosis]:
         distinct = spare_bits[np.unique(actual[informative], return_index=True)[1]]
         return bool(distinct.sum() >= _BITS_NEEDED and np.count_nonzero(distinct) >= _VALUES_NEEDED)
 
-    spare = _lowest_bits(actual[actual != 0]) / 2.0 ** np.floor(np.log2(np.abs(actual[actual != 0])))
-    unit = float(spare.min(initial=1))  # of the last fraction bit that any value uses
+    binades = np.ldexp(0.5, np.frexp(actual)[1])
+    unit = float((_lowest_bits(actual) / binades)[actual != 0].min(initial=1))  # the last fraction bit that is used
+    bits = round(-log2(unit))
+    narrow = next((dtype for dtype in (BFLOAT16, FLOAT16, FLOAT32) if dtype.fraction_bits == bits), None)
+    is_short = evidence.dtype.is_float and bits <= evidence.dtype.fraction_bits - _SPARE_BITS and unit <= _COARSEST_GRID
     allowed = _STEPS_OF_ERROR * unit * np.maximum(np.abs(right), np.sqrt(np.mean(right**2)))
-    if unit <= _COARSEST_GRID and (errors <= allowed).all() and is_telling(np.abs(actual) * unit):
-        bits = round(-log2(unit))
-        narrow = next((dtype for dtype in (BFLOAT16, FLOAT16, FLOAT32) if dtype.fraction_bits == bits), None)
+    fits = (round_float(actual, narrow) == actual).all() if narrow else is_short
+    if fits and (errors <= allowed).all() and is_telling(binades * unit):
         held = str(narrow) if narrow else f"{bits} bits of fraction"
         cause = f"accuracy is lost because the work is done in {held}"
         message = f"Every value fits {held}, and is within a few such steps of the right one: {cause}."
-        if narrow is None or (round_float(actual, narrow) == actual).all():
-            yield Diagnosis(str(Kind.PRECISION), message, cause)
-            return
+        yield Diagnosis(str(Kind.PRECISION), message, cause)
+        return
     wrong = evidence.wrong[is_finite]
     if evidence.dtype.is_float and actual[wrong].any():
         grid = float(_lowest_bits(actual[wrong & (actual != 0)]).min())
