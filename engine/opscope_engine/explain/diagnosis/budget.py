@@ -2,6 +2,7 @@
 
 from math import prod
 
+from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir.limits import Limit
 from opscope_engine.tape import Step
 from opscope_engine.tape import primitives as p
@@ -10,6 +11,7 @@ WORK = Limit("OPSCOPE_MAX_DIAGNOSIS_ELEMENTS", 1 << 30, "elements in a diagnosis
 # What a call into NumPy and the Python round it cost whatever the size, in elements.
 OVERHEAD = 3_200
 _PRODUCTS_TO_AN_ELEMENT = 16
+_STEPS_FOR_FULL_WORK, _LEAST_SHARE, _OPERATORS_IN_A_NETWORK = 150, 0.55, 8
 
 
 class Exhausted(Exception):
@@ -26,6 +28,16 @@ class Budget:
         if elements > self.left:
             raise Exhausted
         self.left -= elements
+
+
+def share_for(lowering: Lowering) -> float:
+    """Of the limit. Only a network or a recurrent operator gets more than the least, by its number of steps."""
+    steps = lowering.tape.steps
+    products = sum(type(step.primitive) is p.Conv for step in steps)
+    is_long = (
+        products > 1 or sum(bool(operator.arguments) for operator in lowering.operators) >= _OPERATORS_IN_A_NETWORK
+    )
+    return min(max(is_long * len(steps) / _STEPS_FOR_FULL_WORK, _LEAST_SHARE), 1)
 
 
 def work_of(step: Step) -> int:

@@ -8,7 +8,7 @@ from heapq import nlargest
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted
+from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted, share_for
 from opscope_engine.explain.diagnosis.classes import classes_around
 from opscope_engine.explain.diagnosis.evidence import GLANCE, Evidence
 from opscope_engine.explain.diagnosis.fitting import Fitting
@@ -29,8 +29,6 @@ _LEADS, _LEAST_SHARE_OF_A_LEAD = 3, 0.015
 _MOST_FOR_TWO = 7.0
 _KINDS_THAT_GIVE_CONSTANTS = (Kind.NAN, Kind.OVERFLOW, Kind.PRECISION)
 _LEAST_VARIETY = 3
-# A graph with this many steps gets all of the limit on work. A smaller one gets less, down to the least share.
-_STEPS_FOR_FULL_WORK, _LEAST_SHARE = 150, 0.55
 
 
 class Search:
@@ -40,8 +38,7 @@ class Search:
         self.evidence = evidence
         self.wrong = [address for address, each in evidence.items() if not each.comparison.passed]
         self.first = self.evidence[self.wrong[0]]
-        size = len(judgeable(report).tape.steps) / _STEPS_FOR_FULL_WORK
-        self.budget = Budget(min(max(size, _LEAST_SHARE), 1))
+        self.budget = Budget(share_for(judgeable(report)))
         self.trials = Trials(report, evidence, self.budget)
         # A right tensor clears the operators before it, unless they lead to a wrong one by another way too.
         cleared = {self.trials.step_of(address) for address in evidence if address not in self.wrong}
