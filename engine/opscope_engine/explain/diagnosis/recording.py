@@ -112,6 +112,8 @@ class _LocatingTape(Tape):
             calls.append((id(frame.f_code), frame.f_lasti))
             frame = frame.f_back
         self.lines.append(hash(tuple(calls)))
+        if step.data is not None and frame.f_back:  # a table that the lowering has worked out
+            self.budget.spend(8 * step.data.size)
         return super()._append(step)
 
     def enforce_limits(self, indices: Iterable[int]) -> None:

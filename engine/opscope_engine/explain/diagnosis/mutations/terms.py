@@ -165,7 +165,7 @@ def _in_pairs(suspect: Suspect, target: Target) -> Iterator[Mistake]:
 def terms_of(c: Computation, zero_points: tuple[int, int] | None = None) -> Iterator[Array]:
     """From first to last, each in the result's shape."""
     for term in _unmetered_terms(c, zero_points):
-        c.recording.budget.spend(3 * OVERHEAD + 8 * term.size)
+        c.recording.budget.spend(3 * OVERHEAD + 16 * term.size)
         yield term
 
 
