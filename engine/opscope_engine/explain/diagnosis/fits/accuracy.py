@@ -32,8 +32,10 @@ def lost_accuracy(evidence: Evidence, function_of: Array | None) -> tuple[Diagno
 def _approximation(evidence: Evidence, x: Array) -> Iterator[Diagnosis]:
     x, places = np.unique(x[evidence.wrong], return_index=True)
     actual, right = (values[evidence.wrong][places].astype(np.float64) for values in (evidence.actual, evidence.right))
-    errors, scale = actual - right, np.maximum(np.abs(right), np.abs(right).mean())
-    if len(x) < _POINTS_NEEDED or not (np.abs(errors) <= _ROUGHEST * scale).all():
+    if len(x) < _POINTS_NEEDED or not np.isfinite(errors := actual - right).all():
+        return
+    scale = np.maximum(np.abs(right), np.quantile(np.abs(right), 0.75))
+    if not (np.abs(errors) < _ROUGHEST * scale).all():
         return
     ranks = (errors / scale).argsort().argsort()
     likeness = max(float(np.corrcoef(ranks[1:], ranks[:-1])[0, 1]), 0)  # of neighbours' errors
