@@ -140,3 +140,12 @@ def test_inputs_may_come_in_the_graphs_order():
 def test_a_float_is_no_nearer_to_a_large_integer_than_its_value():
     report = run(make_case("webnn", "identity", {"input": np.array([2**53 + 1, 2])}))
     assert assess(report, np.array([2.0**53, 2]), diagnose=False).mismatched == 1
+
+
+def test_a_tensor_too_large_for_a_search_still_shows_an_unwritten_tail(monkeypatch):
+    monkeypatch.setenv("OPSCOPE_MAX_DIAGNOSIS_ELEMENTS", str(1 << 24))
+    x = np.random.default_rng(0).standard_normal((300, 300), np.float32)
+    report, tail = run(make_case("tosa", "ABS", {"input1": x})), np.abs(x)
+    tail[280:] = 0
+    assert assess(report, tail).diagnoses[0].kind == "unwritten"
+    assert "Not every mistake was tried" in assess(report, -np.abs(x)).pattern[-1]

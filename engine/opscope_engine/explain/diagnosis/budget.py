@@ -11,6 +11,7 @@ WORK = Limit("OPSCOPE_MAX_DIAGNOSIS_ELEMENTS", 1 << 30, "elements in a diagnosis
 # What a call into NumPy and the Python round it cost whatever the size, in elements.
 OVERHEAD = 3_200
 _PRODUCTS_TO_AN_ELEMENT = 16
+_FEWEST_PASSES = 256
 _STEPS_FOR_FULL_WORK, _LEAST_SHARE, _OPERATORS_IN_A_NETWORK = 150, 0.55, 8
 
 
@@ -28,6 +29,11 @@ class Budget:
         if elements > self.left:
             raise Exhausted
         self.left -= elements
+
+
+def is_huge(size: int) -> bool:
+    """Whether the limit allows too few trials on a tensor to be worth the memory that they take."""
+    return size > WORK.value // _FEWEST_PASSES
 
 
 def share_for(lowering: Lowering) -> float:

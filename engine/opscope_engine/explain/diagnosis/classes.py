@@ -15,7 +15,7 @@ CLASSES: dict[str, Callable[[Array], Array]] = {
     "zero": lambda x: x == 0,
     "infinite": np.isinf,
 }
-_MOST_FOR_AN_OPERAND = 3
+_MOST_FOR_AN_OPERAND = _ENOUGH_ROUND_NUMBERS = 3
 # A gap between right and wrong values that is wider than this ratio may hold any landmark by chance.
 _WIDEST_GAP = 4
 _FAR_OUT = 4
@@ -35,7 +35,7 @@ def classes_around(wrong: Mask, operands: Mapping[str, Array]) -> list[Region]:
         fits = x.ndim <= wrong.ndim and all(a in (1, b) for a, b in zip(x.shape[::-1], wrong.shape[::-1], strict=False))
         if fits and x.dtype != bool and np.count_nonzero(wrong) > 1:
             spread[name] = np.broadcast_to(x, wrong.shape).astype(np.float64)
-    groups = [[*_kinds(name, x), *_ranges(name, x, wrong)] for name, x in spread.items()]
+    groups = [[*_kinds(name, x), *_fractions(name, x, wrong), *_ranges(name, x, wrong)] for name, x in spread.items()]
     groups += [list(_relations(a, b, spread[a], spread[b])) for a, b in combinations(list(spread)[:2], 2)]
     for group in groups:
         holding = {each.mask.tobytes(): each for each in group[::-1] if each.mask[wrong].all() and not each.mask.all()}
@@ -53,11 +53,16 @@ def _kinds(name: str, x: Array) -> Iterator[Region]:
     yield _class(f"{name} that is -0", (x == 0) & np.signbit(x), 0)
     yield _class(f"{name} that is -inf", x == -np.inf, 0.5)
     yield _class(f"{name} that is +inf", x == np.inf, 0.5)
-    fraction = np.where(np.abs(x) < 2**23, np.abs(x) % 2, np.nan)
-    yield _class(f"whole {name}", fraction % 1 == 0, 1)
-    yield _class(f"{name} that is a tie", fraction % 1 == 0.5, 1)
-    yield _class(f"odd whole {name}", fraction == 1, 2)
-    yield _class(f"even whole {name}", fraction == 0, 2)
+
+
+def _fractions(name: str, x: Array, wrong: Mask) -> Iterator[Region]:
+    """A test's few special values are often round numbers, whatever else makes them special."""
+    if len(np.unique(x[wrong])) >= _ENOUGH_ROUND_NUMBERS:
+        fraction = np.where(np.abs(x) < 2**23, np.abs(x) % 2, np.nan)
+        yield _class(f"whole {name}", fraction % 1 == 0, 1)
+        yield _class(f"{name} that is a tie", fraction % 1 == 0.5, 1)
+        yield _class(f"odd whole {name}", fraction == 1, 2)
+        yield _class(f"even whole {name}", fraction == 0, 2)
 
 
 def _relations(first: str, second: str, a: Array, b: Array) -> Iterator[Region]:

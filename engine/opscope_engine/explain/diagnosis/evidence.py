@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.budget import is_huge
 from opscope_engine.explain.diagnosis.codes import bits_to_flip, bits_to_list, bits_to_shuffle, finite_size, spacing_at
 from opscope_engine.explain.diagnosis.regions import Region, bits_to_choose, regions_around
 from opscope_engine.explain.diagnosis.sizes import Sizes, sizes_of
+from opscope_engine.ir.chunks import in_chunks
 from opscope_engine.ir.dtypes import Array, DType, Mask, Shape
 from opscope_engine.judge.judging import Judge
 from opscope_engine.judge.report import Report
@@ -137,6 +139,8 @@ class Evidence:
     def fit(self, predicted: Array, among: Mask | None = None) -> Fit:
         """`among` marks the elements that are predicted, if that is not all."""
         predicted = predicted.reshape(self.actual.shape)
+        if is_huge(predicted.size):
+            return self._fit_by_glance(predicted, among)
         counted = np.ones(self.actual.shape, bool) if among is None else among
         costs = self._costs(predicted.ravel(), slice(None)).reshape(counted.shape)
         errors, noise = distance(predicted, self.actual), 0.0
@@ -151,10 +155,20 @@ class Evidence:
         chance = min(self._bits_by_chance, np.inf if among is None else self._bits_without_a_cause(among))
         return Fit(reproduced, chance - float(costs[counted].sum()), float(costs[counted].mean()), noise)
 
+    def _fit_by_glance(self, predicted: Array, among: Mask | None) -> Fit:
+        """Only equal values count, and only a whole sample of wrong ones is evidence."""
+        reproduced, (gain, _) = np.asarray(distance(predicted, self.actual) == 0), self.glance(predicted)
+        is_telling = among is None and reproduced.all() and np.count_nonzero(self.wrong) >= GLANCE
+        return Fit(reproduced, gain * GLANCE if is_telling else 0.0, 0.0, 0.0)
+
     @cached_property
     def spacing(self) -> Array:
         """Between neighbouring values of the type, at each element."""
-        return spacing_at(np.maximum(finite_size(self.actual), finite_size(self._unexplained)), self.dtype)
+
+        def between(actual: Array, guess: Array) -> tuple[Array]:
+            return (spacing_at(np.maximum(finite_size(actual), finite_size(guess)), self.dtype),)
+
+        return in_chunks(between, self.actual, self._unexplained)[0]
 
     def _costs(self, values: Array, places: Array | slice) -> Array:
         """The bits that it takes to correct values, at some flat indices, to the backend's."""
@@ -172,7 +186,7 @@ class Evidence:
     def _sample(self) -> tuple[Array, int, Array]:
         wrong, right = (_spread_sample(np.flatnonzero(marks)) for marks in (self.wrong, ~self.wrong))
         places = np.concatenate([wrong, right])
-        return places, len(wrong), self._costs_unexplained.flat[places]
+        return places, len(wrong), self._costs(self._unexplained.flat[places], places)
 
     @cached_property
     def _unexplained(self) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import islice
 
+from opscope_engine.explain.diagnosis.budget import is_huge
 from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.fits import constants, divisors, formulas, places, sources, values, weights
 from opscope_engine.explain.diagnosis.fits.numbers import numbers_of
@@ -63,7 +64,8 @@ class Fitting:
         """Of several operators, the last one's numbers say nothing about the others."""
         numbers = numbers_of(self._suspect(self._suspects[0])) if len(self._suspects) == 1 else {}
         yield from zip(places.mistakes(self._evidence, self.inputs))
-        yield from zip(values.mistakes(self._evidence, self.inputs, numbers))
+        if not is_huge(self._evidence.actual.size):
+            yield from zip(values.mistakes(self._evidence, self.inputs, numbers))
 
     def constants(self, lead: Hypothesis = ()) -> Iterator[Hypothesis]:
         """The lead, and with it each constant that the values imply."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence, Fit
 from opscope_engine.explain.diagnosis.hypotheses import bits_spent, by_cause, prior_of
-from opscope_engine.explain.diagnosis.mistake import BITS_FOR_ANY_NUMBER, COMMON, PLAUSIBLE, Hypothesis, Mistake
+from opscope_engine.explain.diagnosis.mistake import BITS_FOR_ANY_NUMBER, COMMON, PLAUSIBLE, Hypothesis, Kind, Mistake
 from opscope_engine.explain.diagnosis.regions import Region
 from opscope_engine.ir.case import Graph
 from opscope_engine.ir.dtypes import Mask
@@ -48,6 +48,8 @@ class Match:
         prior = prior_of(self.hypothesis) + _COINCIDENCE * self.is_coincidence
         if self.region is not None or self.among is not None:
             prior = max(prior, COMMON) + (_FOR_SOME_VALUES if self.region and self.region.goes_by_values else _IN_PART)
+        if self.region and self.hypothesis[0].kind is Kind.ATTRIBUTE:  # a kernel reads its attributes once
+            prior += _IN_PART
         return prior + min(fitted / 2, PLAUSIBLE) + (fitted >= BITS_FOR_ANY_NUMBER)
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.regions import bits_to_choose, indices_in_words
 from opscope_engine.explain.diagnosis.sums import error_sums
+from opscope_engine.ir.chunks import in_chunks
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT16, Array, DType
 from opscope_engine.ir.wording import bracketed, counted, listed
 from opscope_engine.tape.primitives import round_float
@@ -128,7 +129,8 @@ def _wrong_values(evidence: Evidence) -> Iterator[str]:
             return
     if not _is_reordering(evidence) and evidence.dtype.bits > 8 and len(distinct) >= _ENOUGH:
         for name, x in {"right output": evidence.right, **evidence.operands}.items():
-            if np.isin(distinct, x).all():
+            few = distinct[:: len(distinct) // _ENOUGH]  # go first, as looking for all sorts a large tensor
+            if all(value in x for value in few) and np.isin(distinct, x).all():
                 yield f"Every wrong value occurs somewhere in the {name}."
                 return
 
@@ -166,4 +168,5 @@ def _are_alike(values: Array, is_float: bool) -> bool:
 
 
 def _fits(values: Array, dtype: DType) -> bool:
-    return np.array_equal(round_float(values, dtype), values, equal_nan=True)
+    (fits,) = in_chunks(lambda x: ((round_float(x, dtype) == x) | (x != x),), values)
+    return bool(fits.all())

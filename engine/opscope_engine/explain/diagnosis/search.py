@@ -8,7 +8,7 @@ from heapq import nlargest
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted, share_for
+from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget, Exhausted, is_huge, share_for
 from opscope_engine.explain.diagnosis.classes import classes_around
 from opscope_engine.explain.diagnosis.evidence import GLANCE, Evidence
 from opscope_engine.explain.diagnosis.fitting import Fitting
@@ -55,6 +55,8 @@ class Search:
             stored = sorted(self.fitting.stored(), key=prior_of)
             are_cheap = self.first.actual.size <= OVERHEAD
             self._try_all(hypothesis for hypothesis in stored if are_cheap or prior_of(hypothesis) < PLAUSIBLE)
+            if is_huge(self.first.actual.size):
+                raise Exhausted
             by_operator = self._mistakes_by_operator()
             singles = sorted((*alone_and_shared(by_operator, self.suspects), *stored), key=prior_of)
             self._try_all(hypothesis for hypothesis in singles if prior_of(hypothesis) < UNUSUAL)

@@ -10,6 +10,7 @@ from math import log2
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.budget import is_huge
 from opscope_engine.explain.diagnosis.evidence import Evidence
 from opscope_engine.explain.diagnosis.mistake import Kind
 from opscope_engine.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array
@@ -23,7 +24,7 @@ _STEPS_OF_ERROR, _COARSEST_GRID = 8, 2.0**-6
 
 def lost_accuracy(evidence: Evidence, function_of: Array | None) -> tuple[Diagnosis, ...]:
     """`function_of` is the one input of which each value is a curved function, if there is one."""
-    if evidence.is_misshapen or evidence.dtype.bits < 16:
+    if evidence.is_misshapen or evidence.dtype.bits < 16 or is_huge(evidence.actual.size):
         return ()
     approximations = () if function_of is None else _approximation(evidence, function_of)
     return tuple(islice(chain(_few_digits(evidence), approximations), 1))
