@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from time import process_time
-from timeit import repeat
+from timeit import repeat, timeit
 
 import numpy as np
 import pytest
@@ -31,9 +31,16 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 
 def _runs(bench: Bench, folder: Path) -> Iterator[Row]:
-    peer = min(_peer_seconds(bench, folder) for _ in range(3))
-    within = min(repeat(lambda: next(load(folder)).run(engine="onnxruntime"), timer=process_time, number=1, repeat=5))
-    whole = min(cost_of(*OPSCOPE, "run", "--engine", "onnxruntime", folder).cpu for _ in range(3))
+    """The three take turns, so that a busy spell of the machine meets them all."""
+    turns = [
+        (
+            _peer_seconds(bench, folder),
+            timeit(lambda: next(load(folder)).run(engine="onnxruntime"), timer=process_time, number=1),
+            cost_of(*OPSCOPE, "run", "--engine", "onnxruntime", folder).cpu,
+        )
+        for _ in range(9)
+    ]
+    peer, within, whole = map(min, zip(*turns, strict=True))
     for where, seconds, must, aim in (("in a running process", within, 1, 0.33), ("as a whole process", whole, 2, 1)):
         detail = f"{seconds:.2f} s of CPU against the peer's {peer:.2f} s"
         yield Row(f"`run` on {folder.name}, {where}", seconds / peer, "times the peer's", must, aim, detail=detail)

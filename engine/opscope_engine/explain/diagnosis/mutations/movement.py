@@ -85,7 +85,7 @@ def _mutations(step: Step) -> Iterator[Mutation]:
             yield "each value is repeated in turn, and not the whole", "", PLAUSIBLE, partial(_tile, 1)
         case p.Slice(ranges):
             yield from _other_slices(ranges, step.types.operands[0].shape)
-            yield "a slice is read as one block of memory", "from its start", UNUSUAL, partial(_as_a_block, ranges)
+            yield "a slice is read as one block of memory", "from its start", COMMON, partial(_as_a_block, ranges)
         case p.Transpose(order):
             cause = "values that lie a stride apart are read as if they were neighbours in memory"
             yield cause, "", UNUSUAL, lambda c: c.operands[0].reshape(c.shape)
