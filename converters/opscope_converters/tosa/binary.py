@@ -29,7 +29,7 @@ class Table(NamedTuple):
 
 
 class _Decoder:
-    """Fields go by their position in their table. The flatbuffers package's own reader takes three times as long."""
+    """Fields go by their position in their table. The flatbuffers package's own reader takes over twice as long."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
