@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -15,8 +16,9 @@ GOOD = SAMPLES / "tosa/edge-filter"
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.parametrize("thread", [0, -1], ids=["main thread", "other thread"])
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_gives_its_status_and_leaves_nothing_unpacked(tmp_path, number, status):
+def test_a_signal_gives_its_status_and_leaves_nothing_unpacked(tmp_path, number, status, thread):
     archive = shutil.make_archive(tmp_path / "suite", "zip", GOOD)
     (scratch := tmp_path / "scratch").mkdir()
     os.mkfifo(pipe := tmp_path / "x.npy")
@@ -26,7 +28,8 @@ def test_a_signal_gives_its_status_and_leaves_nothing_unpacked(tmp_path, number,
     )
     with pipe.open("wb"):  # opens once the command waits for its tensor
         assert list(scratch.glob("opscope-*"))
-        process.send_signal(number)
+        threads = [int(task.name) for task in Path(f"/proc/{process.pid}/task").iterdir()]
+        os.kill(threads[thread], number)  # Linux hands it to that thread, as it may any signal for the process
         assert process.wait(60) == status
     assert not list(scratch.glob("opscope-*"))
 

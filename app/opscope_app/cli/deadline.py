@@ -8,6 +8,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# A signal that reaches another thread does not wake this one, which alone can handle it.
+_SECONDS_TO_NOTICE_A_SIGNAL = 0.05
+
 
 class Deadline:
     """A time limit for several pieces of work together."""
@@ -25,5 +28,8 @@ class Deadline:
             except BaseException as error:  # handed to the caller
                 future.set_exception(error)
 
-        threading.Thread(target=carry_out, daemon=True).start()
-        return future.result(max(self._end - monotonic(), 0))
+        thread = threading.Thread(target=carry_out, daemon=True)
+        thread.start()
+        while thread.is_alive() and monotonic() < self._end:
+            thread.join(_SECONDS_TO_NOTICE_A_SIGNAL)
+        return future.result(0)
