@@ -25,11 +25,17 @@ def writers_of(case: Case) -> list[Format]:
     return sorted(writers, key=lambda format: not format.file_name.endswith(".json"))
 
 
-def write_test(case: Case, name: str = "", prefix: str = "") -> dict[str, bytes]:
-    """The files of a test by their names, in the format that the ending of `name` stands for."""
+def writer_for(case: Case, name: str = "") -> Format:
+    """The format that the ending of a file's name stands for. With no name, the dialect's first."""
     writers = writers_of(case)
     for format in writers:
         if not name or PurePath(name).suffix == PurePath(format.file_name).suffix:
-            return format.write(case, name or format.file_name, prefix)
+            return format
     endings = listed(("".join(PurePath(format.file_name).suffixes) for format in writers), "or")
     raise Unsupported(f"the name of this test must end in {endings}" if writers else "this test cannot be written")
+
+
+def write_test(case: Case, name: str = "") -> dict[str, bytes]:
+    """The files of a test by their names, in the format that the ending of `name` stands for."""
+    format = writer_for(case, name)
+    return format.write(case, name or format.file_name)

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from opscope_app.harness.backends.job import OUTCOME_FILE
 from opscope_app.harness.tensors import scales_beside
 from opscope_app.harness.writing import file_name
 from opscope_converters import Entry
@@ -87,7 +88,7 @@ def match_actuals(
                 matching.notes.append(f"{dump.title} is taken for {address}, the only output.")
             if address:
                 take(address, dump)
-            elif dump.file.name == "outcome.txt":
+            elif dump.file.name == OUTCOME_FILE:
                 matching.outcome = dump.file
             else:
                 left.append(dump)

@@ -6,12 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from opscope_app.harness.writing import Unwritable, files_of_test, refuse_overwrite, write_whole
-from opscope_converters.format import Format
-from opscope_converters.formats import writers_of
+from opscope_converters.formats import writer_for, writers_of
 from opscope_engine import Case, Report
 from opscope_engine.ir.case import Expectation, Outcome
 from opscope_engine.ir.errors import Unsupported
-from opscope_engine.ir.wording import listed
 
 
 def case_as_run(report: Report, *, has_other_inputs: bool = False) -> Case:
@@ -45,10 +43,14 @@ def save_test(
     its files nor `inputs` are overwritten. Nor is another test, but for one at `out` itself if `may_replace` is set.
     With `any_ending`, an ending that names no format gets the dialect's first.
     """
-    if not writers_of(case):
-        raise Unsupported("this test cannot be written")
-    target = out / writers_of(case)[0].file_name if out.is_dir() or not out.suffix else out
-    format = _format_for(case, target, any_ending=any_ending)
+    default = writer_for(case)
+    target = out / default.file_name if out.is_dir() or not out.suffix else out
+    try:
+        format = writer_for(case, target.name)
+    except Unsupported as error:
+        if not any_ending:
+            raise Unwritable(str(error)) from error
+        format = default
     originals = files_of_test(Path(source)) if source else []
     protected: list[str | Path] = [*originals, *inputs]
     refuse_overwrite(target, protected)
@@ -65,13 +67,6 @@ def save_test(
         if path not in taken:
             write_whole(path, data)
     return list(files)
-
-
-def _format_for(case: Case, target: Path, *, any_ending: bool) -> Format:
-    by_ending = {Path(format.file_name).suffix: format for format in writers_of(case)}
-    if target.suffix not in by_ending and not any_ending:
-        raise Unwritable(f"the name of this test must end in {listed(by_ending, 'or')}")
-    return by_ending.get(target.suffix, writers_of(case)[0])
 
 
 def _prefix(target: Path, originals: list[Path]) -> str:

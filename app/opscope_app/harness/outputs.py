@@ -39,6 +39,10 @@ class Found(NamedTuple):
     def results(self) -> list[File]:
         return [file for _, file in self.tensors] + ([self.outcome] if self.outcome else [])
 
+    @property
+    def files(self) -> list[File]:
+        return self.results + [file for _, file in self.input_files]
+
 
 @dataclass(frozen=True)
 class Outputs:
@@ -111,10 +115,9 @@ class Outputs:
     def _files_by_stem(self) -> Mapping[str, list[File]]:
         files = defaultdict[str, list[File]](list)
         for path, file in self._paths:
-            folder = path.parent.parts[:-1] if path.parent.name == "intermediates" else None
             files["/".join((*path.parent.parts, path.stem))].append(file)
-            if folder is not None:  # as in a job folder
-                files["/".join((*folder, unquote(path.stem)))].append(file)
+            if path.parent.name == "intermediates":  # as in a job folder
+                files["/".join((*path.parent.parts[:-1], unquote(path.stem)))].append(file)
         return files
 
     @cached_property

@@ -200,9 +200,7 @@ class TriageJob(Triage):
         if found or self.supports is not None:
             report = run_with_files(entry, found.inputs if found else {})
             if found:
-                line = replace(
-                    line, used=tuple(file.path for file in (*found.results, *(file for _, file in found.input_files)))
-                )
+                line = replace(line, used=tuple(file.path for file in found.files))
             if skipped := line.as_skipped(report, self.supports):
                 return skipped
         if found is None:

@@ -33,9 +33,9 @@ def judge_backend(report: Report, actual: Actual, complete: bool, rule: UserRule
         assessment = allow_for_printing(assessment, printed)
     if assessment.verdict is Verdict.FAIL:
         assessment = _judge_by_specification(report, arrays, assessment)
-    ignored = report.case.expected.ignored
-    missing = tuple(name for name in report.outputs if name not in given and name not in ignored)
-    if missing and not any(layer.stretch or layer.tensor in report.outputs for layer in assessment.layers):
+    ignored, outputs = report.case.expected.ignored, report.case.graph.entry.outputs
+    missing = tuple(name for name in dict.fromkeys(outputs) if name not in given and name not in ignored)
+    if missing and not any(layer.stretch or layer.tensor in outputs for layer in assessment.layers):
         raise Unreadable(f"nothing that the graph computes is given to compare; its outputs are {listed(missing)}")
     notes = (*assessment.notes, *report.notes)
     return replace(assessment, missing_outputs=missing, needs_all_outputs=complete, notes=notes)

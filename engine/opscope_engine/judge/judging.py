@@ -13,11 +13,12 @@ from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.judge.estimating import Estimator
 from opscope_engine.judge.report import Disagreement, Report, Verdict
-from opscope_engine.judge.rounding_noise import is_sum, may_cancel
+from opscope_engine.judge.rounding_noise import may_cancel
 from opscope_engine.judge.stretch import Stretch
 from opscope_engine.opdef.dialect import JudgedTensor
 from opscope_engine.opdef.operator import Operator
 from opscope_engine.opdef.tolerance import EXACT, Comparison, Tolerance
+from opscope_engine.tape import primitives as p
 
 # With this many operators that round on one path, a graph is a network and no longer a test of a few operators.
 _NETWORK_DEPTH = 5
@@ -163,7 +164,7 @@ class Judge:
         rounded = [steps[index] for index in rounding]
         # A rule that goes by the result's size does not allow for cancellation. A test of one operator is there to
         # hold its formula to that rule, so only a sum is excused. In a network, so is any formula that cancels.
-        is_excused = may_cancel(rounded) if self.report.is_layer else any(map(is_sum, rounded))
+        is_excused = may_cancel(rounded) if self.report.is_layer else any(p.is_sum(step.primitive) for step in rounded)
         if all(step.owner is stretch.operators[-1].invocation for step in rounded):
             is_cut_out = not case.as_filed or case.expected.is_computed
             if is_stored or not is_excused:
@@ -173,7 +174,8 @@ class Judge:
             # A rule that goes by the terms' sizes may allow anything in a narrow type.
             return _Standing(True, may_be_too_tight=has_graph_rule, too_loose_at=_LOOSE if is_cut_out else None)
         if stretch.depth(rounding) >= _NETWORK_DEPTH:
-            has_many_sums = stretch.depth(index for index in rounding if is_sum(steps[index])) >= _SUMS_IN_A_NETWORK
+            sums = (index for index in rounding if p.is_sum(steps[index].primitive))
+            has_many_sums = stretch.depth(sums) >= _SUMS_IN_A_NETWORK
             return _Standing(has_graph_rule and is_stored, may_be_too_tight=has_many_sums, too_loose_at=_BLIND)
         if is_stored:
             return _Standing(has_graph_rule)

@@ -21,16 +21,10 @@ OFF_BY_ONE = 0.35
 _ARITHMETIC = (p.add, p.subtract, p.multiply, p.divide)
 
 
-def is_sum(step: Step) -> bool:
-    primitive = step.primitive
-    is_combination = isinstance(primitive, p.Reduce | p.Pool) and primitive.combine is p.Combine.SUM
-    return is_combination or isinstance(primitive, p.Conv) or primitive is p.cumulative_sum
-
-
 def may_cancel(steps: Sequence[Step]) -> bool:
     """Whether these steps, which round, add rounded terms. The error may then be large beside the result."""
     adds = any(step.primitive in (p.add, p.subtract) for step in steps)
-    return any(map(is_sum, steps)) or (adds and len(steps) > 1)
+    return any(p.is_sum(step.primitive) for step in steps) or (adds and len(steps) > 1)
 
 
 def rounds_float(step: Step) -> bool:
@@ -41,7 +35,7 @@ def rounds_float(step: Step) -> bool:
     if isinstance(primitive, p.Cast):
         source = step.types.operands[0].dtype
         return source.is_float and source is not FLOAT64 and source.fraction_bits > dtype.fraction_bits
-    return primitive in _ARITHMETIC or not primitive.is_exact or is_sum(step)
+    return primitive in _ARITHMETIC or not primitive.is_exact or p.is_sum(step.primitive)
 
 
 def rounds_to_integer(step: Step) -> bool:
@@ -59,7 +53,7 @@ def working_type(step: Step, ports: Sequence[DType]) -> DType:
 def float_noise(tape: Tape, step: Step, dtype: DType, operands: Sequence[Array], result: Array) -> Array:
     """For each element of the result of a step that is done in `dtype`."""
     primitive, size = step.primitive, np.abs(result)
-    if is_sum(step):
+    if p.is_sum(step.primitive):
         spread = _ONE_ROUNDING * _partial_sums(tape, step, operands, result)
     elif isinstance(primitive, p.Reduce):
         spread = _TWO_ROUNDINGS * np.sqrt(operands[0].shape[-1]) * size

@@ -54,8 +54,7 @@ def find_listing(text: Text, name: str, expected: Shape | None) -> Listing:
     nested = _nested_shape(text, runs, expected)
     if expected is not None and not any(run.opener for run in runs) and (cells := _table_cells(runs, expected)):
         words = cells
-    is_flat = len(runs) == 1 and len(re.findall(r"[\[({]", runs[0].text)) <= 1
-    if runs[0].opener and not is_flat and len(words) == 2 * prod(expected or ()) > 4 and _counts_up(words[::2]):
+    if len(words) == 2 * prod(expected or ()) > 4 and _has_several_brackets(runs) and _counts_up(words[::2]):
         words, nested = words[1::2], None  # pairs of an index and a value
     stated = _stated_shape(printout, runs[0].start, len(words))
     if stated is not None and len(words) == 1:  # MLIR writes a tensor of equal values as one
@@ -213,6 +212,10 @@ def _index_widths(rows: Sequence[list[str]], expected: Shape) -> list[int]:
         if all(tuple(row[: len(expected)]) == index for row, index in zip(rows, indices, strict=True)):
             widths.append(len(expected))
     return widths
+
+
+def _has_several_brackets(runs: Sequence[Run]) -> bool:
+    return bool(runs[0].opener) and (len(runs) > 1 or len(re.findall(r"[\[({]", runs[0].text)) > 1)
 
 
 def _counts_up(words: Sequence[str]) -> bool:

@@ -1,7 +1,7 @@
 """The hypotheses that come from the backend's values, and not from the tape."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import islice
 
 from opscope_engine.explain.diagnosis.budget import is_huge
@@ -36,6 +36,7 @@ class Fitting:
     ) -> None:
         self._trials, self._suspects, self._address = trials, suspects, address
         self._evidence, self._predict = evidence, predict
+        self._suspect = cache(lambda operator: Suspect(trials.recording(operator)))
 
     @cached_property
     def inputs(self) -> Mapping[str, Array]:
@@ -93,9 +94,6 @@ class Fitting:
     def _tail(self) -> Tail:
         suspects = {operator: self._suspect(operator) for operator in self._suspects[:_MOST_OPERATORS]}
         return Tail(self._trials, suspects, self._address)
-
-    def _suspect(self, operator: Operator) -> Suspect:
-        return Suspect(self._trials.recording(operator))
 
     def _fit(self, fit: Fit, operator: Operator, lead: Hypothesis = ()) -> Iterator[Hypothesis]:
         site = operator.invocation.site

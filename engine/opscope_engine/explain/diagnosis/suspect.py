@@ -9,7 +9,7 @@ from typing import Any
 from opscope_engine.explain.diagnosis.mistake import Kind, Mistake
 from opscope_engine.explain.diagnosis.naming import NamedSteps
 from opscope_engine.explain.diagnosis.recording import Place, Recording, operand_place
-from opscope_engine.explain.diagnosis.sizes import Sizes, sizes_of
+from opscope_engine.explain.diagnosis.sizes import Sizes, joined, sizes_of
 from opscope_engine.explain.diagnosis.spelling import Derived
 from opscope_engine.ir.dtypes import Array, Shape, TensorType
 from opscope_engine.opdef.ports import Argument
@@ -99,7 +99,7 @@ class Suspect(NamedSteps):
         targets = list(self._targets())
         inner = [target for target in targets if target.step.primitive or not self.name_of(target.at)]
         too_early = set(inner[:-_MOST_LINES])
-        return [target for target in targets if target not in too_early or is_sum(target.step.primitive)]
+        return [target for target in targets if target not in too_early or p.is_sum(target.step.primitive)]
 
     @cached_property
     def values_by_type(self) -> dict[tuple[bool, bool, Shape], list[Target]]:
@@ -159,7 +159,7 @@ class Suspect(NamedSteps):
         """A line that runs several times seldom goes wrong in just one of them, unless each has its own operand."""
         if target.place.turn is not None and target.place.line != "operand":
             turns = target.place.period or len(self.recording.lines[target.place.line])
-            detail = "; ".join(filter(None, [detail, f"only in use {target.place.turn + 1} of {turns}"]))
+            detail = joined(detail, f"only in use {target.place.turn + 1} of {turns}")
             prior += 0.5
         if (target.step.primitive and target.at not in self._data_steps) or target.at in self.spelling:
             prior += 4  # how opscope works out an index or a function says little of how a backend does
@@ -199,8 +199,3 @@ def likeness(type: TensorType) -> tuple[bool, bool, Shape]:
 def the(name: str | None) -> str:
     """A one-letter slot needs a noun before it."""
     return f"the {name}" if name and len(name) > 1 else f"the operand {name}"
-
-
-def is_sum(primitive: p.Primitive | None) -> bool:
-    is_combination = isinstance(primitive, p.Reduce | p.Pool) and primitive.combine is p.Combine.SUM
-    return is_combination or isinstance(primitive, p.Conv) or primitive is p.cumulative_sum

@@ -10,7 +10,7 @@ from opscope_engine.ir.window import Window
 from opscope_engine.tape.primitives.base import Primitive, Types
 from opscope_engine.tape.primitives.byte_convolution import emit_in_bytes, fits_bytes
 from opscope_engine.tape.primitives.narrowing import emit_narrow, narrow
-from opscope_engine.tape.primitives.reduction import taps, under_windows
+from opscope_engine.tape.primitives.reduction import Combine, Pool, Reduce, cumulative_sum, taps, under_windows
 from opscope_engine.tape.primitives.wires import Circuit, Wire
 
 
@@ -108,3 +108,8 @@ class Conv(Primitive):
     def _matrix_sizes(self, types: Types) -> tuple[int, int, int]:
         *positions, channels = types.result.shape
         return prod(positions), channels // self.groups, types.operands[1].shape[-1]
+
+
+def is_sum(primitive: Primitive | None) -> bool:
+    is_combination = isinstance(primitive, Reduce | Pool) and primitive.combine is Combine.SUM
+    return is_combination or isinstance(primitive, Conv) or primitive is cumulative_sum

@@ -14,7 +14,7 @@ from opscope_engine.explain.diagnosis.formula import number_in_words
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake, Predict
 from opscope_engine.explain.diagnosis.mutations.terms import noun_for
 from opscope_engine.explain.diagnosis.recording import Computation
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum, the
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
 from opscope_engine.ir.dtypes import FLOAT64, Array, DType
 from opscope_engine.ir.wording import listed
 from opscope_engine.tape import primitives as p
@@ -69,7 +69,7 @@ def _unknowns(suspect: Suspect, evidence: Evidence) -> Iterator[Unknown]:
             yield Unknown(partial(_other_constant, suspect, target, start), start if isfinite(start) else 0, dtype)
         if target.step.primitive is p.divide and target.step.types.operands[1].size > 1:
             yield Unknown(partial(_one_divisor, suspect, target), 2, dtype)
-        if is_sum(target.step.primitive) or (target.place.line == "operand" and values.size > 1):
+        if p.is_sum(target.step.primitive) or (target.place.line == "operand" and values.size > 1):
             yield Unknown(partial(_scaled, suspect, target), 1, FLOAT64)
         if (
             isinstance(target.step.primitive, p.Reduce | p.Pool)

@@ -10,7 +10,7 @@ from opscope_engine.explain.diagnosis.formula import Formula, Operation, written
 from opscope_engine.explain.diagnosis.functions import FUNCTIONS, Function, Use, x
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, StepEdit
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target
 from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array, DType
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise
@@ -47,7 +47,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for target, dtype in ((target, dtype) for target in suspect.targets for dtype in dtypes):
         if target.step.primitive in (p.multiply, p.divide) and dtype is dtypes[0]:
             yield from _folded(suspect, target, dtype)
-        elif is_sum(target.step.primitive) and isinstance(target.step.primitive, p.Reduce):
+        elif p.is_sum(target.step.primitive) and isinstance(target.step.primitive, p.Reduce):
             yield from _in_one_pass(suspect, target, dtype)
 
 

@@ -11,7 +11,7 @@ from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, TELLING,
 from opscope_engine.explain.diagnosis.mutations.terms import sum_in
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, ValueEdit
 from opscope_engine.explain.diagnosis.sizes import joined
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.dtypes import Array, DType, TensorType
 from opscope_engine.ir.wording import listed
@@ -34,7 +34,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         for mistake in _one_step(suspect, first, "each operand"):
             yield replace(mistake, values=dict.fromkeys((first.place, second.place), mistake.values[first.place]))
     for target in suspect.targets:
-        yield from _one_step(suspect, target, "the accumulator" if is_sum(target.step.primitive) else "")
+        yield from _one_step(suspect, target, "the accumulator" if p.is_sum(target.step.primitive) else "")
         if target.step.primitive in (p.floor, p.ceil, p.round_even):
             yield from _through_integers(suspect, target)
         if isinstance(target.step.primitive, p.Cast):
@@ -61,7 +61,7 @@ def _in_narrow_floats(suspect: Suspect, dtype: DType) -> Iterator[Mistake]:
     rounded: ValueEdit = partial(p.round_float, dtype=dtype)
     floats = [x for x in suspect.tensors if x.dtype.is_float and x.dtype.bits >= dtype.bits and x.dtype is not dtype]
     operands = {suspect.place_of(x): rounded for x in floats}
-    sums = [t.place for t in suspect.targets if is_sum(t.step.primitive) and t.step.types.result.dtype.is_float]
+    sums = [t.place for t in suspect.targets if p.is_sum(t.step.primitive) and t.step.types.result.dtype.is_float]
     result: dict[Place, ValueEdit] = (
         {RESULTS: rounded} if suspect.result.dtype.is_float and suspect.result.dtype is not dtype else {}
     )
@@ -110,7 +110,7 @@ def _integers_in_floats(suspect: Suspect) -> Iterator[Mistake]:
     for dtype in (dt.FLOAT32, dt.FLOAT64, dt.FLOAT16):
         operands = {suspect.place_of(x): partial(hold_in, dtype, Overflow.WRAP, x.dtype) for x in integers}
         every = {t.place: partial(hold_in, dtype, Overflow.WRAP, t.step.types.result.dtype) for t in steps}
-        in_order = {t.place: partial(sum_in, dtype, dtype) for t in steps if is_sum(t.step.primitive)}
+        in_order = {t.place: partial(sum_in, dtype, dtype) for t in steps if p.is_sum(t.step.primitive)}
         cause, prior = f"integers are computed in {dtype}", PLAUSIBLE if dtype is dt.FLOAT16 else COMMON
         yield Mistake(Kind.PRECISION, cause, "", prior, values=every)
         yield Mistake(Kind.PRECISION, cause, "only the operands are rounded", prior + 0.5, values=operands)
@@ -137,12 +137,12 @@ def _convert_as_x86(source: DType, dtype: DType, values: Array) -> Array:
 
 def _one_step(suspect: Suspect, target: Target, subject: str) -> Iterator[Mistake]:
     dtype, primitive = target.step.types.result.dtype, target.step.primitive
-    computes = isinstance(primitive, Elementwise | p.Reduce | p.Pool | p.Rescale) or is_sum(primitive)
+    computes = isinstance(primitive, Elementwise | p.Reduce | p.Pool | p.Rescale) or p.is_sum(primitive)
     is_named = primitive is None and suspect.name_of(target.at)
     if dtype.bits == 1 or not (computes or is_named):
         return
     subject = subject or suspect.formula(target.at)
-    prior = PLAUSIBLE + 0.5 if is_sum(primitive) or is_named else UNUSUAL
+    prior = PLAUSIBLE + 0.5 if p.is_sum(primitive) or is_named else UNUSUAL
     values = suspect.recording.values[target.at]
     if dtype.is_float and suspect.result.dtype.is_integer and primitive and (values % 1 == 0).all():
         dtype = dt.INT64  # integers, which a lowering may hold in floats
@@ -160,7 +160,7 @@ def _one_step(suspect: Suspect, target: Target, subject: str) -> Iterator[Mistak
                 kind, cause, detail = Kind.OPERAND, f"{subject} is read as {narrow}", f"where it is {dtype}"
             elif is_named and narrow.is_signed != dtype.is_signed:
                 own_prior = UNUSUAL + 0.5  # two slips in one
-            elif not is_sum(primitive) and not is_named:
+            elif not p.is_sum(primitive) and not is_named:
                 kind = Kind.OVERFLOW
         elif dtype.is_integer and is_named and values.size == 1 and narrow is dt.FLOAT32:
             own_prior = TELLING  # it moves only a huge number, and only in its last digits

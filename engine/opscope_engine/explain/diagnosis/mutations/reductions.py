@@ -9,7 +9,7 @@ from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, K
 from opscope_engine.explain.diagnosis.mutations.terms import NOUNS, noun_for
 from opscope_engine.explain.diagnosis.rearrangements import rearrangements
 from opscope_engine.explain.diagnosis.recording import RESULTS, Computation, Place, StepEdit, ValueEdit
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target
 from opscope_engine.ir.dtypes import FLOAT32, Array
 from opscope_engine.tape import Step
 from opscope_engine.tape import primitives as p
@@ -22,7 +22,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
         primitive = target.step.primitive
         if isinstance(primitive, p.Reduce | p.Pool | p.Conv) or primitive is p.cumulative_sum:
             yield from _never_reset(suspect, target)
-            if is_sum(primitive) and target.step.types.result.size >= suspect.result.size:
+            if p.is_sum(primitive) and target.step.types.result.size >= suspect.result.size:
                 cause, values = "the sum is never computed, and stays 0", {target.place: np.zeros_like}
                 yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 0.5, values=values)
         if isinstance(primitive, p.Reduce | p.Pool):

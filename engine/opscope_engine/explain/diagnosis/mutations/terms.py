@@ -11,7 +11,7 @@ from opscope_engine.explain.diagnosis.budget import OVERHEAD
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.sizes import VECTOR_WIDTHS, Sizes, bound_in_words, joined
-from opscope_engine.explain.diagnosis.suspect import Suspect, Target, is_sum
+from opscope_engine.explain.diagnosis.suspect import Suspect, Target
 from opscope_engine.ir.dtypes import INT16, Array, DType, Shape
 from opscope_engine.ir.rounding import Rounding, round_whole
 from opscope_engine.tape import primitives as p
@@ -29,7 +29,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield from _with_other_terms(suspect, target)
         if isinstance(primitive, p.Reduce):
             yield from _beyond_the_row(suspect, target)
-        if isinstance(primitive, p.Reduce | p.Pool) and is_sum(primitive) and suspect.result.dtype.is_integer:
+        if isinstance(primitive, p.Reduce | p.Pool) and p.is_sum(primitive) and suspect.result.dtype.is_integer:
             yield from _divided_first(suspect, target)
         if isinstance(primitive, p.Conv) and target.step.types.operands[1].dtype.bits == 8:
             yield from _in_pairs(suspect, target)
