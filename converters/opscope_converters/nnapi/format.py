@@ -1,4 +1,4 @@
-"""Android's generated tests as a Format."""
+"""Android's generated tests as a Format. Its modules load on first use, which other formats' runs are spared."""
 
 import re
 from collections.abc import Iterable
@@ -8,8 +8,7 @@ from opscope_converters.entry import Entry
 from opscope_converters.format import Format, Variant
 from opscope_converters.io.files import File
 from opscope_converters.io.text import Content
-from opscope_converters.nnapi import reader
-from opscope_converters.nnapi.model import FUNCTION_PREFIX
+from opscope_converters.nnapi.functions import FUNCTION, FUNCTION_PREFIX
 from opscope_engine.ir.case import Case
 
 # The generator turns each example into many variants, and tells them apart only by these words in their names.
@@ -25,13 +24,15 @@ class NnapiSource(Format):
     file_name = "test.example.cpp"
 
     def recognises(self, content: Content) -> bool:
-        return reader.recognises(content.text)
+        return FUNCTION.search(content.text.body) is not None
 
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
+        from opscope_converters.nnapi import reader
+
         return reader.entries(file, content.text)
 
     def write(self, case: Case, name: str, prefix: str = "") -> dict[str, bytes]:
-        from opscope_converters.nnapi import writer  # a plain run need not load it
+        from opscope_converters.nnapi import writer
 
         return {name: writer.source_of(case, _stem(name)).encode()}
 

@@ -20,7 +20,6 @@ from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.versions import Version
 from opscope_engine.tape.primitives import round_float
 
-FUNCTION_PREFIX = "get_test_model"
 _CONSTANT = ("CONSTANT_COPY", "CONSTANT_REFERENCE", "SUBGRAPH")
 
 

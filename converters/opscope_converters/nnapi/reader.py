@@ -7,24 +7,20 @@ from functools import partial
 from opscope_converters.entry import Entry
 from opscope_converters.io.files import File
 from opscope_converters.io.text import Text
+from opscope_converters.nnapi.functions import FUNCTION
 from opscope_converters.nnapi.initializer import Fields, parse
 from opscope_converters.nnapi.model import case_of
 from opscope_engine.ir.case import Case
 from opscope_engine.ir.wording import counted
 
-_FUNCTION = re.compile(r"TestModel\s*+&\s*+(\w++)\s*+\(\s*+\)\s*+\{")
 _MODEL = re.compile(r"TestModel\s++\w++\s*+=?\s*+(?=\{)")
 _REGISTRATION = re.compile(r'TestModelManager[\s:]++get[\s().]++add\s*+\(\s*+"([^"\n]*+)"')
 _COMMENT = re.compile(r"//[^\n]*+|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _CPP_LINE = re.compile(r"|#\s*+(?:include|pragma|define|if|else|endif).*|.*[;{}]|(?:(?:static|const|inline)\s*+)++")
 
 
-def recognises(text: Text) -> bool:
-    return _FUNCTION.search(text.body) is not None
-
-
 def entries(file: File, text: Text) -> Iterator[Entry]:
-    functions = list(_FUNCTION.finditer(text.body))
+    functions = list(FUNCTION.finditer(text.body))
     text = Text(text.body, (*text.removed, *_surrounding_prose(text.body, functions[0].start(), functions[-1].end())))
     ends = [*(function.start() for function in functions[1:]), len(text.body)]
     for function, end in zip(functions, ends, strict=True):

@@ -8,8 +8,9 @@ from textwrap import indent
 
 import numpy as np
 
+from opscope_converters.nnapi.functions import FUNCTION_PREFIX
 from opscope_converters.nnapi.marks import marked_comment
-from opscope_converters.nnapi.model import FUNCTION_PREFIX, operand_name
+from opscope_converters.nnapi.model import operand_name
 from opscope_engine.dialects.nnapi.base import nnapi
 from opscope_engine.ir import dtypes as dt
 from opscope_engine.ir.case import Block, Case, Node, Outcome, Quantization, Tensor

@@ -1,13 +1,17 @@
 """The two forms of WebNN's test vectors. Their modules load on first use, which other formats' runs are spared."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from opscope_converters.entry import Entry
 from opscope_converters.format import Format
 from opscope_converters.io.files import File
+from opscope_converters.io.relaxed_json import has_key
 from opscope_converters.io.text import Content, Text
 from opscope_engine.ir.case import Case
+
+_GRAPH = re.compile(r"""graph["']?\s*+:\s*+\{\s*+["']?(?:inputs|operators)\b|expectedOutputs["']?\s*+:\s*+\{""")
 
 
 class WebnnScript(Format):
@@ -16,9 +20,7 @@ class WebnnScript(Format):
     file_name = "test.https.any.js"
 
     def recognises(self, content: Content) -> bool:
-        from opscope_converters.webnn import script_form
-
-        return script_form.recognises(content.text)
+        return _GRAPH.search(content.text.body) is not None
 
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
         from opscope_converters.webnn import script_form
@@ -36,9 +38,7 @@ class WebnnJson(Format):
     title = "WebNN JSON"
 
     def recognises(self, content: Content) -> bool:
-        from opscope_converters.webnn import json_form
-
-        return json_form.recognises(content.text)
+        return has_key(content.text, "tests") and has_key(content.text, "inputs", opening="")
 
     def entries(self, file: File, content: Content) -> Iterable[Entry]:
         from opscope_converters.webnn import json_form

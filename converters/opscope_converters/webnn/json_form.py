@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from opscope_converters.entry import Entry
 from opscope_converters.io.files import File
-from opscope_converters.io.relaxed_json import Document, KeyPath, has_key
+from opscope_converters.io.relaxed_json import Document, KeyPath
 from opscope_converters.io.text import Text, removal_notes
 from opscope_converters.webnn.damaged_json import parts_of
 from opscope_converters.webnn.operands import CaseBuilder, OperandRecord, operators
@@ -32,10 +32,6 @@ class TestRecord(Struct):
 
 class FileRecord(Struct):
     tests: list[Any]
-
-
-def recognises(text: Text) -> bool:
-    return has_key(text, "tests") and has_key(text, "inputs", opening="")
 
 
 def entries(file: File, text: Text) -> Iterator[Entry]:

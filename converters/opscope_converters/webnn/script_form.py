@@ -1,6 +1,5 @@
 """Reads the JavaScript form, in which each case is an object with a name and a graph of operators."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -26,7 +25,6 @@ from opscope_engine.ir.errors import Unreadable, Unsupported
 T = TypeVar("T")
 
 VERSION = "2025"
-_GRAPH = re.compile(r"""graph["']?\s*+:\s*+\{\s*+["']?(?:inputs|operators)\b|expectedOutputs["']?\s*+:\s*+\{""")
 _LONGEST_NAME = 1000
 
 
@@ -70,10 +68,6 @@ class TestRecord(Struct):
     graph: Any
     name: str = ""
     opscope: Marks = Marks()
-
-
-def recognises(text: Text) -> bool:
-    return _GRAPH.search(text.body) is not None
 
 
 def entries(file: File, text: Text) -> Iterator[Entry]:

@@ -8,7 +8,7 @@ import numpy as np
 from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import Array, TensorType
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.tape import NotKnown, Value
 from opscope_engine.tape.primitives import round_float
 
@@ -30,7 +30,7 @@ def synthesize(lowering: Lowering, seed: int, ranges: Mapping[str, Range]) -> di
     return inputs
 
 
-def _made_up(lowering: Lowering, value: Value, given: Range | None, random: np.random.Generator) -> Array:
+def _made_up(lowering: Lowering, value: Value, given: Range | None, random: Random) -> Array:
     bounds = given or (_FLOAT_RANGE if value.dtype.is_float else _INTEGER_RANGE)
     for operator in lowering.operator_at.values() if not lowering.findings else ():
         for argument in operator.arguments:
@@ -45,7 +45,7 @@ def _made_up(lowering: Lowering, value: Value, given: Range | None, random: np.r
     return _uniform(value.type, bounds, random)
 
 
-def _uniform(type: TensorType, bounds: Range, random: np.random.Generator) -> Array:
+def _uniform(type: TensorType, bounds: Range, random: Random) -> Array:
     dtype = type.dtype
     low, high = (min(max(bound, dtype.min), dtype.max) for bound in sorted(bounds))
     if dtype.is_float:

@@ -14,6 +14,7 @@ from opscope_engine.ir.dtypes import Array, DType, Mask
 from opscope_engine.ir.rounding import round_float
 from opscope_engine.ir.wording import counted
 from opscope_engine.judge.stretch import Stretch
+from opscope_engine.opdef.operator import Random
 from opscope_engine.opdef.tolerance import EXACT, Comparison, Tolerance, distance
 
 RUNS = 6
@@ -146,7 +147,7 @@ def simulate(stretch: Stretch, noises: Mapping[int, Noise], runs: int) -> dict[s
         }
 
 
-def _disturb(values: Array, width: Array, dtype: DType, random: np.random.Generator) -> Array:
+def _disturb(values: Array, width: Array, dtype: DType, random: Random) -> Array:
     noisy = values + width * (random.random(values.shape, np.float32) - np.float32(0.5))
     if dtype.is_float:
         return round_float(noisy, dtype)

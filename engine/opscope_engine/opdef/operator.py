@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from opscope_engine.tape import Invocation, Tape, Value
 from opscope_engine.tape.deviation import Deviation
 
 Range = tuple[float, float]
+# In quotes, since NumPy would load its generators, which few runs need.
+Random: TypeAlias = "np.random.Generator"
 
 
 class Context(Protocol):
@@ -116,7 +118,7 @@ class Operator:
         """From `rule_names`. Overridden where the version decides."""
         return self.rule_names.get(key)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | Array | None:
         """For an input that has to be made up: a range or the very values that this operator's REQUIREs allow."""
         return None
 

@@ -12,7 +12,7 @@ from opscope_engine.dialects.nnapi.conditions import every, indices_below, not_e
 from opscope_engine.dialects.nnapi.quantization import is_quantized, real, stored
 from opscope_engine.ir.dtypes import FLOAT32, Array
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.signature import Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -60,7 +60,7 @@ def ordered_corners(boxes: Argument) -> Iterator[Finding]:
         yield from every(boxes, holds, "ends before it starts", rule="BoxInverted", needs="x1 <= x2 and y1 <= y2")
 
 
-def random_boxes(boxes: Argument, random: np.random.Generator, height: float = 16, width: float = 16) -> Array:
+def random_boxes(boxes: Argument, random: Random, height: float = 16, width: float = 16) -> Array:
     """Stored values of boxes that lie within an image."""
     corners = np.sort(random.random((boxes.size // 4, 2, 2)), axis=1) * [width, height]
     return np.asarray(corners / _EIGHTH if is_quantized(boxes) else corners).reshape(boxes.shape)
@@ -82,7 +82,7 @@ class AxisAlignedBboxTransform(NnapiOperator):
         yield from list(not_empty(self.image_info)) or indices_below(self.batches, self.image_info.shape[0], "images")
         yield from ordered_corners(self.boxes)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | Array | None:
         if argument is self.boxes:
             return random_boxes(argument, random)
         if argument is self.image_info:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from opscope_engine.dialects.nnapi.base import BOOL8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import OmissibleOperands
 from opscope_engine.ir import limits
@@ -12,7 +10,7 @@ from opscope_engine.ir.case import Block, Tensor
 from opscope_engine.ir.dtypes import INT32
 from opscope_engine.ir.findings import Broken, Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.calls import TensorList, inputs_of, outputs_of
 from opscope_engine.opdef.signature import Operand, Results
@@ -89,7 +87,7 @@ class While(Calling):
         yield from _compatible(inputs_of(body).first(len(body.outputs)), outputs_of(body), "SubgraphOutputMismatch")
         yield from _compatible(self.returned(), outputs_of(body).first(len(self.outputs)), "SubgraphOutputMismatch")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         """A lone integer is likely to count the iterations."""
         return (1, 4) if argument.size == 1 and argument.dtype is INT32 else None
 

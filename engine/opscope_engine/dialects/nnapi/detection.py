@@ -20,7 +20,7 @@ from opscope_engine.dialects.nnapi.suppression import (
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import BOOL, FLOAT32, INT32, Array
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
@@ -56,7 +56,7 @@ class BoxWithNmsLimit(NnapiOperator):
         yield from in_eighths(self.boxes, self.output_boxes)
         yield from same_quantization(self.scores, self.output_scores)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | Array | None:
         if argument is self.boxes:
             return random_boxes(argument, random)
         return (0, 0) if argument is self.batches else None

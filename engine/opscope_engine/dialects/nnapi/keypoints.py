@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from opscope_engine.dialects.nnapi.base import nnapi
 from opscope_engine.dialects.nnapi.boxes import BOX_TYPES, columns, in_eighths, ordered_corners, random_boxes, single
 from opscope_engine.dialects.nnapi.conditions import not_empty, size_rule
@@ -11,6 +9,7 @@ from opscope_engine.dialects.nnapi.quantization import stored
 from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array
 from opscope_engine.ir.findings import Finding
+from opscope_engine.opdef.operator import Random
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Operand, Result
 from opscope_engine.tape import Tape, Value
@@ -37,7 +36,7 @@ class HeatmapMaxKeypoint(ImageOperator):
         yield from in_eighths(self.boxes, self.output_points)
         yield from ordered_corners(self.boxes)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         return random_boxes(argument, random) if argument is self.boxes else None
 
     def lower(self, t: Tape) -> Sequence[Value]:

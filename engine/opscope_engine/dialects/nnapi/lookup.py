@@ -9,7 +9,7 @@ from opscope_engine.dialects.nnapi.conditions import indices_below, not_empty, q
 from opscope_engine.dialects.nnapi.quantization import same_quantization
 from opscope_engine.ir.dtypes import INT32, UINT8, Array
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
@@ -42,7 +42,7 @@ class EmbeddingLookup(NnapiOperator):
         yield from same_quantization(self.values, self.output)
         yield from list(not_empty(self.values)) or indices_below(self.lookups, self.values.shape[0], "rows")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0, self.values.shape[0] - 1) if argument is self.lookups else None
 
     def lower(self, t: Tape) -> Value:
@@ -66,7 +66,7 @@ class HashtableLookup(NnapiOperator):
         yield from same_quantization(self.values, self.output)
         yield from quantized_as(self.hits, 1)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | Array | None:
         """Keys are the even numbers, so that about half of the lookups hit."""
         if argument is self.keys:
             return 2 * np.arange(argument.size)

@@ -13,6 +13,7 @@ from opscope_engine.dialects.nnapi.shapes import WITH_INTEGERS, Moving
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import counted
+from opscope_engine.opdef.operator import Random
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.values import within
@@ -29,7 +30,7 @@ class Padding(Moving):
         yield from one_for_each_axis(self.input, self.paddings)
         yield from within("paddings", self.paddings.ints(), 0, rule="PadSmallerZero")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         """Paddings that give the declared output."""
         if argument is not self.paddings or self.output.rank != self.input.rank:
             return None

@@ -12,7 +12,7 @@ from opscope_engine.dialects.nnapi.suppression import FALLBACK_REASON, Kept, bes
 from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir.dtypes import FLOAT32, INT32, Array
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.signature import Operand, Result, Scalar, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -56,7 +56,7 @@ class GenerateProposals(ImageOperator):
         yield from same_quantization(self.scores, self.output_scores)
         yield from ordered_corners(self.anchors)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | Array | None:
         if argument is self.image_info:
             return (128, 256) if is_quantized(argument) else (16, 32)
         return random_boxes(argument, random) if argument is self.anchors else None

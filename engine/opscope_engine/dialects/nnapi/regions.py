@@ -16,7 +16,7 @@ from opscope_engine.dialects.nnapi.windows import ImageOperator
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, INT32, Array
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.signature import Operand, Result, Scalar
@@ -91,7 +91,7 @@ class Regional(ImageOperator):
                 self.boxes, np.asarray(is_inside.all(axis=1)), problem, rule="RegionOutsideImage", needs=needs
             )
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | Array | None:
         if argument is self.boxes:
             height, width = self.image_size
             return random_boxes(argument, random, height * self.stride_h, width * self.stride_w)

@@ -21,6 +21,7 @@ from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import INT32, Array, Shape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted, crossed
+from opscope_engine.opdef.operator import Random
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.values import within
@@ -72,7 +73,7 @@ class Reshape(Moving):
                 picture=LineupPicture((LineupRow(called(self.input), self.input.shape), LineupRow("shape", asked))),
             )
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         return np.array(self.output.shape) if argument is self.shape else None
 
     def lower(self, t: Tape) -> Value:
@@ -183,7 +184,7 @@ class Tile(Moving):
         yield from one_for_each_axis(self.input, self.multiples)
         yield from within("multiples", self.multiples.ints(), 0, rule="NegativeSize")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         if argument is not self.multiples or self.output.rank != self.input.rank:
             return None
         return np.array([size // max(part, 1) for size, part in zip(self.output.shape, self.input.shape, strict=True)])
@@ -202,7 +203,7 @@ class Fill(NnapiOperator):
     def shape_findings(self) -> Iterator[Finding]:
         yield from within("shape", self.shape.ints(), 0, rule="NegativeSize")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         return np.array(self.output.shape) if argument is self.shape else None
 
     def lower(self, t: Tape) -> Value:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from opscope_engine.dialects.nnapi.axes import axis_in_range, divisible, one_for_each_axis, same_shape
 from opscope_engine.dialects.nnapi.base import FLOATS, FROM_1_TO_4, I32, QUANT8, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.conditions import indices_below
@@ -12,7 +10,7 @@ from opscope_engine.dialects.nnapi.shapes import WITH_INTEGERS, Moving
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.signature import Meaning, Operand, Operands, Result, Results, Scalar, TypeTable
@@ -123,7 +121,7 @@ class Gather(Moving):
         wrong = axis_in_range("axis", self.axis, self.input.rank)
         yield from wrong or indices_below(self.indices, self.input.shape[self.axis], f"slices along axis {self.axis}")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0, self.input.shape[self.axis] - 1) if argument is self.indices else None
 
     def lower(self, t: Tape) -> Value:

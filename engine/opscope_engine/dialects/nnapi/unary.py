@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from opscope_engine.dialects.nnapi.base import FLOATS, I32, QUANT8, UP_TO_4, NnapiOperator, nnapi
 from opscope_engine.dialects.nnapi.quantization import (
     is_quantized,
     on_reals,
     quantization_of,
 )
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -27,7 +25,7 @@ class Unary(NnapiOperator):
 
 
 class OfPositives(Unary):
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range:
+    def suggest(self, argument: Argument, random: Random) -> Range:
         return (quantization_of(argument).zero_point + 1, argument.dtype.max) if is_quantized(argument) else (0.01, 2)
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from math import isnan
 
-import numpy as np
-
 from opscope_engine.dialects.tosa.allowances import Bound
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, tosa
 from opscope_engine.dialects.tosa.compliance import AbsErrorInfo, Compliance, exp_ulps, within_abs_error, within_ulps
@@ -14,7 +12,7 @@ from opscope_engine.ir.dtypes import FLOAT32, INT8, INT16, INT32, Array
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Attribute, Operand, Parameter, Result, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -127,7 +125,7 @@ class Table(TosaOperator):
     types = TypeTable("in out", "INT8 INT8", "INT16 INT32")
     int16_is_extension = True
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (-16384, 16383) if argument is self.table else None
 
     def lower(self, t: Tape) -> Value | Sequence[Value]:

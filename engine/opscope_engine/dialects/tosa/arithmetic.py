@@ -20,7 +20,7 @@ from opscope_engine.dialects.tosa.int64 import add_int64, require_negatable, sub
 from opscope_engine.ir.dtypes import BFLOAT16, INT32, INT64, Array
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rerun import operand_values, precise_results
 from opscope_engine.opdef.signature import Operand, Parameter, Result, Row, TypeTable
@@ -72,7 +72,7 @@ class IntDiv(Arithmetic):
     types = TypeTable("T", "INT32", _SIZES, WIDE_INTEGER)
     in_both_profiles = True
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (1, 100) if argument is self.input2 else None
 
     def lower(self, t: Tape) -> Value:
@@ -117,7 +117,7 @@ class Mul(Arithmetic):
                 fix=(SetAttribute.here("shift", 0),),
             )
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         if argument is self.shift:
             return 0, 0
         return (-32768, 32767) if argument.dtype is INT32 else None
@@ -167,7 +167,7 @@ class Pow(Arithmetic):
         rule = "PRECOMPUTED: each value is within the error of exp(y * log(x)) of the float64 result"
         return AroundReference(precise_results(self)[position], Interval(rule, dtype, bound))
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0.25, 2) if argument is self.input1 else None
 
     def lower(self, t: Tape) -> Value:

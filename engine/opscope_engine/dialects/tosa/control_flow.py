@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from opscope_engine.dialects.tosa.base import ANY_RANK, tosa
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir import limits
@@ -12,7 +10,7 @@ from opscope_engine.ir.dtypes import BOOL
 from opscope_engine.ir.errors import Unsupported
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.calls import TensorList, inputs_of, outputs_of
 from opscope_engine.opdef.rules.shapes import differing
@@ -80,7 +78,7 @@ class WhileLoop(Calling):
         subject = f"the result of {condition.name}"
         yield from one_bool(subject, results, "CondGraphOutputNotMatchingBool", "CondGraphOutputShapeNotSizeOne")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         """A lone integer is likely to count the iterations."""
         return (1, 4) if argument.size == 1 and argument.dtype.is_integer else None
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS
 from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.ir.edits import SetAttribute
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rules.shapes import broadcastable, has_shape, same_rank
 from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
@@ -29,7 +27,7 @@ class FloatFunction(Unary):
     def function(self, x: Value) -> Value:
         raise NotImplementedError
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return self.domain
 
     def lower(self, t: Tape) -> Value:

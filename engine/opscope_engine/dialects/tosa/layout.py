@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Annotated, Any
 
-import numpy as np
 from msgspec import Meta
 
 from opscope_engine.dialects.tosa.axis import axis_findings
@@ -20,6 +19,7 @@ from opscope_engine.ir.dtypes import INT32, Array, Shape
 from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.operator import Random
 from opscope_engine.opdef.ports import Argument, Output, Port
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import has_shape, same_rank
@@ -106,7 +106,7 @@ class Pad(KeepsRank):
         shape = tuple(size + sum(width) for size, width in zip(self.input1.shape, self.widths, strict=True))
         yield from negative or self.gives(shape, rule="PadOutputShapeMismatch", needs="before + shape(input1) + after")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         widths = (width for before, after in size_pairs(self.input1, self.output) for width in (0, after - before))
         return as_values_of(argument, widths) if argument is self.padding else None
 
@@ -190,7 +190,7 @@ class Slice(Rearranges):
                 picture=self.lined_up("start + size", ends, is_past),
             )
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         box = (after if argument is self.size else 0 for _, after in size_pairs(self.input1, self.output))
         return as_values_of(argument, box) if argument.slot in ("start", "size") else None
 
@@ -214,7 +214,7 @@ class Tile(Rearranges):
         shape = tuple(size * count for size, count in zip(self.input1.shape, self.multiples.ints(), strict=True))
         yield from self.gives(shape, rule="TileMultiplesOutputShapeMismatch", needs="shape(input1) * multiples")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         multiples = (after // before for before, after in size_pairs(self.input1, self.output))
         return as_values_of(argument, multiples) if argument is self.multiples else None
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from opscope_engine.dialects.tosa.base import ANY_RANK, FLOATS, INTEGERS, UNSIGNED, WIDE_INTEGER, tosa
 from opscope_engine.dialects.tosa.elementwise import Binary, Unary
 from opscope_engine.dialects.tosa.int64 import bit_length
 from opscope_engine.ir.dtypes import INT64, UINT64
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -121,7 +119,7 @@ class Clz(Unary):
 class Shift(Binary):
     types = _BITS
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0, argument.dtype.bits - 1) if argument is self.input2 else None
 
     def amount(self, most: int) -> Value:

@@ -15,7 +15,7 @@ from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.dialects.tosa.product_accuracy import ProductErrors
 from opscope_engine.ir.dtypes import INT32, INT64
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rerun import operand_values, precise_results
 from opscope_engine.opdef.rules.shapes import has_shape
@@ -159,7 +159,7 @@ class ReduceSum(Reduction, DotProduct):
     def terms(self) -> int:
         return self.input.shape[self.axis]
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return None if argument.dtype.is_float else (-(INT32.max // self.terms), INT32.max // self.terms)
 
     def lower(self, t: Tape) -> Value:

@@ -12,7 +12,7 @@ from opscope_engine.ir.dtypes import FLOAT32, INT8, INT16, INT32, INT48, INT64, 
 from opscope_engine.ir.edits import SetAttribute, SetType
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rerun import operand_values
 from opscope_engine.opdef.rules.shapes import has_shape
@@ -182,7 +182,7 @@ class Rescale(TosaOperator):
                     attributes=(scale.slot,),
                 )
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         bits = 31 if self.scale32 else 15
         if argument is self.multiplier:
             return 1 << (bits - 1), (1 << bits) - 1

@@ -16,6 +16,7 @@ from opscope_engine.ir.dtypes import FLOAT64, Array
 from opscope_engine.ir.edits import SetAttribute, SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted, crossed
+from opscope_engine.opdef.operator import Random
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import differing
@@ -99,7 +100,7 @@ class Resize(MovesValues):
         columns = zip("HW", "yx", sizes, scale[0::2], scale[1::2], self.offset.ints(), self.border.ints(), strict=True)
         return [_Axis(*column) for column in columns]
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         sizes = fitting_resize(self.input, self.output).get(argument.slot)
         return None if sizes is None else as_values_of(argument, sizes)
 

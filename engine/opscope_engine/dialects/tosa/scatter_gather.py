@@ -8,7 +8,7 @@ from opscope_engine.dialects.tosa.base import BLOCK_SCALED, FLOATS, FP8, INTEGER
 from opscope_engine.dialects.tosa.blocks import MovesValues
 from opscope_engine.ir.dtypes import BOOL, INT64, Array
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.values import within
 from opscope_engine.opdef.signature import Operand, Result, Row, Scales, TypeTable
@@ -39,7 +39,7 @@ class Gather(Indexed):
     output_scale = Scales("output", since="1.1")
     moved = ("values",)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0, self.values.shape[1] - 1) if argument is self.indices else None
 
     def move(self, t: Tape) -> Value:
@@ -55,7 +55,7 @@ class RowGather(Gather):
         for count in self.row_count.ints()[:1]:
             yield from within("row_count", count, 1, rule="RowCountSmallerOne")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         count = self.output.shape[1] // self.indices.shape[1]
         if argument is self.row_count:
             return count, count
@@ -80,7 +80,7 @@ class Scatter(Indexed):
     values_out_scale = Scales("values_out", since="1.1")
     moved = ("values_in", "input")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         if argument is not self.indices:
             return None
         (batches, writes), rows = argument.shape, self.values_in.shape[1]

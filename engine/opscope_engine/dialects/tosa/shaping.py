@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from math import prod
 
-import numpy as np
-
 from opscope_engine.dialects.tosa.axis import axis_findings
 from opscope_engine.dialects.tosa.base import ANY_RANK, MX_VALUES, tosa
 from opscope_engine.dialects.tosa.blocks import MovesValues
@@ -17,6 +15,7 @@ from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.ir.edits import SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import bracketed, counted
+from opscope_engine.opdef.operator import Random
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import differing, has_shape, same_rank
@@ -62,7 +61,7 @@ class Reshape(MovesValues):
         else:
             yield from has_shape(self.output, shape, rule="ReshapeNewShapeOutputMismatch", needs="the new shape")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Array | None:
+    def suggest(self, argument: Argument, random: Random) -> Array | None:
         if argument is not self.shape:
             return None
         return as_values_of(argument, fitting_shape(self.input1, self.output, argument.size))

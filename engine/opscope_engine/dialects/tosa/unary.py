@@ -11,7 +11,7 @@ from opscope_engine.dialects.tosa.elementwise import FloatFunction, Unary
 from opscope_engine.dialects.tosa.int64 import require_negatable
 from opscope_engine.ir.dtypes import INT8, INT32, INT64, Array
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Meaning, Parameter, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -44,7 +44,7 @@ class Negate(Unary):
         yield from zero_point_findings(self.input1_zp, self.input1.dtype, rule="InputZeroPointNotZero")
         yield from zero_point_findings(self.output_zp, self.input1.dtype, rule="OutputZeroPointNotZero")
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return None if argument is self.input1 or argument.dtype is INT8 else (0, 0)
 
     def lower(self, t: Tape) -> Value:

@@ -13,7 +13,7 @@ from opscope_engine.ir.dtypes import INT8, INT64
 from opscope_engine.ir.edits import SetShape
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
 from opscope_engine.ir.wording import counted
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, Scales, TypeTable
@@ -23,7 +23,7 @@ from opscope_engine.tape.roles import Role
 
 
 class HasZeroPoints(TosaOperator):
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0, 0) if self.is_zero_point(argument) and argument.dtype is not INT8 else None
 
     def type_column(self, port: Port) -> str | None:

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from math import prod
 
-import numpy as np
-
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, Ints, WebnnOperator, webnn
 from opscope_engine.dialects.webnn.rules import shape_rule, stretches_to, valid_shape
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.ir.dtypes import FLOAT64, DType
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Attribute, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -81,7 +79,7 @@ class Quantizing(WebnnOperator):
                 x = p.Take(axis)(x, positions(x.tape, size) / (size // blocks))
         return x
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return {"scale": (0.02, 0.5), "zeroPoint": (-4, 4)}.get(argument.slot)
 
 

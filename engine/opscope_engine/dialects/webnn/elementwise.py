@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import ClassVar
 
-import numpy as np
-
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, SIGNED, WebnnOperator, webnn, wide
 from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.ir.dtypes import BOOL, FLOAT16, UINT8, DType
 from opscope_engine.ir.findings import Finding
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.shapes import broadcastable
 from opscope_engine.opdef.signature import Operand, Result, TypeTable
@@ -44,7 +42,7 @@ class Elementwise(WebnnOperator):
     def budget(self, dtype: DType) -> Budget:
         return Budget(absolute=self.absolute[dtype is FLOAT16]) if self.absolute else super().budget(dtype)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return self.domain
 
 
@@ -155,5 +153,5 @@ class Where(Elementwise):
     def lower(self, t: Tape) -> Value:
         return p.where(self.condition.cast(BOOL), self.trueValue, self.falseValue)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0, 1) if argument is self.condition else None

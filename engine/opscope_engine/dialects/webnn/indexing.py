@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from opscope_engine.dialects.webnn.base import ANY, Int, WebnnOperator, webnn
 from opscope_engine.dialects.webnn.rules import axes_of, rank_at_least, shape_rule, valid_shape
 from opscope_engine.ir.dtypes import INT64
 from opscope_engine.ir.findings import Finding, LineupPicture, LineupRow
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.rules.shapes import same_rank
@@ -37,7 +35,7 @@ class AlongAxis(Indexing):
     def validation(self) -> Iterator[Finding]:
         yield from axes_of(self.input, "axis", self.axis)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0, self.input.shape[self.axis] - 1) if argument is self.indices else None
 
 
@@ -117,7 +115,7 @@ class ByCoordinates(Indexing):
         columns = self.indices.move_axis(-1, 0)
         return [_inside(columns[axis], size) for axis, size in enumerate(self.input.shape[: columns.shape[0]])]
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0, min(self.input.shape[: argument.shape[-1]]) - 1) if argument is self.indices else None
 
 

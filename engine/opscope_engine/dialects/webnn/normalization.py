@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-import numpy as np
-
 from opscope_engine.dialects.webnn.activations import Fusing
 from opscope_engine.dialects.webnn.base import Axes, Double, Int, WebnnOperator, number_as, webnn, wide
 from opscope_engine.dialects.webnn.rules import axes_of, shape_rule
@@ -12,7 +10,7 @@ from opscope_engine.dialects.webnn.tolerance import Budget
 from opscope_engine.ir.dtypes import DType
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import bracketed
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument, Port
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, OptionalOperand, Result
 from opscope_engine.tape import Tape, Value
@@ -75,7 +73,7 @@ class BatchNormalization(Normalization, Fusing):
         standard = (wide(self.input) - self.align(self.mean)) / deviation
         return self.activate(self.scale_and_shift(standard)).cast(self.input.dtype)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0.25, 2) if argument is self.variance else None
 
 

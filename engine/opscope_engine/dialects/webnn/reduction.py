@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from typing import ClassVar
 
-import numpy as np
-
 from opscope_engine.dialects.webnn.base import ANY, FLOATS, SUMMABLE, Axes, Int, WebnnOperator, webnn, wide
 from opscope_engine.dialects.webnn.rules import axes_of
 from opscope_engine.dialects.webnn.tolerance import Budget
@@ -13,7 +11,7 @@ from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import DType
 from opscope_engine.ir.findings import Finding
 from opscope_engine.ir.wording import counted
-from opscope_engine.opdef.operator import Range
+from opscope_engine.opdef.operator import Random, Range
 from opscope_engine.opdef.ports import Argument
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Result, TypeTable
 from opscope_engine.tape import Tape, Value
@@ -67,7 +65,7 @@ class Reduction(Reducing):
         """The shared function allows integers the same."""
         return self.budget(dtype)
 
-    def suggest(self, argument: Argument, random: np.random.Generator) -> Range | None:
+    def suggest(self, argument: Argument, random: Random) -> Range | None:
         return (0.125, 2) if self.name == "reduceLogSum" else None
 
 
