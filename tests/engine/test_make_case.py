@@ -81,6 +81,8 @@ def test_a_case_that_breaks_a_rule_is_made_and_says_which():
         (("tosa", "ABS", {"input1": ["one"]}), {}, "must hold numbers"),
         (("tosa", "CLAMP", {"input": [300]}), {"types": {"input": "INT8"}}, "300, which is no int8 value"),
         (("tosa", "ABS", {"input1": [1]}), {"types": {"input1": "int32"}}, "no type 'int32'"),
+        (("nnapi", "DEQUANTIZE", {"input": [1]}), {"quantization": {"input": [(1, 0), (2, 0)]}}, "zero point, axis"),
+        (("nnapi", "DEQUANTIZE", {"input": [1]}), {"quantization": {"input": 0.5}}, "zero point, axis"),
         (("tosa", "ABS", {"input1": [1]}), {"version": "latest"}, "is no version"),
         (("tosa", "SIN", {"input1": [1]}), {"version": "0.60"}, "TOSA 0.60 has no operator SIN"),
     ],

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import chain, dropwhile, takewhile
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,15 @@ def _check_names(names: Collection[str], known: Collection[str], problem: str) -
         if name not in known:
             close = get_close_matches(name, known, 3) or list(known)[:20]
             raise Unreadable(f"{problem} {name!r}; try {listed(close, 'or')}")
+
+
+def _quantization_of(name: str, stated: Sequence[Any]) -> Quantization:
+    try:
+        scales, *rest = stated
+        return Quantization(tuple(map(float, np.atleast_1d(scales))), *map(index, rest))
+    except (TypeError, ValueError):
+        forms = "(scale, zero point) or (scales, zero point, axis)"
+        raise Unreadable(f"the quantization of {name} must be {forms}") from None
 
 
 def _version(dialect: Dialect, definition: type[Operator], wanted: str | None) -> Version:
@@ -203,8 +213,7 @@ class _Draft:
     def _quantization(self, slot: TensorSlot[Any], type_name: str, earlier: Sequence[Tensor]) -> Quantization | None:
         """Where none is given, a quantized tensor takes that of the first tensor of its type."""
         if slot.name in self.quantization:
-            scales, *rest = self.quantization[slot.name]
-            return Quantization(tuple(np.atleast_1d(scales).astype(float).tolist()), *rest)
+            return _quantization_of(slot.name, self.quantization[slot.name])
         if type_name not in self.dialect.quantized_types:
             return None
         return next((other.quantization for other in earlier if other.type_name == type_name), Quantization((1.0,)))
