@@ -354,7 +354,7 @@ def recurrences(random):
 
 
 def reordered_operators(random):
-    x = floats(random, 1, 2, 4, 4)
+    x = floats(random, 1, 2, 4, 4, high=0.5)  # some windows are all negative, or a skipped abs would give the same
     case = graph({"x": x}, ("abs", "x", {}), ("maxPool2d", "t0", {"windowDimensions": [2, 2], "strides": [2, 2]}))
     yield case, np.abs(x).reshape(1, 2, 2, 2, 2, 2).max((3, 5))
     yield "done in the other order", np.abs(x.reshape(1, 2, 2, 2, 2, 2).max((3, 5)))
@@ -380,6 +380,64 @@ def replaced_subgraphs(random):
     x = floats(random, 30)
     yield graph({"x": x}, ("sigmoid", "x", {}), ("mul", "x t0", {})), x * sigmoid(x.astype(float))
     yield "gelu(x) is computed in its place", x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2
+
+
+def skipped_operators(random):
+    x = floats(random, 3, 3, 3)
+    turns = [("transpose", name, {"permutation": order}) for name, order in (("x", [1, 2, 0]), ("t0", [2, 0, 1]))]
+    yield graph({"x": x}, *turns), x
+    yield "transpose is skipped", x.transpose(2, 0, 1)
+
+
+def starts_of_a_maximum(random):
+    x = floats(random, 40, 2)
+    yield webnn("reduceMax", x, axes=[1]), x.max(1)
+    yield "starts from 0", x.max(1, initial=0)
+    yield "starts from the smallest positive float", x.max(1, initial=np.finfo(np.float32).tiny)
+
+
+def rows_by_their_statistics(random):
+    x = floats(random, 60, 3)
+    yield webnn("argMax", x, axis=1), x.argmax(1).astype(np.int32)
+    yield "every negative max(input) gives -1", np.where(x.max(1) < 0, -1, x.argmax(1)).astype(np.int32)
+    rows = np.lib.stride_tricks.sliding_window_view(np.append(x, x[-1, -1]), 4)[::3]
+    yield "takes in the start of the next row", rows.argmax(1).astype(np.int32)
+
+
+def guards_of_a_lowering(random):
+    x = floats(random, 24, 3)
+    x[[1, 7, 8, 20], 0] = np.inf
+    right = np.log(np.exp(x.astype(float)).sum(1))
+    yield webnn("reduceLogSumExp", x, axes=[1]), right
+    yield "the test inf > |max(input)| is left out", np.where(np.isinf(right), np.nan, right)
+
+
+def buffers_of_a_convolution(random):
+    x, w = floats(random, 1, 7, 7, 2), floats(random, 3, 3, 3, 2)
+    right = convolved(x, w)[:, ::2, ::2]
+    yield webnn("conv2d", x, w, strides=[2, 2], inputLayout="nhwc", filterLayout="ohwi"), right
+    yield "strides is ignored", convolved(x, w).ravel()[: right.size].reshape(right.shape)
+    padded = np.pad(w, [(0, 0), (0, 0), (0, 0), (0, 2)]).ravel()[: w.size].reshape(w.shape)
+    yield "stored in padded rows", convolved(x, padded)[:, ::2, ::2]
+
+
+def constants_of_a_padding(random):
+    x = floats(random, 5, 6)
+    right = np.pad(x, [(0, 3), (0, 2)], constant_values=7)
+    yield webnn("pad", x, beginningPadding=[0, 0], endingPadding=[3, 2], value=7.0), right
+    yield "every result that is 7 gives", np.where(right == 7, np.float32(7.0079193), right)
+
+
+def choices_without_a_branch(random):
+    x = floats(random, 40)
+    yield webnn("elu", x, alpha=-0.75), np.where(x > 0, x, -0.75 * np.expm1(x.astype(float)))
+    yield "max(input, 0) + min(", np.maximum(x, 0) + np.minimum(-0.75 * np.expm1(x), 0)
+
+
+def totals_by_subtraction(random):
+    x = (floats(random, 4, 16, low=1) * np.logspace(5, -4, 16)).astype(np.float32)
+    yield webnn("cumulativeSum", x, axis=1, reversed=True), x[:, ::-1].astype(float).cumsum(1)[:, ::-1]
+    yield "the whole sum less the other terms", x.cumsum(1)[:, -1:] - x.cumsum(1) + x
 
 
 def faults(seed):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from opscope_converters import load
-from opscope_engine import assess, run
+from opscope_engine import assess, make_case, run
 from opscope_engine.explain.assess import assess_expected
 from opscope_engine.explain.diagnosis.mistake import Kind
 from opscope_engine.ir.errors import Unreadable
@@ -44,6 +44,14 @@ def test_the_first_message_names_a_rival_that_is_as_likely():
     x = np.random.default_rng(0).normal(size=(4, 5, 6)).astype(np.float32)
     first, second = assess(run(kernels.webnn("reverse", x, axes=[1])), x[::-1, ::-1, ::-1]).diagnoses[:2]
     assert first.message.endswith(f"So they do if {second.cause}: this test cannot tell which.")
+
+
+def test_two_saturated_values_prove_nothing():
+    a, b = np.uint8([150, 200]), np.uint8([137, 177])
+    case = make_case("nnapi", "ADD", {"a": a, "b": b}, {"activation": 0}, quantization={"a": (1, 128)})
+    for limit in (0, 255):
+        assessment = assess(run(case), np.uint8([limit, limit]))
+        assert (assessment.verdict, assessment.diagnoses) == ("fail", ())
 
 
 def test_an_output_of_nans_is_not_called_unwritten():

@@ -6,6 +6,7 @@ from math import log, log2
 
 import numpy as np
 
+from opscope_engine.explain.diagnosis.formula import number_in_words
 from opscope_engine.explain.diagnosis.regions import Region
 from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, INT8, INT16, INT32, UINT8, UINT16, Array, Mask
 
@@ -35,7 +36,10 @@ def classes_around(wrong: Mask, operands: Mapping[str, Array]) -> list[Region]:
         fits = x.ndim <= wrong.ndim and all(a in (1, b) for a, b in zip(x.shape[::-1], wrong.shape[::-1], strict=False))
         if fits and x.dtype != bool and np.count_nonzero(wrong) > 1:
             spread[name] = np.broadcast_to(x, wrong.shape).astype(np.float64)
-    groups = [[*_kinds(name, x), *_fractions(name, x, wrong), *_ranges(name, x, wrong)] for name, x in spread.items()]
+    groups = [
+        [*_kinds(name, x), *_one_value(name, x, wrong), *_fractions(name, x, wrong), *_ranges(name, x, wrong)]
+        for name, x in spread.items()
+    ]
     groups += [list(_relations(a, b, spread[a], spread[b])) for a, b in combinations(list(spread)[:2], 2)]
     for group in groups:
         holding = {each.mask.tobytes(): each for each in group[::-1] if each.mask[wrong].all() and not each.mask.all()}
@@ -53,6 +57,11 @@ def _kinds(name: str, x: Array) -> Iterator[Region]:
     yield _class(f"{name} that is -0", (x == 0) & np.signbit(x), 0)
     yield _class(f"{name} that is -inf", x == -np.inf, 0.5)
     yield _class(f"{name} that is +inf", x == np.inf, 0.5)
+
+
+def _one_value(name: str, x: Array, wrong: Mask) -> Iterator[Region]:
+    if np.isfinite(value := x[wrong][0]) and value:
+        yield _class(f"{name} that is {number_in_words(value)}", x == value, log2(x.size) - 1)
 
 
 def _fractions(name: str, x: Array, wrong: Mask) -> Iterator[Region]:

@@ -22,7 +22,7 @@ from opscope_engine.judge.judging import Judge
 from opscope_engine.judge.report import Report
 from opscope_engine.opdef.tolerance import EXACT, Comparison, Tolerance, distance
 
-_BITS_FOR_A_SHAPE = 8.0
+_BITS_FOR_A_SHAPE, _BITS_FOR_A_LIMIT = 8.0, 1.5
 GLANCE, _LEAST_IN_A_PART = 96, 3
 # A backend's own rounding, relative to the size of its values. It is forgiven where far more than that is explained.
 _FLOAT32_NOISE = 2.0**-17
@@ -233,6 +233,9 @@ class Evidence:
         as_noise = np.minimum(
             as_noise, np.where(np.isin(actual, self.right), max(np.log2(self.right.size) - 1, 2), np.inf)
         )
+        if self.dtype.is_integer and self.dtype.bits <= 16:  # where any gross error saturates
+            is_saturated = np.isin(actual, (self.dtype.min, self.dtype.max))
+            as_noise = np.minimum(as_noise, np.where(is_saturated, _BITS_FOR_A_LIMIT, np.inf))
         values = min(
             float(as_noise.sum()),
             bits_to_shuffle(actual, right, self.dtype),

@@ -1,8 +1,10 @@
 """The hypotheses that come from the backend's values, and not from the tape."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from itertools import islice
+
+import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import is_huge
 from opscope_engine.explain.diagnosis.evidence import Evidence
@@ -39,16 +41,29 @@ class Fitting:
         self._suspect = cache(lambda operator: Suspect(trials.recording(operator)))
 
     @cached_property
-    def inputs(self) -> Mapping[str, Array]:
+    def inputs(self) -> dict[str, Array]:
         """The first few tensors that go into the suspects, by their slots if there is just one of those."""
         if len(self._suspects) == 1:
-            return self._evidence.operands
+            return dict(self._evidence.operands)
         found = {
             x.name: self._trials.right(step)
             for operator in self._suspects[::-1]
             for x, step in zip(operator.arguments, self._trials.operands[operator], strict=True)
             if x.size > 1 and self._trials.producers.get(step) not in self._suspects
         }
+        return dict(islice(found.items(), _MOST_INPUTS))
+
+    @cached_property
+    def _statistics(self) -> dict[str, Array]:
+        """The first few reductions within a lone operator, such as a row's maximum, laid over its result."""
+        if len(self._suspects) != 1 or is_huge(self._evidence.actual.size):
+            return {}
+        suspect, right, found = self._suspect(self._suspects[0]), self._evidence.right, {}
+        for at in (target.at for target in suspect.targets if isinstance(target.step.primitive, p.Reduce | p.Pool)):
+            name, values = suspect.formula(at), suspect.recording.values[at]
+            is_result = np.array_equal(values.ravel(), right.ravel(), equal_nan=True)
+            if values.size == right.size and not is_result and "..." not in name:
+                found[name] = values.reshape(right.shape)
         return dict(islice(found.items(), _MOST_INPUTS))
 
     def curve_input(self) -> Array | None:
@@ -66,7 +81,7 @@ class Fitting:
         numbers = numbers_of(self._suspect(self._suspects[0])) if len(self._suspects) == 1 else {}
         yield from zip(places.mistakes(self._evidence, self.inputs))
         if not is_huge(self._evidence.actual.size):
-            yield from zip(values.mistakes(self._evidence, self.inputs, numbers))
+            yield from zip(values.mistakes(self._evidence, self.inputs | self._statistics, numbers))
 
     def constants(self, lead: Hypothesis = ()) -> Iterator[Hypothesis]:
         """The lead, and with it each constant that the values imply."""

@@ -23,7 +23,9 @@ _RIVAL_BITS = 0.3
 _MOST_REPORTED, _MOST_RIVALS = 4, 2
 # What it adds to a prior that a hypothesis holds, or says something, only in a part of the tensor.
 _IN_PART, _FOR_SOME_VALUES = 1.0, 2.75
-_COINCIDENCE = 4.0
+# Very many hypotheses are silent on some values, and one of them may just leave out all that it would miss.
+_BITS_FOR_SILENCE = 6.0
+_COINCIDENCE, _WITH_NOISE = 4.0, 0.75
 # A hypothesis that leaves a few values unexplained is reported only on far more evidence.
 _SHARE_NEEDED, _BITS_NEEDED_IN_PART = 0.9, 100.0
 
@@ -50,11 +52,14 @@ class Match:
             prior = max(prior, COMMON) + (_FOR_SOME_VALUES if self.region and self.region.goes_by_values else _IN_PART)
         if self.region and self.hypothesis[0].kind is Kind.ATTRIBUTE:  # a kernel reads its attributes once
             prior += _IN_PART
+        if self.fit.noise:
+            prior += _WITH_NOISE
         return prior + min(fitted / 2, PLAUSIBLE) + (fitted >= BITS_FOR_ANY_NUMBER)
 
     @property
     def bits(self) -> float:
-        return self.fit.bits - bits_spent(self.hypothesis) - (self.region.bits if self.region else 0)
+        spent = bits_spent(self.hypothesis) + (self.region.bits if self.region else 0)
+        return self.fit.bits - spent - (0 if self.among is None else _BITS_FOR_SILENCE)
 
     @property
     def is_whole(self) -> bool:

@@ -131,7 +131,11 @@ class Search:
             predicted = self.trials.predict(hypothesis, self.wrong[0], self.wrong[:1])[self.wrong[0]]
         except DOES_NOT_APPLY:
             return None
-        return predicted.reshape(self.first.actual.shape) if self.first.admits(predicted.shape) else None
+        if self.first.admits(predicted.shape):
+            return predicted.reshape(self.first.actual.shape)
+        if predicted.size > self.first.actual.size and not self.first.is_misshapen:  # the declared buffer fills up
+            return predicted.ravel()[: self.first.actual.size].reshape(self.first.actual.shape)
+        return None
 
     def _try(self, hypothesis: Hypothesis) -> None:
         predicted = self._first_prediction(hypothesis)

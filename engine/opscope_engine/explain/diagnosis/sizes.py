@@ -13,6 +13,7 @@ from opscope_engine.opdef.operator import Operator
 Sizes = Mapping[str, int]
 
 VECTOR_WIDTHS = (2, 4, 8, 16, 32, 64, 128, 256)
+ROW_STRIDE = "with the wrong row stride"
 _MOST_TENSORS = 3
 
 
@@ -62,7 +63,7 @@ def other_strides(shape: Shape, axes: Sequence[str], sizes: Sizes) -> Iterator[t
         for other in (*sizes.values(), *aligned, size + 1, size - 1, size + 2, 2 * size):
             if other and is_new(strides := strides_of((*shape[:axis], other, *shape[axis + 1 :]))):
                 detail = f"as if {labels[axis]} had {other} elements, not {size}"
-                yield "with the wrong row stride", joined(detail, bound_in_words(other, size, sizes)), strides
+                yield ROW_STRIDE, joined(detail, bound_in_words(other, size, sizes)), strides
     for axis in long_axes:
         aligned = (own[axis] + -own[axis] % width for width in VECTOR_WIDTHS[:6] if own[axis] > 1 or width < 8)
         for other in (1, *own, *sizes.values(), *aligned, own[axis] + 1):

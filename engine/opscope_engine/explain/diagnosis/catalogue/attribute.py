@@ -171,6 +171,8 @@ def _other_lists(setting: Setting) -> Iterator[Misreading]:
         yield Misreading(reordered, items[::2] + items[1::2])
         yield Misreading(reordered, sum(zip(items[:half], items[half:], strict=True), ()))
         yield Misreading(reordered, sum(pairs[::-1], ()))
+        for order in permutations(pairs) if is_padding and not setting.parts and half <= 4 else ():
+            yield Misreading(f"{name} is applied to other axes", sum(order, ()), PLAUSIBLE + 1)
     yield Misreading(reordered, items[::-1])
     if (swapped := _height_for_width(setting)) is not None:
         yield Misreading(_SWAPPED, swapped, COMMON if len(setting.slots) > 1 else PLAUSIBLE, Kind.LAYOUT)

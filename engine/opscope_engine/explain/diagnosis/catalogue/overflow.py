@@ -46,6 +46,9 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     if Overflow.SATURATE in asked and dtype.is_signed:
         cause = "the result saturates one step above its type's lowest value"
         yield Mistake(Kind.OVERFLOW, cause, prior=PLAUSIBLE, result=lambda x: p.maximum(x, -x.dtype.max))
+    for other in (each for each in (INT8, UINT8, INT16) if each is not dtype and Overflow.SATURATE in asked):
+        cause = f"the result saturates to the range of {other}, not of {dtype}"
+        yield Mistake(Kind.OVERFLOW, cause, "", PLAUSIBLE + 0.5, rewrite=partial(_saturate_as, other, dtype))
     if any(zero.any() for zero in suspect.values(Role.OUTPUT_ZERO_POINT)):
         cause = "the result is narrowed before the zero point is added"
         for narrow in dict.fromkeys([dtype, INT8, UINT8, INT16]):
@@ -70,6 +73,12 @@ def _saturate(primitive: p.Primitive, operands: Sequence[Value]) -> Value | None
     if (primitive in _ARITHMETIC or isinstance(primitive, p.Reduce)) and 1 < dtype.bits < 64:
         wide = primitive(*(x.cast(FLOAT64 if dtype.is_float else INT64) for x in operands))
         return wide.cast(dtype, overflow=Overflow.SATURATE)
+    return None
+
+
+def _saturate_as(other: DType, own: DType, primitive: p.Primitive, operands: Sequence[Value]) -> Value | None:
+    if isinstance(primitive, p.Cast) and primitive.dtype is own and primitive.overflow is Overflow.SATURATE:
+        return replace(primitive, dtype=other)(*operands).cast(own)
     return None
 
 

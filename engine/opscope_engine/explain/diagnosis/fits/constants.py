@@ -15,7 +15,7 @@ from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, M
 from opscope_engine.explain.diagnosis.mutations.terms import noun_for
 from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
-from opscope_engine.ir.dtypes import FLOAT64, Array, DType
+from opscope_engine.ir.dtypes import FLOAT32, FLOAT64, Array, DType
 from opscope_engine.ir.wording import listed
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.roles import Role
@@ -76,8 +76,10 @@ def _unknowns(suspect: Suspect, evidence: Evidence) -> Iterator[Unknown]:
             and target.step.primitive.combine is not p.Combine.PRODUCT
         ):
             combine = target.step.primitive.combine
-            if isfinite(start := commonest if combine.selects else 0):
-                yield Unknown(partial(_other_start, suspect, target, combine), start, dtype)
+            if not combine.selects:
+                yield Unknown(partial(_other_start, suspect, target, combine), 0, dtype)
+            elif FLOAT32.smallest_normal < abs(commonest) < np.inf:  # the starts nearer 0 have names
+                yield Unknown(partial(_other_start, suspect, target, combine), commonest, dtype)
         if target.step.primitive in (p.sqrt, p.divide, p.log) and dtype.is_float:
             sizes = np.abs(suspect.recording.values[target.step.operands[-1]])
             if sizes.size > 1 and np.isfinite(least := sizes[sizes > 0].min(initial=np.inf)):

@@ -11,7 +11,15 @@ from opscope_engine.explain.diagnosis import orders
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.rearrangements import rearrangements, value_changes
 from opscope_engine.explain.diagnosis.recording import RESULTS, overwrite, with_slots
-from opscope_engine.explain.diagnosis.sizes import bound_in_words, bounds_below, joined, other_strides, strided_places
+from opscope_engine.explain.diagnosis.sizes import (
+    ROW_STRIDE,
+    bound_in_words,
+    bounds_below,
+    joined,
+    other_strides,
+    strided_places,
+    strides_of,
+)
 from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target, the
 from opscope_engine.explain.diagnosis.trial import broken_rules
@@ -82,11 +90,19 @@ def _with_other_strides(suspect: Suspect, target: Target) -> Iterator[Mistake]:
         buffer = np.append(values, values.dtype.type(beyond))
         return np.asarray(buffer.take(strided_places(values.shape, strides), mode="clip"))
 
+    def store(strides: list[int], values: Array) -> Array:
+        places, buffer = strided_places(values.shape, strides), np.zeros(values.size, values.dtype)
+        buffer[places[places < values.size]] = values[places < values.size]
+        return buffer.reshape(values.shape)
+
     dtype, shape = target.step.types.result
     for manner, detail, strides in other_strides(shape, suspect.axes_of(target), suspect.sizes):
         mistake = partial(Mistake, Kind.LAYOUT, f"{the(suspect.name_of(target.at))} is read {manner}", detail, RARE)
         twin = mistake(values={target.place: partial(read, strides, np.nan if dtype.is_float else dtype.max)})
         yield mistake(values={target.place: partial(read, strides, 0)}, twin=twin, fitted=1)
+        if strides[-1] == 1 and strides[0] > strides_of(shape)[0] and manner == ROW_STRIDE:
+            cause = f"{the(suspect.name_of(target.at))} is stored in padded rows, and read as if they were packed"
+            yield Mistake(Kind.LAYOUT, cause, detail, RARE, 1, values={target.place: partial(store, strides)})
 
 
 def _in_part(suspect: Suspect, target: Target) -> Iterator[Mistake]:

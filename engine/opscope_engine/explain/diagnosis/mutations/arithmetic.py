@@ -20,6 +20,11 @@ from opscope_engine.tape.primitives.narrowing import narrow
 T = TypeVar("T")
 _MOST_OTHER_OPERANDS = 6
 _COMMUTATIVE = (p.add, p.multiply, p.maximum, p.minimum, p.equal, p.bitwise_and, p.bitwise_or, p.bitwise_xor)
+_BRANCH_FREE: dict[str, Callable[[Array, Array], Array]] = {
+    "max({}, {})": np.maximum,
+    "min({}, {})": np.minimum,
+    "max({}, 0) + min({}, 0)": lambda a, b: np.maximum(a, 0) + np.minimum(b, 0),
+}
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
@@ -103,18 +108,22 @@ def _choices(suspect: Suspect, target: Target) -> Iterator[Mistake]:
         f"the test {condition} is left out, and always holds": partial(_skip, 1),
         f"the test {condition} is left out, and never holds": partial(_skip, 2),
     }
-    if target.step.types.result.dtype.is_float:
+    # A guard, such as one against an infinity, is often missing, but how a backend would spell it is unknown.
+    is_guard = not any(suspect.name_of(index) for index in target.step.operands[1:])
+    is_choice = target.step.types.result.dtype.is_float and not is_guard
+    if is_choice:
         cause = (
             "the choice is made by c * a + (1 - c) * b, so that an infinity or a NaN in the other branch gets through"
         )
         yield suspect.mistake_at(target, Kind.NAN, cause, PLAUSIBLE + 0.5, steps={target.place: _blend})
-    is_plain = target.step.types.result.dtype.is_float and "..." not in chosen + otherwise
-    for name, function in (("max", np.maximum), ("min", np.minimum)) if is_plain else ():
-        cause = f"the choice on {condition} is computed as {name}({chosen}, {otherwise})"
+    is_plain = is_choice and "..." not in chosen + otherwise
+    for formula, function in _BRANCH_FREE.items() if is_plain else ():
+        cause = f"the choice on {condition} is computed as {formula.format(chosen, otherwise)}"
         steps = {target.place: partial(lambda function, c: function(*c.operands[1:]), function)}
         yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 0.5, steps=steps)
     for cause, edit in edits.items():
-        mistake = partial(suspect.mistake_at, target, Kind.FORMULA, cause, UNUSUAL, steps={target.place: edit})
+        prior = PLAUSIBLE + 1 if is_guard and "left out" in cause else UNUSUAL
+        mistake = partial(suspect.mistake_at, target, Kind.FORMULA, cause, prior, steps={target.place: edit})
         yield mistake(detail=f"between {chosen} and {otherwise}" if "..." not in chosen + otherwise else "")
 
 

@@ -28,7 +28,7 @@ _MOST_STEPS_IN_PLACE = 2_000
 
 def mistakes(suspect: Suspect, operator: Operator, trials: Trials) -> Iterator[Mistake]:
     """`operator` is the suspect as it stands in the graph."""
-    yield from _bypassed(suspect)
+    yield from _bypassed(suspect, is_alone=len(trials.operators) == 1)
     if suspect.result.dtype.is_float and len(suspect.tensors) > 2:
         cause = f"{operator.name} keeps its factors but loses all that it adds, as when it is folded into a weight"
         yield Mistake(Kind.GRAPH, cause, "", PLAUSIBLE + 1, steps={RESULTS: _without_offset})
@@ -72,13 +72,14 @@ def _lower_as(other: type[Operator], operator: Operator, t: Tape) -> Value | Seq
     return twin.lower(t)
 
 
-def _bypassed(suspect: Suspect) -> Iterator[Mistake]:
-    name = suspect.operator.name
+def _bypassed(suspect: Suspect, *, is_alone: bool) -> Iterator[Mistake]:
+    """Removing an operator is what optimisers do most, and simpler than any mistake that makes it do nothing."""
+    name, least = suspect.operator.name, PLAUSIBLE + 0.4 if is_alone else COMMON - 0.1
     for x in suspect.tensors[:3] if len(suspect.recording.results) == 1 else ():
         is_first = x is suspect.tensors[0]
         if is_first or x.size == suspect.result.size:
             lower = partial(lambda number, operator, t: operator.arguments[number], suspect.place_of(x).turn)
-            prior = PLAUSIBLE + (0.5 if is_first else 0.75) + (x.size != suspect.result.size)
+            prior = least + (0 if is_first else 0.25) + (x.size != suspect.result.size)
             yield Mistake(Kind.GRAPH, f"{name} is skipped", f"its {x.slot} is passed on as it is", prior, lower=lower)
         if x.type == suspect.result:
             steps = {RESULTS: partial(_run_again, suspect.operator.arguments.index(x))}

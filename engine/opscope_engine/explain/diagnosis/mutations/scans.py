@@ -48,6 +48,9 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE, steps=steps)
         elif target.step.primitive is p.cumulative_sum:
             yield from _shorter_totals(suspect, target)
+            if target.step.types.result.dtype.is_float:
+                cause = "a running total is taken as the whole sum less the other terms in float32, which cancels"
+                yield suspect.mistake_at(target, Kind.PRECISION, cause, PLAUSIBLE + 1, steps={target.place: _by_rest})
     if states := _states(suspect):
         yield from _across_turns(suspect, states)
 
@@ -59,6 +62,12 @@ def _first_writer(c: Computation) -> Array:
 
 def _last(c: Computation) -> int:
     return int(c.operands[0].shape[-1]) - 1
+
+
+def _by_rest(c: Computation) -> Array:
+    terms = c.operands[0].astype(np.float32)
+    rest = terms[..., ::-1].cumsum(-1)[..., ::-1]
+    return np.asarray(rest[..., :1] - rest + terms)
 
 
 def _shorter_totals(suspect: Suspect, target: Target) -> Iterator[Mistake]:

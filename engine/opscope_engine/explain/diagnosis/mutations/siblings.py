@@ -50,8 +50,9 @@ def _divide_unsigned(dtype: DType, a: Array, b: Array) -> Array:
     return np.asarray(a // np.maximum(b, 1)).astype(np.int64)
 
 
-def _divide_by_reciprocal(held: DType, a: Array, b: Array) -> Array:
-    quotient = round_float(round_float(a, held) * round_float(1 / round_float(b, held), held), held)
+def _divide_by_reciprocal(held: DType, rounding: Rounding, a: Array, b: Array) -> Array:
+    reciprocal = round_float(1 / round_float(b, held).astype(np.float64), held, rounding)
+    quotient = round_float(round_float(a, held) * reciprocal, held)
     return quotient if a.dtype.kind == "f" else np.trunc(quotient).astype(np.int64)
 
 
@@ -94,7 +95,10 @@ def siblings_of(primitive: Elementwise, dtype: DType) -> Iterator[Sibling]:
     if primitive is p.divide:
         for held in (FLOAT32, FLOAT16):
             formula = f"{{}} * (1 / {{}}) in {held}"
-            yield Sibling(formula, partial(_divide_by_reciprocal, held), PLAUSIBLE + 0.5, Kind.PRECISION)
+            exact = partial(_divide_by_reciprocal, held, Rounding.NEAREST_EVEN)
+            low = partial(_divide_by_reciprocal, held, Rounding.TOWARD_ZERO)
+            yield Sibling(formula, exact, PLAUSIBLE + 0.5, Kind.PRECISION)
+            yield Sibling(f"{formula}, with a reciprocal that is a little low", low, UNUSUAL - 0.5, Kind.PRECISION)
     if dtype.is_float:
         yield from _OF_FLOATS.get(primitive, ())
     elif primitive in (p.shift_left, p.shift_right):

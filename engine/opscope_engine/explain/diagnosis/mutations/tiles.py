@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opscope_engine.explain.diagnosis.catalogue.changes import change_data
+from opscope_engine.explain.diagnosis.catalogue.changes import change_data, data_of, with_data
 from opscope_engine.explain.diagnosis.mistake import UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import RESULTS
 from opscope_engine.explain.diagnosis.sums import axis_labels
@@ -55,6 +55,10 @@ def _with_spare_lanes(suspect: Suspect, axis: int, label: str) -> Iterator[Mista
         slots |= {x.slot: partial(_pad, x.slot, 0, spare) for x in others if x.shape == (size,)}
         detail = f"{label} has {size + spare} elements for {size}"
         yield Mistake(Kind.PADDING, cause, detail, UNUSUAL, slots=slots, result=crop)
+        if axis == first.rank - 1 and not others:
+            runs_on = {first.slot: partial(_run_on, first.slot, spare)}
+            cause_of_run = "the last vector of each row is not masked, and takes in the start of the next row"
+            yield Mistake(Kind.INDEX, cause_of_run, detail, UNUSUAL, slots=runs_on, result=crop)
         for count in suspect.values(Role.DIVISOR)[:1]:
             roles = {Role.DIVISOR: change_data(partial(np.full_like, fill_value=count))}
             detail = f"{detail}, though they are not counted"
@@ -64,6 +68,12 @@ def _with_spare_lanes(suspect: Suspect, axis: int, label: str) -> Iterator[Mista
 def _pad(slot: str, axis: int, spare: int, bound: Mapping[str, Any]) -> Argument:
     x = bound[slot]
     return Argument(p.Pad(tuple((0, spare * (other == axis)) for other in range(x.rank)))(x, 0), slot, x.tensor)
+
+
+def _run_on(slot: str, spare: int, bound: Mapping[str, Any]) -> Value:
+    x = bound[slot]
+    places = np.add.outer(np.arange(0, x.size, x.shape[-1]), np.arange(x.shape[-1] + spare))
+    return with_data(x, data_of(x).take(places, mode="clip").reshape(*x.shape[:-1], -1))
 
 
 def _tile_by_tile(operator: Operator, trials: Trials, axis: int, width: int, _: Array) -> Array:
