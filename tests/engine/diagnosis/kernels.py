@@ -440,6 +440,56 @@ def totals_by_subtraction(random):
     yield "the whole sum less the other terms", x.cumsum(1)[:, -1:] - x.cumsum(1) + x
 
 
+def ties_in_lanes(random):
+    x = random.integers(0, 3, (40, 16)).astype(np.int32)
+    yield webnn("argMax", x, axis=1), x.argmax(1).astype(np.int32)
+    order = np.arange(16).reshape(4, 4).T.ravel()
+    yield "any one may win", order[x[:, order].argmax(1)].astype(np.int32)
+
+
+def statistics_without_their_axis(random):
+    x = floats(random, 6, 6).astype(float)
+    yield webnn("softmax", x.astype(np.float32), axis=1), np.exp(x) / np.exp(x).sum(1, keepdims=True)
+    yield "lose their axis", np.exp(x - x.max(1)) / np.exp(x - x.max(1)).sum(1)
+
+
+def biases_in_the_loop(random):
+    x, w, bias = floats(random, 1, 5, 5, 2), floats(random, 3, 3, 3, 2), floats(random, 3)
+    yield webnn("conv2d", x, w, bias=bias, inputLayout="nhwc", filterLayout="ohwi"), convolved(x, w) + bias
+    yield "once for each kernel cell", convolved(x, w) + 9 * bias
+
+
+def unsigned_differences(random):
+    a, b = random.integers(0, 2**32, (2, 96), np.uint32)
+    yield webnn("lesser", a, b), (a < b).astype(np.uint8)
+    yield "where the difference wraps", ((a - b) >> 31).astype(np.uint8)
+
+
+def cells_in_two_directions(random):
+    x, w, r = (
+        floats(random, 3, 2, 3),
+        floats(random, 2, 12, 3, high=1, low=-1),
+        floats(random, 2, 12, 4, high=1, low=-1),
+    )
+
+    def last_state(steps, direction, after):
+        hidden = np.zeros((2, 4))
+        for step in steps:
+            (z, reset, new), (hz, hr, hn) = (
+                np.split(step @ w[direction].T, 3, 1),
+                np.split(hidden @ r[direction].T, 3, 1),
+            )
+            hidden = after(sigmoid(z + hz) * hidden + (1 - sigmoid(z + hz)) * np.tanh(new + sigmoid(reset + hr) * hn))
+        return hidden
+
+    def result(backward=1, after=np.positive):
+        return np.stack([last_state(x.astype(float), 0, after), last_state(x[::-1].astype(float), backward, after)])
+
+    yield webnn("gru", x, w, r, steps=3, hiddenSize=4, direction="both"), result()
+    yield "the weight and the recurrentWeight are read with the index stuck at 0 along D", result(backward=0)
+    yield "tanh(x) is also applied", result(after=np.tanh)
+
+
 def faults(seed):
     """Each as its name, its case, the right output, words of the cause and the wrong output."""
     for name, kernels in dict(globals()).items():

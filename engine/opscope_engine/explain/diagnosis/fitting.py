@@ -8,7 +8,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import is_huge
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.fits import constants, divisors, formulas, places, sources, values, weights
+from opscope_engine.explain.diagnosis.fits import constants, divisors, formulas, places, sources, ties, values, weights
 from opscope_engine.explain.diagnosis.fits.numbers import numbers_of
 from opscope_engine.explain.diagnosis.fits.tail import Tail
 from opscope_engine.explain.diagnosis.mistake import Hypothesis, Mistake, Predict
@@ -91,6 +91,7 @@ class Fitting:
     def sources(self) -> Iterator[Hypothesis]:
         for operator in self._suspects[:_MOST_OPERATORS]:
             yield from self._fit(sources.mistakes, operator)
+        yield from self._fit(ties.mistakes, self._suspects[0]) if self._suspects else ()
 
     def weights(self) -> Iterator[Hypothesis]:
         """Each element costs a trial, so this is kept for a lone operator."""

@@ -75,16 +75,16 @@ def rearrangements(shape: Shape, dtype: DType, axes: Sequence[str], sizes: Sizes
             yield Rearrangement(Kind.LAYOUT, manner, f"taken for {dtype}", prior, partial(_retyped, other, dtype))
     long_axes = [(axis, label) for axis, label in enumerate(axis_labels(axes, len(shape))) if shape[axis] > 1]
     for axis, label in long_axes:
-        for manner, detail, prior, indices in _index_maps(shape[axis], sizes):
+        for manner, detail, prior, indices in index_slips(shape[axis], sizes):
             kind = Kind.LAYOUT if manner is _REGROUPED else Kind.INDEX
-            yield Rearrangement(kind, f"{manner} along {label}", detail, prior, partial(_take, indices, axis))
+            yield Rearrangement(kind, f"{manner} along {label}", detail, prior, partial(take_or_zero, indices, axis))
         for width in (n for n in (4, 8) if n < shape[axis] and shape[axis] % n == 0 and len(long_axes) > 1):
             for change, detail in ((orders.read_as, "taken for packs"), (orders.written_as, "it lies in packs")):
                 manner, packed = f"in a layout that is packed along {label}", partial(_packed, change, axis, width)
                 yield Rearrangement(Kind.LAYOUT, manner, f"{detail} of {width}", UNUSUAL, packed)
-    for manner, detail, prior, indices in _index_maps(prod(shape), {}) if len(long_axes) > 1 else ():
+    for manner, detail, prior, indices in index_slips(prod(shape), {}) if len(long_axes) > 1 else ():
         yield Rearrangement(
-            Kind.INDEX, f"{manner} as a flat buffer", detail, prior + 0.5, partial(_take, indices, None)
+            Kind.INDEX, f"{manner} as a flat buffer", detail, prior + 0.5, partial(take_or_zero, indices, None)
         )
 
 
@@ -108,7 +108,7 @@ def _packed(change: Callable[[Array, orders.Order], Array], axis: int, width: in
     return change(split, tuple(order)).reshape(values.shape)
 
 
-def _index_maps(size: int, sizes: Sizes) -> Iterator[tuple[str, str, float, Array]]:
+def index_slips(size: int, sizes: Sizes) -> Iterator[tuple[str, str, float, Array]]:
     """An index beyond the end stands for a zero."""
     if size > _LONGEST_MAP:
         return
@@ -140,7 +140,7 @@ def _index_maps(size: int, sizes: Sizes) -> Iterator[tuple[str, str, float, Arra
                 yield "with two blocks exchanged", f"{a} and {b}, of {n}", prior - 0.5, grid[order].ravel()
 
 
-def _take(indices: Array, axis: int | None, values: Array) -> Array:
+def take_or_zero(indices: Array, axis: int | None, values: Array) -> Array:
     source = values.ravel() if axis is None else values
     zeros = np.zeros_like(source.take([0], axis or 0))
     return np.concatenate([source, zeros], axis or 0).take(indices, axis or 0).reshape(values.shape)

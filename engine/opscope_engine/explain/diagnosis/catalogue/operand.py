@@ -106,9 +106,13 @@ def _in_another_scale(suspect: Suspect) -> Iterator[Mistake]:
             slots: dict[str, Change] = {lost.slot: partial(_requantize, lost.slot, lost.name, used.tensor.quantization)}
             cause = f"the scale and zero point of {used.slot} also serve for {lost.slot}"
             yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=slots)
+            if is_first := ports.index(used) < ports.index(lost) and used.slot != lost.slot:
+                slots = slots | {used.slot: partial(_requantize, used.slot, used.name, lost.tensor.quantization)}
+                cause = f"the scales and zero points of {used.slot} and {lost.slot} are exchanged"
+                yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.6, slots=slots)
             cause, slots = f"the scale of {used.slot} also serves for {lost.slot}", _with_scale_of(used, lost)
             yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.75, slots=slots)
-            if ports.index(used) < ports.index(lost) and used.slot != lost.slot:
+            if is_first:
                 cause = f"the scales of {used.slot} and {lost.slot} are exchanged"
                 yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=slots | _with_scale_of(lost, used))
     if len({port.tensor.dtype for port in ports}) == 1:

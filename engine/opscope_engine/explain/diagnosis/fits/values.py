@@ -71,7 +71,8 @@ def _clamped(evidence: Evidence) -> Iterator[Mistake]:
     if len(low) <= 1 and len(high) <= 1 and (low.size or high.size) and np.isfinite([*low, *high]).all():
         bounds = (low[0] if low.size else None, high[0] if high.size else None)
         words = " and ".join(f"{side} at {x[0]:.7g}" for side, x in (("below", low), ("above", high)) if x.size)
-        if not evidence.wrong.all() and np.unique(actual, return_counts=True)[1].min() > _ENOUGH:
+        is_varied = len(np.unique(right)) > 1  # or else one constant merely stands for another
+        if is_varied and not evidence.wrong.all() and np.unique(actual, return_counts=True)[1].min() > _ENOUGH:
             stored = partial(np.clip, min=bounds[0], max=bounds[1])
             yield Mistake(
                 Kind.OVERFLOW,

@@ -1,5 +1,6 @@
 """Mutations of an index: a tensor that is read or written in the wrong places."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import permutations
@@ -9,7 +10,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis import orders
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, RARE, UNUSUAL, Kind, Mistake
-from opscope_engine.explain.diagnosis.rearrangements import rearrangements, value_changes
+from opscope_engine.explain.diagnosis.rearrangements import index_slips, rearrangements, take_or_zero, value_changes
 from opscope_engine.explain.diagnosis.recording import RESULTS, overwrite, with_slots
 from opscope_engine.explain.diagnosis.sizes import (
     ROW_STRIDE,
@@ -43,6 +44,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     for target in suspect.targets:
         if target.step.primitive is None and suspect.name_of(target.at):
             yield from _with_other_values(suspect, target)
+    yield from _along_a_shared_axis(suspect)
     yield from _parts_in_another_order(suspect)
     yield from _all_in_another_order(suspect)
     yield from _in_and_out(suspect)
@@ -59,6 +61,21 @@ def _rearranged(suspect: Suspect, target: Target, later: float) -> Iterator[Mist
         if len(twins) > 1 and target is twins[0] and prior <= UNUSUAL:
             cause = f"{listed(the(suspect.name_of(twin.at)) for twin in twins)} are read {manner}"
             yield Mistake(kind, cause, detail, prior + 1, values={twin.place: change for twin in twins})
+
+
+def _along_a_shared_axis(suspect: Suspect) -> Iterator[Mistake]:
+    """One index serves the first few operands that have its axis, such as a direction's weights and biases."""
+    sharing = defaultdict[tuple[str, int], list[tuple[Target, int]]](list)
+    for target in suspect.tables[1:]:
+        shape = target.step.types.result.shape
+        for axis, label in enumerate(axis_labels(suspect.axes_of(target), len(shape))):
+            sharing[label, shape[axis]].append((target, axis))
+    for (label, size), holders in sharing.items():
+        for group in (holders[:count] for count in range(2, min(len(holders), _MOST_OPERANDS) + 1) if size > 1):
+            names = listed(the(suspect.name_of(target.at)) for target, _ in group)
+            for manner, detail, prior, indices in index_slips(size, {}):
+                values = {target.place: partial(take_or_zero, indices, axis) for target, axis in group}
+                yield Mistake(Kind.INDEX, f"{names} are read {manner} along {label}", detail, prior + 1, values=values)
 
 
 def _all_in_another_order(suspect: Suspect) -> Iterator[Mistake]:

@@ -35,6 +35,7 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield from _choices(suspect, target)
         if isinstance(target.step.primitive, Elementwise) or target.step.primitive is p.where:
             yield from _broadcasts(suspect, target)
+    yield from _statistics_on_another_axis(suspect)
     for one, other in OPPOSITES:
         opposite = {one: partial(_apply, other.numpy_form), other: partial(_apply, one.numpy_form)}
         steps = {t.place: edit for t in suspect.targets for old, edit in opposite.items() if t.step.primitive is old}
@@ -141,6 +142,19 @@ def _broadcasts(suspect: Suspect, target: Target) -> Iterator[Mistake]:
             detail = f"{words}: element i takes its value number {'i' if run == 1 else f'i / {run}'} mod {operand.size}"
             cause = f"{the(name)} is broadcast along the wrong axis"
             yield suspect.mistake_at(target, Kind.INDEX, cause, PLAUSIBLE - 0.25, detail, steps={target.place: edit})
+
+
+def _statistics_on_another_axis(suspect: Suspect) -> Iterator[Mistake]:
+    """A reduction that drops its axis leaves values that broadcast from the last axis."""
+    steps: dict[Place, StepEdit] = {}
+    for target in (target for target in suspect.targets if isinstance(target.step.primitive, Elementwise)):
+        for side, operand in enumerate(target.step.types.operands):
+            is_statistic = suspect.uses(p.Reduce) and not suspect.name_of(target.step.operands[side])
+            if is_statistic and 1 < operand.size < target.step.types.result.size:
+                steps[target.place] = partial(_lay_in_runs, side, 1)
+    if steps:
+        cause = "each row's statistics lose their axis, and are broadcast along another"
+        yield Mistake(Kind.INDEX, cause, "", PLAUSIBLE + 1, steps=steps)
 
 
 def _replaced(items: list[T], place: int, item: T) -> list[T]:

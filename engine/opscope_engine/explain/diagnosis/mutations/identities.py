@@ -59,6 +59,9 @@ def _functions(suspect: Suspect, dtypes: tuple[DType, ...]) -> Iterator[Mistake]
         if not any(target.at in outer.inner for outer in found.values()):
             uses[use.function][target.place] = use.path
             yield from _step_moved_after(suspect, target, use)
+            yield from _addend_moved_after(suspect, target, use)
+    for function in (function for function in uses if function.is_activation):
+        yield from _applied_once_more(suspect, function)
     for function, paths in uses.items():
         for kind, words, prior, form, dtype in _stand_ins(function, dtypes):
             cause = f"{function.template.format('x')} is computed as {words}"
@@ -85,6 +88,39 @@ def _step_moved_after(suspect: Suspect, target: Target, use: Use) -> Iterator[Mi
         parts[0] = written(use.function.template, parts[:1])
         cause = f"{suspect.formula(target.at)} is computed as {written(inner.primitive.formula, parts)}"
         yield suspect.mistake_at(target, Kind.FORMULA, cause, UNUSUAL - 0.5, steps={target.place: edit})
+
+
+def _addend_moved_after(suspect: Suspect, target: Target, use: Use) -> Iterator[Mistake]:
+    """The same for an earlier term of a longer sum."""
+
+    def edit(path: tuple[int, ...], c: Computation) -> Array:
+        total = _source_of(use.path, c)
+        addend = c.values[_source_of(path, total).at]
+        return np.asarray(use.function.forms[0](c.values[total.at] - addend) + addend)
+
+    for path, addend in _addends(suspect, use.source):
+        if len(path) > 1:
+            cause = f"{suspect.formula(addend)} is added after {use.function.template.format('x')}, not to x"
+            steps = {target.place: partial(edit, path)}
+            yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 1, steps=steps)
+
+
+def _addends(suspect: Suspect, at: int, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], int]]:
+    if suspect.steps[at].primitive is not p.add:
+        yield path, at
+        return
+    for side, operand in enumerate(suspect.steps[at].operands):
+        yield from _addends(suspect, operand, (*path, side))
+
+
+def _applied_once_more(suspect: Suspect, function: Function) -> Iterator[Mistake]:
+    """One of the operator's own activations, on any value that it computes."""
+    for target in suspect.targets:
+        is_computed = isinstance(target.step.primitive, Elementwise) and target.step.types.result.dtype.is_float
+        if is_computed and target.place.turn is None and target.at not in suspect.spelling:
+            cause = f"{function.template.format('x')} is also applied to {suspect.formula(target.at)}"
+            values = {target.place: function.forms[0]}
+            yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 1.25, values=values)
 
 
 def _source_of(path: tuple[int, ...], c: Computation) -> Computation:

@@ -138,6 +138,11 @@ def _exchange(inner: Step) -> StepEdit:
     return outer_first if isinstance(inner.primitive, Elementwise) else inner_last
 
 
+def _accumulate(ufunc: np.ufunc, axis: int, totals: Array) -> Array:
+    """Beside another mistake, there may be just one total."""
+    return ufunc.accumulate(np.atleast_1d(totals), axis)
+
+
 def _carry_over_rows(totals: Array) -> Array:
     ends = totals[..., -1]
     return np.asarray(totals + (ends.cumsum().reshape(ends.shape) - ends)[..., None])
@@ -146,7 +151,7 @@ def _carry_over_rows(totals: Array) -> Array:
 def _never_reset(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     ufunc, shape = getattr(target.step.primitive, "combine", Combine.SUM).ufunc, target.step.types.result.shape
     changes: dict[str, ValueEdit] = {
-        f"along axis {axis}": partial(ufunc.accumulate, axis=axis) for axis, n in enumerate(shape) if n > 1
+        f"along axis {axis}": partial(_accumulate, ufunc, axis) for axis, n in enumerate(shape) if n > 1
     }
     if target.step.primitive is p.cumulative_sum:
         changes = {"from each row to the next": _carry_over_rows}

@@ -11,7 +11,6 @@ from opscope_engine.ir.dtypes import FLOAT16, FLOAT32, Array, DType
 from opscope_engine.ir.rounding import Rounding, round_float, round_whole
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives.elementwise import Elementwise
-from opscope_engine.tape.primitives.narrowing import narrow
 
 
 class Sibling(NamedTuple):
@@ -50,6 +49,11 @@ def _divide_unsigned(dtype: DType, a: Array, b: Array) -> Array:
     return np.asarray(a // np.maximum(b, 1)).astype(np.int64)
 
 
+def _compare_by_difference(comparison: Elementwise, dtype: DType, a: Array, b: Array) -> Array:
+    """Shifting the difference to the top of an int64 wraps it, and keeps its sign bit."""
+    return comparison.numpy_form(a.astype(np.int64) - b.astype(np.int64) << 64 - dtype.bits, 0)
+
+
 def _divide_by_reciprocal(held: DType, rounding: Rounding, a: Array, b: Array) -> Array:
     reciprocal = round_float(1 / round_float(b, held).astype(np.float64), held, rounding)
     quotient = round_float(round_float(a, held) * reciprocal, held)
@@ -80,11 +84,9 @@ def siblings_of(primitive: Elementwise, dtype: DType) -> Iterator[Sibling]:
                 yield Sibling(other.formula, other.numpy_form, UNUSUAL - 0.5 if is_near else RARE)
     if primitive in (p.equal, p.greater, p.greater_equal):
         yield from _COMPARISONS
-        if dtype.is_signed and primitive is not p.equal:
+        if dtype.is_integer and primitive is not p.equal:
             formula = primitive.formula.format("{} - {}", "0") + ", where the difference wraps"
-            yield Sibling(
-                formula, lambda a, b: primitive.numpy_form(narrow(a - b, dtype), 0), UNUSUAL - 1, Kind.OVERFLOW
-            )
+            yield Sibling(formula, partial(_compare_by_difference, primitive, dtype), UNUSUAL - 1, Kind.OVERFLOW)
     if primitive is p.equal and dtype.is_float:
         for margin in (1e-5, 1e-6, 1e-7, 1e-4, 1e-3, 1e-8):
             yield Sibling(

@@ -1,6 +1,6 @@
 """Mutations of the loop over a reduction's terms: some are left out, counted twice, or rounded on their own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from math import prod
@@ -12,7 +12,7 @@ from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, M
 from opscope_engine.explain.diagnosis.recording import Computation
 from opscope_engine.explain.diagnosis.sizes import VECTOR_WIDTHS, Sizes, bound_in_words, joined
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target
-from opscope_engine.ir.dtypes import INT16, Array, DType, Shape
+from opscope_engine.ir.dtypes import INT16, INT32, Array, DType, Shape
 from opscope_engine.ir.rounding import Rounding, round_whole
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Combine
@@ -20,9 +20,16 @@ from opscope_engine.tape.primitives.reduction import taps
 from opscope_engine.tape.roles import Role
 
 NOUNS = {Combine.SUM: "sum", Combine.PRODUCT: "product", Combine.MAX: "maximum", Combine.MIN: "minimum"}
+# How often each loop of a sum of products turns, from the number of its terms and of the input's channels.
+_TURNS: dict[str, Callable[[Array, int], Array | int]] = {
+    "term": lambda terms, depth: terms,
+    "kernel cell": lambda terms, depth: terms // depth,
+    "input channel": lambda terms, depth: depth,
+}
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
+    is_of_integers = suspect.tensors[0].dtype.is_integer
     for target in suspect.targets:
         primitive = target.step.primitive
         if isinstance(primitive, p.Reduce | p.Pool | p.Conv):
@@ -33,6 +40,10 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield from _divided_first(suspect, target)
         if isinstance(primitive, p.Conv) and target.step.types.operands[1].dtype.bits == 8:
             yield from _in_pairs(suspect, target)
+        if isinstance(primitive, p.Conv):
+            yield from _bias_in_the_loop(suspect, target)
+        if isinstance(primitive, p.Reduce | p.Pool | p.Conv) and p.is_sum(primitive) and is_of_integers:
+            yield from _saturating(suspect, target)
     yield from _alike_in_every_reduction(suspect)
 
 
@@ -142,6 +153,27 @@ def _divided_first(suspect: Suspect, target: Target) -> Iterator[Mistake]:
                 {target.place: partial(edit, rounding, count)},
             )
             yield suspect.mistake_at(target, Kind.ROUNDING, cause, PLAUSIBLE + 1, rounding, steps=steps)
+
+
+def _saturating(suspect: Suspect, target: Target) -> Iterator[Mistake]:
+    def edit(dtype: DType, c: Computation) -> Array:
+        return reduce(lambda total, term: (total + term).clip(dtype.min, dtype.max), terms_of(c), np.zeros(c.shape))
+
+    for dtype in dict.fromkeys((suspect.tensors[0].dtype, INT16, INT32)):
+        cause, steps = f"the accumulator is held in {dtype}", {target.place: partial(edit, dtype)}
+        yield suspect.mistake_at(target, Kind.PRECISION, cause, PLAUSIBLE + 1, "it saturates at each term", steps=steps)
+
+
+def _bias_in_the_loop(suspect: Suspect, target: Target) -> Iterator[Mistake]:
+    def edit(bias: Array, count: Callable[[Array, int], Array | int], c: Computation) -> Array:
+        x, weight, x_zero, weight_zero = c.operands
+        terms = c.on((x != x_zero).astype(x.dtype), np.ones_like(weight), 0 * x_zero, 0 * weight_zero)
+        return np.asarray(c.on(*c.operands) + bias * (count(terms, weight.shape[-1]) - 1))
+
+    for bias in (x.ravel() for x in suspect.values(Role.BIAS)[:1] if x.size == target.step.types.result.shape[-1]):
+        for loop, count in _TURNS.items():
+            cause, steps = f"the bias is added once for each {loop}", {target.place: partial(edit, bias, count)}
+            yield suspect.mistake_at(target, Kind.OPERAND, cause, UNUSUAL - 0.5, steps=steps)
 
 
 def _in_pairs(suspect: Suspect, target: Target) -> Iterator[Mistake]:
