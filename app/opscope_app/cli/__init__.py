@@ -50,6 +50,8 @@ def main() -> None:
     # Loading modules and lowering graphs make many objects and little garbage, and none need be collected at the end.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Once glibc has freed a block this large, it reuses the memory of smaller ones and does not map it anew each time.
+    bytes(30 << 20)
     signal.signal(signal.SIGTERM, _exit_on)
     try:
         _run()
