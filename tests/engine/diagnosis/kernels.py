@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from opscope_engine import make_case
 from opscope_engine.ir.case import Block, Case, Graph, Node, Tensor
 from opscope_engine.ir.dtypes import FLOAT32
 from opscope_engine.ir.versions import Version
@@ -488,6 +489,13 @@ def cells_in_two_directions(random):
     yield webnn("gru", x, w, r, steps=3, hiddenSize=4, direction="both"), result()
     yield "the weight and the recurrentWeight are read with the index stuck at 0 along D", result(backward=0)
     yield "tanh(x) is also applied", result(after=np.tanh)
+
+
+def guards_against_zero(random):
+    x = floats(random, 10, 6) * (np.arange(10) % 5 != 2)[:, None]
+    norm = np.sqrt(np.square(x.astype(float)).sum(1, keepdims=True))
+    yield make_case("nnapi", "L2_NORMALIZATION", {"input": x}), x / np.maximum(norm, 1e-6)
+    yield "the guard against 0", x / norm
 
 
 def faults(seed):

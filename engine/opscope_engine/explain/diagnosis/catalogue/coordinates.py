@@ -9,6 +9,7 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.mistake import COMMON, PLAUSIBLE, Kind, Mistake
 from opscope_engine.explain.diagnosis.suspect import Suspect
+from opscope_engine.tape import primitives as p
 from opscope_engine.tape.formulas.resize import HALF, Sampling
 from opscope_engine.tape.roles import Role
 
@@ -36,9 +37,11 @@ _MAPPINGS: list[tuple[str, Move]] = [
     ("the offset has the wrong sign", lambda s: replace(s, offset=-s.offset)),
     ("half a pixel is added and never taken off", lambda s: replace(s, offset=s.step / 2)),
 ]
+# The commonest mistake in picking the nearest pixel
+_ROUNDED_DOWN = "a coordinate is rounded down"
 _CHOICES: dict[str, Move] = {
     "division truncates where it should floor": lambda s: replace(s, truncates=True),
-    "a coordinate is rounded down": lambda s: replace(s, offset=s.offset - HALF, ties_down=False),
+    _ROUNDED_DOWN: lambda s: replace(s, offset=s.offset - HALF, ties_down=False),
     "a coordinate is rounded up by half a pixel": lambda s: replace(s, offset=s.offset + HALF),
     "a tie goes to the other pixel": lambda s: replace(s, ties_down=not s.ties_down),
 }
@@ -54,7 +57,8 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     if not (samplings := suspect.players(Role.COORDINATES)):
         return
     for cause, move in (*_MAPPINGS, *_CHOICES.items()):
-        yield Mistake(Kind.COORDINATES, cause, prior=COMMON, roles={Role.COORDINATES: move})
+        prior = COMMON - 0.1 if cause is _ROUNDED_DOWN and not suspect.uses(p.multiply) else COMMON
+        yield Mistake(Kind.COORDINATES, cause, prior=prior, roles={Role.COORDINATES: move})
         for turn, axis in enumerate(("first", "second")) if len(samplings) == 2 else ():
             roles = {(Role.COORDINATES, turn): move}
             yield Mistake(Kind.COORDINATES, cause, f"only along the {axis} axis", PLAUSIBLE + 1, roles=roles)

@@ -110,7 +110,7 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
         if is_filler[region.mask].all():
             cause = f"{region.noun} of the output is never written" + (", or is zeroed" if filler == 0 else "")
             detail = joined(f"{region.words} every value is {filler}", region.detail)
-            prior = COMMON if is_blank else PLAUSIBLE
+            prior = COMMON if is_blank and not np.isnan(filler) else PLAUSIBLE  # arithmetic gives NaNs too
             yield Mistake(Kind.UNWRITTEN, cause, detail, prior, region.bits, stored=overwrite(region.mask, filler))
             return
 

@@ -19,6 +19,7 @@ from opscope_engine.tape.primitives.narrowing import narrow
 
 T = TypeVar("T")
 _MOST_OTHER_OPERANDS = 6
+_TINY = 1e-4
 _COMMUTATIVE = (p.add, p.multiply, p.maximum, p.minimum, p.equal, p.bitwise_and, p.bitwise_or, p.bitwise_xor)
 _BRANCH_FREE: dict[str, Callable[[Array, Array], Array]] = {
     "max({}, {})": np.maximum,
@@ -56,6 +57,9 @@ class _ElementwiseStep:
         if len(self.operands) == 2 and self.primitive not in _COMMUTATIVE:
             formula = written(self.primitive.formula, self.operands[::-1])
             yield self._computed_as(formula, lambda c: c.on(*c.operands[::-1]), UNUSUAL)
+        if self._is_a_guard:
+            cause, steps = f"the guard against 0 in {self.formula} is left out", {self.target.place: partial(_skip, 0)}
+            yield Mistake(Kind.NAN, cause, "", PLAUSIBLE, steps=steps)
         for side in range(len(self.operands)):
             yield from self._with_other_operands(side)
             if not self.primitive.compares:
@@ -64,6 +68,12 @@ class _ElementwiseStep:
                 yield self._computed_as(self.operands[side], partial(_skip, side), prior)
                 yield self._computed_as(self._with(side, self.formula), partial(_repeat, side), prior + 1)
                 yield from self._out_of_order(side)
+
+    @property
+    def _is_a_guard(self) -> bool:
+        """Whether it keeps a value above a tiny one."""
+        least = self.suspect.recording.values[self.step.operands[-1]]
+        return self.primitive is p.maximum and least.size == 1 and 0 < least.item() <= _TINY
 
     def _computed_as(self, formula: str, edit: StepEdit, prior: float, kind: Kind = Kind.FORMULA) -> Mistake:
         if kind is Kind.FORMULA:
