@@ -106,7 +106,8 @@ def _combined_otherwise(suspect: Suspect, target: Target, primitive: p.Reduce | 
             if suspect.finds_index:  # which stays at its first value where nothing beats the start
                 values[RESULTS] = partial(_first_where_none, target.step.types.operands[0].shape[-1])
             cause, prior = f"the {noun} starts from {words}", RARE if start == 1 else PLAUSIBLE + bool(start) / 4
-            yield suspect.mistake_at(target, Kind.FORMULA, cause, prior, values=values)
+            detail = "" if start else "or a 0 joins it, as from a spare lane"
+            yield suspect.mistake_at(target, Kind.FORMULA, cause, prior, detail, values=values)
 
 
 def _first_where_none(count: int, index: Array) -> Array:
