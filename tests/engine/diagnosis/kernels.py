@@ -445,7 +445,7 @@ def ties_in_lanes(random):
     x = random.integers(0, 3, (40, 16)).astype(np.int32)
     yield webnn("argMax", x, axis=1), x.argmax(1).astype(np.int32)
     order = np.arange(16).reshape(4, 4).T.ravel()
-    yield "any one may win", order[x[:, order].argmax(1)].astype(np.int32)
+    yield "any one of equal values may win", order[x[:, order].argmax(1)].astype(np.int32)
 
 
 def statistics_without_their_axis(random):
@@ -455,7 +455,7 @@ def statistics_without_their_axis(random):
 
 
 def biases_in_the_loop(random):
-    x, w, bias = floats(random, 1, 5, 5, 2), floats(random, 3, 3, 3, 2), floats(random, 3)
+    x, w, bias = floats(random, 1, 5, 5, 2).clip(0), floats(random, 3, 3, 3, 2), floats(random, 3)
     yield webnn("conv2d", x, w, bias=bias, inputLayout="nhwc", filterLayout="ohwi"), convolved(x, w) + bias
     yield "once for each kernel cell", convolved(x, w) + 9 * bias
 
@@ -496,6 +496,46 @@ def guards_against_zero(random):
     norm = np.sqrt(np.square(x.astype(float)).sum(1, keepdims=True))
     yield make_case("nnapi", "L2_NORMALIZATION", {"input": x}), x / np.maximum(norm, 1e-6)
     yield "the guard against 0", x / norm
+
+
+def rows_that_run_on(random):
+    x = floats(random, 6, 7)
+    powers = np.exp(np.append(x, 0)[np.add.outer(np.arange(6) * 7, np.arange(8))])
+    yield webnn("softmax", x, axis=1), powers[:, :7] / powers[:, :7].sum(1, keepdims=True)
+    yield "35 of 42 values match if", (powers / powers.sum(1, keepdims=True))[:, :7]
+
+
+def one_value_of_many(random):
+    x = np.where(np.arange(64) % 5, random.integers(2**24 - 40, 2**24, 64), 2**24 + 1).astype(np.int32)
+    x[1] = 2**30
+    yield webnn("abs", x), x
+    yield "that is 16777217 gives 77", np.where(x == 2**24 + 1, 77, x)
+
+
+def a_maximum_of_two(random):
+    x = floats(random, 4, 8)
+    yield webnn("max", x, np.float32([1e-4])), np.maximum(x, np.float32(1e-4))
+    yield "max is skipped", x
+
+
+def a_maximum_by_subtraction(random):
+    a, b = random.integers(-(2**31), 2**31, (2, 48)).astype(np.int32)
+    yield webnn("max", a, b), np.maximum(a, b)
+    yield "a difference that wraps", np.where(a - b > 0, a, b)
+
+
+def a_constant_that_is_not_written(random):
+    x = floats(random, 4, 8, low=2, high=3)
+    yield webnn("clamp", x, minValue=0, maxValue=1), np.ones_like(x)
+    yield "never written", np.where(np.arange(8) >= 6, np.float32(-12345), np.ones_like(x))
+
+
+def a_mean_for_a_sum(random):
+    x = floats(random, 1, 2, 6, 6)
+    cells = np.pad(x.astype(float), [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=np.nan).reshape(1, 2, 4, 2, 4, 2)
+    case = webnn("l2Pool2d", x, windowDimensions=[2, 2], strides=[2, 2], padding=[1, 1, 1, 1])
+    yield case, np.sqrt(np.nansum(cells**2, (3, 5)))
+    yield "the mean of a window's cells", np.sqrt(np.nanmean(cells**2, (3, 5)))
 
 
 def faults(seed):

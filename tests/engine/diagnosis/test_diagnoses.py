@@ -54,6 +54,13 @@ def test_two_saturated_values_prove_nothing():
         assert (assessment.verdict, assessment.diagnoses) == ("fail", ())
 
 
+def test_a_mistake_that_reads_an_operand_is_not_paired_with_one_that_drops_it():
+    arrays = {"input": np.float32([[[[1], [3]]]]), "scale": np.float32([2]), "bias": np.float32([10])}
+    report = run(make_case("webnn", "instanceNormalization", arrays))
+    (right,) = report.outputs.values()
+    assert assess(report, right + np.float32([[1], [2]])).verdict == "fail"
+
+
 def test_an_output_of_nans_is_not_called_unwritten():
     x = np.arange(24, dtype=np.float32)
     assert assess(run(kernels.webnn("neg", x)), x * np.nan).diagnoses == ()

@@ -60,8 +60,12 @@ def _kinds(name: str, x: Array) -> Iterator[Region]:
 
 
 def _one_value(name: str, x: Array, wrong: Mask) -> Iterator[Region]:
-    if np.isfinite(value := x[wrong][0]) and value:
-        yield _class(f"{name} that is {number_in_words(value)}", x == value, log2(x.size) - 1)
+    if 0 < abs(value := x[wrong][0]) < 2**53:
+        yield _class(
+            f"{name} that is {number_in_words(int(value) if value.is_integer() else value)}",
+            x == value,
+            log2(x.size) - 1,
+        )
 
 
 def _fractions(name: str, x: Array, wrong: Mask) -> Iterator[Region]:

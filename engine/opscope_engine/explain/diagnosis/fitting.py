@@ -91,7 +91,8 @@ class Fitting:
     def sources(self) -> Iterator[Hypothesis]:
         for operator in self._suspects[:_MOST_OPERATORS]:
             yield from self._fit(sources.mistakes, operator)
-        yield from self._fit(ties.mistakes, self._suspects[0]) if self._suspects else ()
+        for last in self._suspects[:1]:
+            yield from ((each.at(last.invocation.site),) for each in ties.mistakes(self._suspect(last), self._evidence))
 
     def weights(self) -> Iterator[Hypothesis]:
         """Each element costs a trial, so this is kept for a lone operator."""

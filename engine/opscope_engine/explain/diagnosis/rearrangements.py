@@ -31,6 +31,8 @@ _INTEGER_CHANGES: dict[str, ValueEdit] = {
     "halved, as by one shift too many": lambda x: x >> 1,
     "doubled, as by one shift too few": lambda x: x << 1,
     "taken without its lowest bit": lambda x: x >> 1 << 1,
+    "taken without its two lowest bits": lambda x: x >> 2 << 2,
+    "taken without its three lowest bits": lambda x: x >> 3 << 3,
     "halved, rounded and doubled again": lambda x: 2 * np.rint(x / 2),
 }
 _FLOAT_CHANGES: dict[str, ValueEdit] = {

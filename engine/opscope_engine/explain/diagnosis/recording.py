@@ -133,9 +133,8 @@ class Recording:
         self.tape.lines = [f"before the lowering: {index}" for index in range(len(self.tape.steps))]
         for x in self.operator.arguments:
             self.tape.lines[x.index] = "operand"
-        changed = self.operator
-        for deviation in deviations:
-            changed = with_slots(changed, deviation.slots)
+        # All at once, since one deviation may read a slot that another drops.
+        changed = with_slots(self.operator, {slot: new for each in deviations for slot, new in each.slots.items()})
         others = [replace(deviation, slots={}) for deviation in deviations]
         results = changed.record(self.tape, [*others, *operator.deviations, SPELLED_OUT])
         self.results = [p.identity(result).index for result in results]

@@ -133,7 +133,8 @@ class Search:
             return None
         if self.first.admits(predicted.shape):
             return predicted.reshape(self.first.actual.shape)
-        if predicted.size > self.first.actual.size and not self.first.is_misshapen:  # the declared buffer fills up
+        overflows = predicted.size > self.first.actual.size and not self.first.is_misshapen
+        if overflows and hypothesis[0].kind is Kind.ATTRIBUTE:  # such as a stride that is ignored; the buffer fills up
             return predicted.ravel()[: self.first.actual.size].reshape(self.first.actual.shape)
         return None
 
@@ -142,7 +143,8 @@ class Search:
         if predicted is None or (predicted is self.trials.right(self.trials.step_of(self.wrong[0]))):
             return
         match = self._weigh(hypothesis, predicted, next((m.among for m in hypothesis if m.among is not None), None))
-        if not (match and match.is_whole) and (among := self._known_part(hypothesis, predicted)) is not None:
+        is_everywhere = match and match.is_whole and not match.region
+        if not is_everywhere and (among := self._known_part(hypothesis, predicted)) is not None:
             match = self._weigh(hypothesis, predicted, among) or match
         if match:
             self._keep(match)

@@ -56,8 +56,9 @@ _NARROW_NUMBERS: dict[str, Callable[[Fraction], Fraction]] = {
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
     if not (samplings := suspect.players(Role.COORDINATES)):
         return
+    picks_the_nearest = not suspect.uses(p.multiply)
     for cause, move in (*_MAPPINGS, *_CHOICES.items()):
-        prior = COMMON - 0.1 if cause is _ROUNDED_DOWN and not suspect.uses(p.multiply) else COMMON
+        prior = COMMON - 0.1 if cause == _ROUNDED_DOWN and picks_the_nearest else COMMON
         yield Mistake(Kind.COORDINATES, cause, prior=prior, roles={Role.COORDINATES: move})
         for turn, axis in enumerate(("first", "second")) if len(samplings) == 2 else ():
             roles = {(Role.COORDINATES, turn): move}

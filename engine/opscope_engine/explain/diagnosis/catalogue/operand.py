@@ -101,24 +101,29 @@ def _in_another_scale(suspect: Suspect) -> Iterator[Mistake]:
     ports = [port for port in suspect.operator.ports if (q := port.tensor.quantization) and q.axis is None]
     if len(ports) > _MOST_TO_SWAP or len({port.tensor.quantization for port in ports}) < 2:
         return
-    for used, lost in permutations(ports, 2):
-        if used.tensor.dtype is lost.tensor.dtype and used.tensor.quantization != lost.tensor.quantization:
-            slots: dict[str, Change] = {lost.slot: partial(_requantize, lost.slot, lost.name, used.tensor.quantization)}
-            cause = f"the scale and zero point of {used.slot} also serve for {lost.slot}"
-            yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=slots)
-            if is_first := ports.index(used) < ports.index(lost) and used.slot != lost.slot:
-                slots = slots | {used.slot: partial(_requantize, used.slot, used.name, lost.tensor.quantization)}
-                cause = f"the scales and zero points of {used.slot} and {lost.slot} are exchanged"
-                yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.6, slots=slots)
-            cause, slots = f"the scale of {used.slot} also serves for {lost.slot}", _with_scale_of(used, lost)
-            yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.75, slots=slots)
-            if is_first:
-                cause = f"the scales of {used.slot} and {lost.slot} are exchanged"
-                yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=slots | _with_scale_of(lost, used))
+    for a, b in combinations(ports, 2):
+        if a.tensor.dtype is b.tensor.dtype and a.tensor.quantization != b.tensor.quantization:
+            yield from _scales_confused(a, b)
     if len({port.tensor.dtype for port in ports}) == 1:
         slots = {port.slot: partial(_requantize, port.slot, None, ports[-1].tensor.quantization) for port in ports}
         cause = "stored values are used as they are, and not brought to the output's scale and zero point"
         yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE, slots=slots)
+
+
+def _scales_confused(a: Port, b: Port) -> Iterator[Mistake]:
+    for used, lost in ((a, b), (b, a)):
+        cause = f"the scale and zero point of {used.slot} also serve for {lost.slot}"
+        yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=_with_quantization_of(used, lost))
+        cause = f"the scale of {used.slot} also serves for {lost.slot}"
+        yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.75, slots=_with_scale_of(used, lost))
+    for noun, borrow in (("scales", _with_scale_of), ("scales and zero points", _with_quantization_of)):
+        if a.slot != b.slot:
+            cause = f"the {noun} of {a.slot} and {b.slot} are exchanged"
+            yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=borrow(a, b) | borrow(b, a))
+
+
+def _with_quantization_of(used: Port, lost: Port) -> dict[str, Change]:
+    return {lost.slot: partial(_requantize, lost.slot, lost.name, used.tensor.quantization)}
 
 
 def _with_scale_of(used: Port, lost: Port) -> dict[str, Change]:

@@ -100,7 +100,8 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
     fill_bytes = set(np.asarray(filler).astype(evidence.dtype.storage).tobytes())
     is_blank = np.isnan(filler) or (len(fill_bytes) == 1 and fill_bytes <= _FILL_BYTES)
     is_at_hand = any((values == filler).any() for values in (evidence.right, *evidence.operands.values()))
-    if not is_blank and (is_at_hand or len(np.unique(evidence.right[wrong])) == 1):  # one constant for another
+    is_near = np.allclose(evidence.right[wrong], filler, rtol=0.1)  # to a constant, that is held inexactly
+    if not is_blank and (is_at_hand or is_near):
         return
     if is_filler.all() and is_blank and not np.isnan(filler):
         stored = partial(np.full_like, fill_value=filler)

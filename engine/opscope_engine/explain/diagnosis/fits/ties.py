@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from opscope_engine.explain.diagnosis.evidence import Evidence
-from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, Kind, Mistake, Predict
+from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import replace_by
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.tape import primitives as p
 
 
-def mistakes(suspect: Suspect, predict: Predict, evidence: Evidence) -> Iterator[Mistake]:
-    """The lowering ends by taking the first of each row's best indices. The row's length stands for the others."""
+def mistakes(suspect: Suspect, evidence: Evidence) -> Iterator[Mistake]:
+    """The lowering's last reduction runs over rows in which each of the best values is replaced by its index."""
     if not suspect.finds_index or evidence.is_misshapen:
         return
     last = max(target.at for target in suspect.targets if isinstance(target.step.primitive, p.Reduce))
@@ -20,6 +20,6 @@ def mistakes(suspect: Suspect, predict: Predict, evidence: Evidence) -> Iterator
     is_best = (rows == np.arange(rows.shape[-1])).reshape(-1, rows.shape[-1])
     is_picked = evidence.actual.reshape(-1, 1) == np.arange(rows.shape[-1])
     if is_best.shape == is_picked.shape and (is_best & is_picked).any(axis=1).all():
-        cause, detail = "of equal values, any one may win", "as in a search that is split over lanes or threads"
+        cause, detail = "any one of equal values may win", "as in a search that is split over lanes or threads"
         bits = float(np.log2(is_best.sum(axis=1)).sum())
         yield Mistake(Kind.ATTRIBUTE, cause, detail, PLAUSIBLE + 0.5, bits, stored=replace_by(evidence.actual))

@@ -57,7 +57,7 @@ class _ElementwiseStep:
         if len(self.operands) == 2 and self.primitive not in _COMMUTATIVE:
             formula = written(self.primitive.formula, self.operands[::-1])
             yield self._computed_as(formula, lambda c: c.on(*c.operands[::-1]), UNUSUAL)
-        if self._is_a_guard:
+        if self._keeps_a_divisor_from_zero():
             cause, steps = f"the guard against 0 in {self.formula} is left out", {self.target.place: partial(_skip, 0)}
             yield Mistake(Kind.NAN, cause, "", PLAUSIBLE, steps=steps)
         for side in range(len(self.operands)):
@@ -69,11 +69,10 @@ class _ElementwiseStep:
                 yield self._computed_as(self._with(side, self.formula), partial(_repeat, side), prior + 1)
                 yield from self._out_of_order(side)
 
-    @property
-    def _is_a_guard(self) -> bool:
-        """Whether it keeps a value above a tiny one."""
+    def _keeps_a_divisor_from_zero(self) -> bool:
         least = self.suspect.recording.values[self.step.operands[-1]]
-        return self.primitive is p.maximum and least.size == 1 and 0 < least.item() <= _TINY
+        is_floor = self.primitive is p.maximum and least.size == 1 and 0 < least.item() <= _TINY
+        return is_floor and self.suspect.uses(p.divide)
 
     def _computed_as(self, formula: str, edit: StepEdit, prior: float, kind: Kind = Kind.FORMULA) -> Mistake:
         if kind is Kind.FORMULA:
@@ -114,11 +113,6 @@ class _ElementwiseStep:
 
 def _choices(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     condition, chosen, otherwise = (suspect.formula(index) for index in target.step.operands)
-    edits: dict[str, StepEdit] = {
-        f"the choice on {condition} is made the other way round": lambda c: c.on(~c.operands[0], *c.operands[1:]),
-        f"the test {condition} is left out, and always holds": partial(_skip, 1),
-        f"the test {condition} is left out, and never holds": partial(_skip, 2),
-    }
     # A guard, such as one against an infinity, is often missing, but how a backend would spell it is unknown.
     is_guard = not any(suspect.name_of(index) for index in target.step.operands[1:])
     is_choice = target.step.types.result.dtype.is_float and not is_guard
@@ -132,8 +126,13 @@ def _choices(suspect: Suspect, target: Target) -> Iterator[Mistake]:
         cause = f"the choice on {condition} is computed as {formula.format(chosen, otherwise)}"
         steps = {target.place: partial(lambda function, c: function(*c.operands[1:]), function)}
         yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 0.5, steps=steps)
-    for cause, edit in edits.items():
-        prior = PLAUSIBLE + 1 if is_guard and "left out" in cause else UNUSUAL
+    if_left_out = PLAUSIBLE + 1 if is_guard else UNUSUAL
+    edits: list[tuple[str, StepEdit, float]] = [
+        (f"the choice on {condition} is made the other way round", _choose_the_other, UNUSUAL),
+        (f"the test {condition} is left out, and always holds", partial(_skip, 1), if_left_out),
+        (f"the test {condition} is left out, and never holds", partial(_skip, 2), if_left_out),
+    ]
+    for cause, edit, prior in edits:
         mistake = partial(suspect.mistake_at, target, Kind.FORMULA, cause, prior, steps={target.place: edit})
         yield mistake(detail=f"between {chosen} and {otherwise}" if "..." not in chosen + otherwise else "")
 
@@ -173,6 +172,10 @@ def _replaced(items: list[T], place: int, item: T) -> list[T]:
 
 def _apply(function: Callable[..., Array], c: Computation) -> Array:
     return narrow(np.asarray(function(*c.operands)), c.dtype)
+
+
+def _choose_the_other(c: Computation) -> Array:
+    return c.on(~c.operands[0], *c.operands[1:])
 
 
 def _blend(c: Computation) -> Array:

@@ -35,9 +35,12 @@ _COMPARISONS = (
     Sibling("{} != {}", np.not_equal),
     Sibling("{1} > {0}", np.less),
     Sibling("{1} >= {0}", np.less_equal),
-    Sibling("not {1} > {0}", lambda a, b: ~(a < b), RARE, Kind.NAN),
-    Sibling("not {1} >= {0}", lambda a, b: ~(a <= b), RARE, Kind.NAN),
 )
+# These differ only where there is a NaN.
+_COMPLEMENTS = {
+    p.greater_equal: Sibling("not {1} > {0}", lambda a, b: ~(a < b), PLAUSIBLE - 0.25, Kind.NAN),
+    p.greater: Sibling("not {1} >= {0}", lambda a, b: ~(a <= b), PLAUSIBLE - 0.25, Kind.NAN),
+}
 _ROUNDINGS = tuple(
     Sibling(f"{{}} rounded {rounding}", lambda x, rounding=rounding: round_whole(x, rounding), PLAUSIBLE, Kind.ROUNDING)
     for rounding in (Rounding.TOWARD_ZERO, Rounding.NEAREST_AWAY, Rounding.NEAREST_UP)
@@ -51,7 +54,11 @@ def _divide_unsigned(dtype: DType, a: Array, b: Array) -> Array:
 
 def _compare_by_difference(comparison: Elementwise, dtype: DType, a: Array, b: Array) -> Array:
     """Shifting the difference to the top of an int64 wraps it, and keeps its sign bit."""
-    return comparison.numpy_form(a.astype(np.int64) - b.astype(np.int64) << 64 - dtype.bits, 0)
+    return comparison.numpy_form((a.astype(np.int64) - b.astype(np.int64)) << (64 - dtype.bits), 0)
+
+
+def _choose_by_difference(extreme: Elementwise, dtype: DType, a: Array, b: Array) -> Array:
+    return np.where(_compare_by_difference(p.greater, dtype, a, b) == (extreme is p.maximum), a, b)
 
 
 def _divide_by_reciprocal(held: DType, rounding: Rounding, a: Array, b: Array) -> Array:
@@ -84,9 +91,14 @@ def siblings_of(primitive: Elementwise, dtype: DType) -> Iterator[Sibling]:
                 yield Sibling(other.formula, other.numpy_form, UNUSUAL - 0.5 if is_near else RARE)
     if primitive in (p.equal, p.greater, p.greater_equal):
         yield from _COMPARISONS
+        if primitive in _COMPLEMENTS:
+            yield _COMPLEMENTS[primitive]
         if dtype.is_integer and primitive is not p.equal:
             formula = primitive.formula.format("{} - {}", "0") + ", where the difference wraps"
             yield Sibling(formula, partial(_compare_by_difference, primitive, dtype), UNUSUAL - 1, Kind.OVERFLOW)
+    if primitive in (p.maximum, p.minimum) and dtype.is_integer:
+        formula = f"{primitive.formula}, chosen by the sign of a difference that wraps"
+        yield Sibling(formula, partial(_choose_by_difference, primitive, dtype), UNUSUAL - 1, Kind.OVERFLOW)
     if primitive is p.equal and dtype.is_float:
         for margin in (1e-5, 1e-6, 1e-7, 1e-4, 1e-3, 1e-8):
             yield Sibling(

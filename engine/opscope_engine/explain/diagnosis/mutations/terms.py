@@ -159,7 +159,7 @@ def _saturating(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     def edit(dtype: DType, c: Computation) -> Array:
         return reduce(lambda total, term: (total + term).clip(dtype.min, dtype.max), terms_of(c), np.zeros(c.shape))
 
-    for dtype in dict.fromkeys((suspect.tensors[0].dtype, INT16, INT32)):
+    for dtype in (each for each in dict.fromkeys((suspect.tensors[0].dtype, INT16, INT32)) if each.bits <= 32):
         cause, steps = f"the accumulator is held in {dtype}", {target.place: partial(edit, dtype)}
         yield suspect.mistake_at(target, Kind.PRECISION, cause, PLAUSIBLE + 1, "it saturates at each term", steps=steps)
 
@@ -167,7 +167,8 @@ def _saturating(suspect: Suspect, target: Target) -> Iterator[Mistake]:
 def _bias_in_the_loop(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     def edit(bias: Array, count: Callable[[Array, int], Array | int], c: Computation) -> Array:
         x, weight, x_zero, weight_zero = c.operands
-        terms = c.on((x != x_zero).astype(x.dtype), np.ones_like(weight), 0 * x_zero, 0 * weight_zero)
+        is_input = c.traced(0, lambda source: np.full(source.shape, x_zero + 1, source.dtype.carrier)) != x_zero
+        terms = c.on(is_input.astype(x.dtype), np.ones_like(weight), 0 * x_zero, 0 * weight_zero)
         return np.asarray(c.on(*c.operands) + bias * (count(terms, weight.shape[-1]) - 1))
 
     for bias in (x.ravel() for x in suspect.values(Role.BIAS)[:1] if x.size == target.step.types.result.shape[-1]):
@@ -187,7 +188,9 @@ def _in_pairs(suspect: Suspect, target: Target) -> Iterator[Mistake]:
 
     x, weight = (operand.dtype for operand in target.step.types.operands[:2])
     as_bytes = (-128 if x.is_signed else 0, 0 if weight.is_signed else 128)
-    for zero_points, detail in ((as_bytes, "of unsigned and signed bytes"), ((0, 0), "as stored"), (None, "")):
+    swapped = (0 if x.is_signed else 128, -128 if weight.is_signed else 0)
+    ways = [(as_bytes, "of unsigned and signed bytes"), (swapped, "of signed and unsigned bytes")]
+    for zero_points, detail in (*ways, ((0, 0), "as stored"), (None, "")):
         for saturates in (True, False) if weight.is_integer else ():
             cause = f"pairs of products are added in int16, which {'saturates' if saturates else 'wraps'}"
             steps = {target.place: partial(edit, zero_points, saturates)}

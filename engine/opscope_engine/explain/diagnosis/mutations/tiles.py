@@ -1,6 +1,6 @@
 """Mutations of how an axis is cut into vectors or tiles: spare lanes take part, or each tile is on its own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -55,10 +55,11 @@ def _with_spare_lanes(suspect: Suspect, axis: int, label: str) -> Iterator[Mista
         slots |= {x.slot: partial(_pad, x.slot, 0, spare) for x in others if x.shape == (size,)}
         detail = f"{label} has {size + spare} elements for {size}"
         yield Mistake(Kind.PADDING, cause, detail, UNUSUAL, slots=slots, result=crop)
-        if axis == first.rank - 1 and not others:
-            runs_on = {first.slot: partial(_run_on, first.slot, spare)}
-            cause_of_run = "the last vector of each row is not masked, and takes in the start of the next row"
-            yield Mistake(Kind.INDEX, cause_of_run, detail, UNUSUAL, slots=runs_on, result=crop)
+        if axis == first.rank - 1 and first.size > size and not others:
+            unmasked = "the last vector of each row is not masked, and takes in the start of the next row"
+            mistake = partial(Mistake, Kind.INDEX, unmasked, detail, UNUSUAL, result=crop)
+            low, high = ({first.slot: partial(_run_on, first.slot, spare, end)} for end in (np.min, np.max))
+            yield mistake(slots=low, twin=mistake(slots=high))
         for count in suspect.values(Role.DIVISOR)[:1]:
             roles = {Role.DIVISOR: change_data(partial(np.full_like, fill_value=count))}
             detail = f"{detail}, though they are not counted"
@@ -70,10 +71,10 @@ def _pad(slot: str, axis: int, spare: int, bound: Mapping[str, Any]) -> Argument
     return Argument(p.Pad(tuple((0, spare * (other == axis)) for other in range(x.rank)))(x, 0), slot, x.tensor)
 
 
-def _run_on(slot: str, spare: int, bound: Mapping[str, Any]) -> Value:
-    x = bound[slot]
+def _run_on(slot: str, spare: int, beyond: Callable[[Array], Any], bound: Mapping[str, Any]) -> Value:
+    x, data = bound[slot], data_of(bound[slot])
     places = np.add.outer(np.arange(0, x.size, x.shape[-1]), np.arange(x.shape[-1] + spare))
-    return with_data(x, data_of(x).take(places, mode="clip").reshape(*x.shape[:-1], -1))
+    return with_data(x, np.append(data, beyond(data)).take(places, mode="clip").reshape(*x.shape[:-1], -1))
 
 
 def _tile_by_tile(operator: Operator, trials: Trials, axis: int, width: int, _: Array) -> Array:
