@@ -535,7 +535,7 @@ def a_mean_for_a_sum(random):
     cells = np.pad(x.astype(float), [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=np.nan).reshape(1, 2, 4, 2, 4, 2)
     case = webnn("l2Pool2d", x, windowDimensions=[2, 2], strides=[2, 2], padding=[1, 1, 1, 1])
     yield case, np.sqrt(np.nansum(cells**2, (3, 5)))
-    yield "the mean of a window's cells", np.sqrt(np.nanmean(cells**2, (3, 5)))
+    yield "a mean is taken in place of the sum", np.sqrt(np.nanmean(cells**2, (3, 5)))
 
 
 def faults(seed):

@@ -61,6 +61,16 @@ def test_a_mistake_that_reads_an_operand_is_not_paired_with_one_that_drops_it():
     assert assess(report, right + np.float32([[1], [2]])).verdict == "fail"
 
 
+def test_a_shuffled_padding_matches_no_stride():
+    x = np.float32([[[[1, 2, 3], [4, 5, 6]]]])
+    report = run(kernels.webnn("pad", x, beginningPadding=[1, 3, 3, 2], endingPadding=[2, 4, 3, 1], value=3.9))
+    (right,) = report.outputs.values()
+    for seed in (11, 37):
+        assert (
+            assess(report, np.random.default_rng(seed).permutation(right.ravel()).reshape(right.shape)).diagnoses == ()
+        )
+
+
 def test_an_output_of_nans_is_not_called_unwritten():
     x = np.arange(24, dtype=np.float32)
     assert assess(run(kernels.webnn("neg", x)), x * np.nan).diagnoses == ()

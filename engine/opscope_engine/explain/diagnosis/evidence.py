@@ -107,9 +107,10 @@ class Evidence:
         return bool(self.are_equal(predicted.flat[wrong], self.actual.flat[wrong], 1).mean() > 0.15)
 
     def explains_part(self, predicted: Array, among: Mask) -> bool:
-        """Whether the elements of which it says something hold enough wrong values, and it gains on those."""
+        """Whether the elements of which it says something hold enough different wrong values, and it gains on those."""
         places = _spread_sample(np.flatnonzero(self.wrong & among))
-        if np.count_nonzero(self.wrong & among) < max(_LEAST_IN_A_PART, self.wrong.sum() / 8):
+        is_varied = len(np.unique(self.actual.flat[places])) >= _LEAST_IN_A_PART  # or else any shuffle may match
+        if not is_varied or np.count_nonzero(self.wrong & among) < self.wrong.sum() / 8:
             return False
         gains = self._costs_unexplained.flat[places] - self._costs(predicted.flat[places], places)
         return self.is_misshapen or bool(gains.mean() >= self.gain_needed)

@@ -48,7 +48,6 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             for window in suspect.players(Role.WINDOW)[:1]:
                 if [axis.positions for axis in window] == [axis.positions for axis in primitive.window]:
                     yield from _with_other_cells(suspect, target, window)
-                    yield from _averaged(suspect, target, window)
         elif isinstance(primitive, p.Pad):
             yield from _unchecked(suspect, target, primitive)
 
@@ -65,17 +64,6 @@ def _with_other_cells(suspect: Suspect, target: Target, window: Window) -> Itera
                 yield Mistake(Kind.PADDING, cause, detail, prior, steps={**steps, **recount})
 
 
-def _averaged(suspect: Suspect, target: Target, window: Window) -> Iterator[Mistake]:
-    def edit(c: Computation) -> Array:
-        counts = _cells_inside(window, [axis.cells - axis.before for axis in window])
-        return np.asarray(c.on(*c.operands) / counts[..., None])
-
-    primitive = target.step.primitive
-    if isinstance(primitive, p.Pool) and p.is_sum(primitive) and not suspect.players(Role.DIVISOR):
-        cause = "the mean of a window's cells is taken for their sum"
-        yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 1, steps={target.place: edit})
-
-
 def _over_cells(window: Window, cells: list[Array], c: Computation) -> Array:
     """Lays each window's cells side by side, for the same primitive to step over."""
     primitive, (x, *others) = c.step.primitive, c.operands
@@ -89,12 +77,8 @@ def _over_cells(window: Window, cells: list[Array], c: Computation) -> Array:
 
 
 def _count_cells(window: Window, cells: list[Array], c: Computation) -> Array:
-    return _cells_inside(window, cells).reshape(c.shape)
-
-
-def _cells_inside(window: Window, cells: list[Array]) -> Array:
     counts = (((own >= 0) & (own < axis.size)).sum(axis=1) for axis, own in zip(window, cells, strict=True))
-    return np.asarray(np.prod(np.meshgrid(*counts, indexing="ij"), axis=0))
+    return np.asarray(np.prod(np.meshgrid(*counts, indexing="ij"), axis=0).reshape(c.shape))
 
 
 def _unchecked(suspect: Suspect, target: Target, pad: p.Pad) -> Iterator[Mistake]:

@@ -15,6 +15,7 @@ from opscope_engine.tape import Step
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.primitives import Combine
 from opscope_engine.tape.primitives.elementwise import Elementwise
+from opscope_engine.tape.roles import Role
 
 
 def mistakes(suspect: Suspect) -> Iterator[Mistake]:
@@ -98,6 +99,10 @@ def _combined_otherwise(suspect: Suspect, target: Target, primitive: p.Reduce | 
         edit = partial(lambda sibling, c: sibling.numpy(c.step.types, *c.operands), sibling)
         cause = f"a {NOUNS[other]} is taken in place of the {noun}"
         yield suspect.mistake_at(target, Kind.FORMULA, cause, UNUSUAL, steps={target.place: edit})
+    is_averaged = any(suspect.role_of(other.at) is Role.DIVISOR for other in suspect.targets)
+    for count in suspect.values(Role.DIVISOR)[:1] if combine is Combine.SUM and not is_averaged else ():
+        cause, edit = "a mean is taken in place of the sum", partial(lambda count, c: c.on(*c.operands) / count, count)
+        yield suspect.mistake_at(target, Kind.FORMULA, cause, PLAUSIBLE + 1, steps={target.place: edit})
     dtype = target.step.types.result.dtype
     starts = {"0": 0, "1": 1} | ({"the smallest positive float": FLOAT32.smallest_normal} if dtype.is_float else {})
     for words, start in starts.items():
