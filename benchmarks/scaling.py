@@ -26,8 +26,9 @@ def _files(folder: Path, count: int) -> Path:
     return folder
 
 
+# The smaller size must cost well over the noise in starting a process.
 _SIZES = {
-    "elements": (3_000_000, lambda folder, count: chain(folder, 2, (count // 1000, 1000))),
+    "elements": (3_000_000, lambda folder, count: chain(folder, 24, (count // 1000, 1000))),
     "operators": (3000, lambda folder, count: chain(folder, count, (8, 8))),
     "cases in a file": (600, _cases),
     "files in a suite": (500, _files),
