@@ -60,7 +60,7 @@ _PATTERNS: dict[str, Pattern] = {
 def variations(report: Report) -> Iterator[Variation]:
     """Valid ones only, the plainest first, and the same ones every time."""
     trials, random = Trials(report, report.case.graph.entry.outputs, Budget()), np.random.default_rng(0)
-    suspects = {o.invocation.site: Suspect(trials.recording(o)) for o in trials.operators if not o.invocation.scope}
+    suspects = {o.invocation.site: trials.suspect(o) for o in trials.operators if not o.invocation.scope}
     base = replace(report.case, inputs=report.inputs, expected=Expectation(), as_filed=False)
     entry = base.graph.entry
     data = dict.fromkeys(x.name for suspect in suspects.values() for x in suspect.tensors if x.name in entry.tensors)

@@ -1,7 +1,7 @@
 """The hypotheses that come from the backend's values, and not from the tape."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -38,7 +38,6 @@ class Fitting:
     ) -> None:
         self._trials, self._suspects, self._address = trials, suspects, address
         self._evidence, self._predict = evidence, predict
-        self._suspect = cache(lambda operator: Suspect(trials.recording(operator)))
 
     @cached_property
     def inputs(self) -> dict[str, Array]:
@@ -58,7 +57,7 @@ class Fitting:
         """The first few reductions within a lone operator, such as a row's maximum, laid over its result."""
         if len(self._suspects) != 1 or is_huge(self._evidence.actual.size):
             return {}
-        suspect, right, found = self._suspect(self._suspects[0]), self._evidence.right, {}
+        suspect, right, found = self._trials.suspect(self._suspects[0]), self._evidence.right, {}
         for at in (target.at for target in suspect.targets if isinstance(target.step.primitive, p.Reduce | p.Pool)):
             name, values = suspect.formula(at), suspect.recording.values[at]
             is_result = np.array_equal(values.ravel(), right.ravel(), equal_nan=True)
@@ -78,7 +77,7 @@ class Fitting:
 
     def stored(self) -> Iterator[Hypothesis]:
         """Of several operators, the last one's numbers say nothing about the others."""
-        numbers = numbers_of(self._suspect(self._suspects[0])) if len(self._suspects) == 1 else {}
+        numbers = numbers_of(self._trials.suspect(self._suspects[0])) if len(self._suspects) == 1 else {}
         yield from zip(places.mistakes(self._evidence, self.inputs))
         if not is_huge(self._evidence.actual.size):
             yield from zip(values.mistakes(self._evidence, self.inputs | self._statistics, numbers))
@@ -92,7 +91,8 @@ class Fitting:
         for operator in self._suspects[:_MOST_OPERATORS]:
             yield from self._fit(sources.mistakes, operator)
         for last in self._suspects[:1]:
-            yield from ((each.at(last.invocation.site),) for each in ties.mistakes(self._suspect(last), self._evidence))
+            for mistake in ties.mistakes(self._trials.suspect(last), self._evidence):
+                yield (mistake.at(last.invocation.site),)
 
     def weights(self) -> Iterator[Hypothesis]:
         """Each element costs a trial, so this is kept for a lone operator."""
@@ -109,12 +109,12 @@ class Fitting:
 
     @cached_property
     def _tail(self) -> Tail:
-        suspects = {operator: self._suspect(operator) for operator in self._suspects[:_MOST_OPERATORS]}
+        suspects = {operator: self._trials.suspect(operator) for operator in self._suspects[:_MOST_OPERATORS]}
         return Tail(self._trials, suspects, self._address)
 
     def _fit(self, fit: Fit, operator: Operator, lead: Hypothesis = ()) -> Iterator[Hypothesis]:
         site = operator.invocation.site
-        for mistake in fit(self._suspect(operator), partial(self._predict_beside, lead, site), self._evidence):
+        for mistake in fit(self._trials.suspect(operator), partial(self._predict_beside, lead, site), self._evidence):
             yield (*lead, mistake.at(site))
 
     def _predict_beside(self, lead: Hypothesis, site: Site, mistake: Mistake) -> Array | None:

@@ -22,7 +22,6 @@ from opscope_engine.explain.diagnosis.mutations import (
     tiles,
     windows,
 )
-from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import Trials
 from opscope_engine.opdef.operator import Operator
 
@@ -34,7 +33,7 @@ _OF_PLACES = (windows, borders, addressing, movement)
 
 
 def mistakes_at(operator: Operator, trials: Trials) -> list[Mistake]:
-    suspect = Suspect(trials.recording(operator))
+    suspect = trials.suspect(operator)
     found = [*known_mistakes(suspect), *graph.mistakes(suspect, operator, trials)]
     found += [*neighbours.mistakes(suspect, operator, trials), *tiles.mistakes(suspect, operator, trials)]
     for mutations in (*_OF_VALUES, *_OF_PLACES):

@@ -133,8 +133,7 @@ class Recording:
         self.tape.lines = [f"before the lowering: {index}" for index in range(len(self.tape.steps))]
         for x in self.operator.arguments:
             self.tape.lines[x.index] = "operand"
-        # All at once, since one deviation may read a slot that another drops.
-        changed = with_slots(self.operator, {slot: new for each in deviations for slot, new in each.slots.items()})
+        changed = with_slots(self.operator, slots_of(deviations))
         others = [replace(deviation, slots={}) for deviation in deviations]
         results = changed.record(self.tape, [*others, *operator.deviations, SPELLED_OUT])
         self.results = [p.identity(result).index for result in results]
@@ -229,6 +228,11 @@ def bound_to(operator: Operator, operands: Sequence[Array], tape: Tape) -> Opera
     twin.arguments = list(arguments.values())
     twin.invocation = tape.owner = Invocation(operator.node.op, operator.invocation.site)
     return twin
+
+
+def slots_of(deviations: Iterable[Deviation]) -> dict[str, Change]:
+    """They are changed all at once, since one deviation may read a slot that another drops."""
+    return {slot: change for deviation in deviations for slot, change in deviation.slots.items()}
 
 
 def with_slots(operator: Operator, changes: Mapping[str, Change]) -> Operator:

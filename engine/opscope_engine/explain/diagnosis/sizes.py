@@ -80,5 +80,11 @@ def strided_places(shape: Shape, strides: Sequence[int]) -> Array:
     return np.asarray(sum(steps))
 
 
+def rows_run_on(values: Array, length: int, beyond: float) -> Array:
+    """Each row, read on through memory to a greater length. `beyond` is what lies after the buffer."""
+    places = np.arange(0, values.size, values.shape[-1]).reshape(*values.shape[:-1], 1) + np.arange(length)
+    return np.asarray(np.append(values, beyond).take(places, mode="clip").astype(values.dtype))
+
+
 def joined(*details: str) -> str:
     return "; ".join(filter(None, details))

@@ -9,7 +9,8 @@ import numpy as np
 
 from opscope_engine.explain.diagnosis.budget import OVERHEAD, Budget
 from opscope_engine.explain.diagnosis.mistake import Hypothesis, Mistake
-from opscope_engine.explain.diagnosis.recording import Edits, Recording, bound_to, is_same, with_slots
+from opscope_engine.explain.diagnosis.recording import Edits, Recording, bound_to, is_same, slots_of, with_slots
+from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.ir.findings import Broken, Finding
@@ -39,7 +40,7 @@ class Trials:
         self.producers = {step: operator for operator, steps in self.results.items() for step in steps}
         self.operands = {operator: [self._origin(x.index) for x in operator.arguments] for operator in plain}
         self.operators = self.leading_to(addresses)
-        self._recordings: dict[Operator, Recording] = {}
+        self._suspects: dict[Operator, Suspect] = {}
         self._right: dict[int, Array] = {}
 
     def step_of(self, address: str) -> int:
@@ -65,10 +66,13 @@ class Trials:
         pairs = zip(operator.arguments, self.operands[operator], strict=True)
         return [self.right(step).astype(x.dtype.carrier, copy=False) for x, step in pairs]
 
+    def suspect(self, operator: Operator) -> Suspect:
+        if operator not in self._suspects:
+            self._suspects[operator] = Suspect(Recording(operator, self.right_operands(operator), (), self.budget))
+        return self._suspects[operator]
+
     def recording(self, operator: Operator) -> Recording:
-        if operator not in self._recordings:
-            self._recordings[operator] = Recording(operator, self.right_operands(operator), (), self.budget)
-        return self._recordings[operator]
+        return self.suspect(operator).recording
 
     def predict(self, hypothesis: Hypothesis, first_wrong: str, addresses: Iterable[str]) -> dict[str, Array]:
         """Tensors as a backend with these mistakes would return them."""
@@ -117,7 +121,7 @@ class Trials:
         every = [operands.get(number, right) for number, right in enumerate(self.right_operands(operator))]
         self.budget.spend(_CHECKING)
         is_legal = all(mistake.is_legal() for mistake in deviations)
-        slots = {slot: change for mistake in deviations for slot, change in mistake.slots.items()}
+        slots = slots_of(deviations)
         if not is_legal or (is_foreign and broken_rules(with_slots(bound_to(operator, every, Tape()), slots))):
             raise Unsupported(f"{operator.name} does not take these operands or attributes")
         again = Recording(operator, every, deviations, self.budget)

@@ -116,8 +116,8 @@ def _scales_confused(a: Port, b: Port) -> Iterator[Mistake]:
         yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=_with_quantization_of(used, lost))
         cause = f"the scale of {used.slot} also serves for {lost.slot}"
         yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.75, slots=_with_scale_of(used, lost))
-    for noun, borrow in (("scales", _with_scale_of), ("scales and zero points", _with_quantization_of)):
-        if a.slot != b.slot:
+    if a.slot != b.slot:
+        for noun, borrow in (("scales", _with_scale_of), ("scales and zero points", _with_quantization_of)):
             cause = f"the {noun} of {a.slot} and {b.slot} are exchanged"
             yield Mistake(Kind.OPERAND, cause, "", PLAUSIBLE + 0.5, slots=borrow(a, b) | borrow(b, a))
 

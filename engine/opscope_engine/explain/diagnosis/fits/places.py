@@ -99,9 +99,7 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
         return
     fill_bytes = set(np.asarray(filler).astype(evidence.dtype.storage).tobytes())
     is_blank = np.isnan(filler) or (len(fill_bytes) == 1 and fill_bytes <= _FILL_BYTES)
-    is_at_hand = any((values == filler).any() for values in (evidence.right, *evidence.operands.values()))
-    is_near = np.allclose(evidence.right[wrong], filler, rtol=0.1)  # to a constant, that is held inexactly
-    if not is_blank and (is_at_hand or is_near):
+    if not is_blank and _may_be_computed(evidence, filler):
         return
     if is_filler.all() and is_blank and not np.isnan(filler):
         stored = partial(np.full_like, fill_value=filler)
@@ -114,6 +112,12 @@ def _unwritten(evidence: Evidence) -> Iterator[Mistake]:
             prior = COMMON if is_blank and not np.isnan(filler) else PLAUSIBLE  # arithmetic gives NaNs too
             yield Mistake(Kind.UNWRITTEN, cause, detail, prior, region.bits, stored=overwrite(region.mask, filler))
             return
+
+
+def _may_be_computed(evidence: Evidence, value: float) -> bool:
+    """Whether the case holds the value, or a constant that it stands for inexactly."""
+    is_at_hand = any((values == value).any() for values in (evidence.right, *evidence.operands.values()))
+    return is_at_hand or np.allclose(evidence.right[evidence.wrong], value, rtol=0.1)
 
 
 def _with_other_strides(evidence: Evidence) -> Iterator[Mistake]:

@@ -36,7 +36,8 @@ def mistakes(suspect: Suspect) -> Iterator[Mistake]:
             yield from _choices(suspect, target)
         if isinstance(target.step.primitive, Elementwise) or target.step.primitive is p.where:
             yield from _broadcasts(suspect, target)
-    yield from _statistics_on_another_axis(suspect)
+    if suspect.uses(p.Reduce):
+        yield from _statistics_on_another_axis(suspect)
     for one, other in OPPOSITES:
         opposite = {one: partial(_apply, other.numpy_form), other: partial(_apply, one.numpy_form)}
         steps = {t.place: edit for t in suspect.targets for old, edit in opposite.items() if t.step.primitive is old}
@@ -158,7 +159,7 @@ def _statistics_on_another_axis(suspect: Suspect) -> Iterator[Mistake]:
     steps: dict[Place, StepEdit] = {}
     for target in (target for target in suspect.targets if isinstance(target.step.primitive, Elementwise)):
         for side, operand in enumerate(target.step.types.operands):
-            is_statistic = suspect.uses(p.Reduce) and not suspect.name_of(target.step.operands[side])
+            is_statistic = not suspect.name_of(target.step.operands[side])
             if is_statistic and 1 < operand.size < target.step.types.result.size:
                 steps[target.place] = partial(_lay_in_runs, side, 1)
     if steps:

@@ -44,7 +44,7 @@ class _Pair:
         self, suspect: Suspect, operator: Operator, x: Argument, producer: Operator, trials: Trials, side: int
     ) -> None:
         self.suspect, self.operator, self.x, self.producer, self.trials = suspect, operator, x, producer, trials
-        self.before = Suspect(trials.recording(producer))
+        self.before = trials.suspect(producer)
         self.source = self.before.operator.arguments[side]
         self.side, self.data = side, trials.right_operands(producer)[side]
         self.names = f"{producer.name} and {operator.name}"

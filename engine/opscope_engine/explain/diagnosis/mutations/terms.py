@@ -10,7 +10,7 @@ import numpy as np
 from opscope_engine.explain.diagnosis.budget import OVERHEAD
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation
-from opscope_engine.explain.diagnosis.sizes import VECTOR_WIDTHS, Sizes, bound_in_words, joined
+from opscope_engine.explain.diagnosis.sizes import VECTOR_WIDTHS, Sizes, bound_in_words, joined, rows_run_on
 from opscope_engine.explain.diagnosis.suspect import Suspect, Target
 from opscope_engine.ir.dtypes import INT16, INT32, Array, DType, Shape
 from opscope_engine.ir.rounding import Rounding, round_whole
@@ -131,8 +131,7 @@ def _count_terms(counts: Array, c: Computation) -> Array:
 def _beyond_the_row(suspect: Suspect, target: Target) -> Iterator[Mistake]:
     def edit(length: int, beyond: str, c: Computation) -> Array:
         (x,) = c.operands
-        places = np.arange(0, x.size, x.shape[-1]).reshape(*x.shape[:-1], 1) + np.arange(length)
-        return c.on(np.append(x, x.flat[0] if beyond else 0).take(places, mode="clip").astype(x.dtype))
+        return c.on(rows_run_on(x, length, x.flat[0] if beyond else 0))
 
     count = target.step.types.operands[0].shape[-1]
     for length in {count + 1, count + -count % 4, count + -count % 8} - {count} if count else ():

@@ -9,6 +9,7 @@ import numpy as np
 from opscope_engine.explain.diagnosis.catalogue.changes import change_data, data_of, with_data
 from opscope_engine.explain.diagnosis.mistake import UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import RESULTS
+from opscope_engine.explain.diagnosis.sizes import rows_run_on
 from opscope_engine.explain.diagnosis.sums import axis_labels
 from opscope_engine.explain.diagnosis.suspect import Suspect
 from opscope_engine.explain.diagnosis.trial import Trials
@@ -73,8 +74,7 @@ def _pad(slot: str, axis: int, spare: int, bound: Mapping[str, Any]) -> Argument
 
 def _run_on(slot: str, spare: int, beyond: Callable[[Array], Any], bound: Mapping[str, Any]) -> Value:
     x, data = bound[slot], data_of(bound[slot])
-    places = np.add.outer(np.arange(0, x.size, x.shape[-1]), np.arange(x.shape[-1] + spare))
-    return with_data(x, np.append(data, beyond(data)).take(places, mode="clip").reshape(*x.shape[:-1], -1))
+    return with_data(x, rows_run_on(data, x.shape[-1] + spare, beyond(data)))
 
 
 def _tile_by_tile(operator: Operator, trials: Trials, axis: int, width: int, _: Array) -> Array:
