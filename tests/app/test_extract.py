@@ -57,12 +57,3 @@ def test_what_cannot_be_cut_out_is_refused(tmp_path, arguments, cause):
     _, graph, _ = lay_out(tmp_path, "tosa")
     done = opscope("extract", graph, *arguments, "-o", tmp_path / "small")
     assert (done.status, cause in done.err, (tmp_path / "small").exists()) == (2, True, False)
-
-
-def test_compare_obeys_its_timeout(tmp_path):
-    net = network("tosa", "fp32", 40, side=24)
-    for name, data in write_test(net.case).items():
-        (tmp_path / name).write_bytes(data)
-    np.save(tmp_path / "zeros.npy", np.zeros((1, 24, 24, 8)))
-    done = opscope("compare", tmp_path / "test.json", "--actual", tmp_path / "zeros.npy", "--timeout", 0.1)
-    assert (done.status, "(--timeout)" in done.out + done.err) == (1, True)

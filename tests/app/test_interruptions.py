@@ -1,4 +1,4 @@
-"""Signals, full disks, and outputs that are no plain files."""
+"""Signals, time limits, full disks, and outputs that are no plain files."""
 
 import os
 import resource
@@ -7,6 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.commanding import COMMAND, opscope
@@ -32,6 +33,17 @@ def test_a_signal_gives_its_status_and_leaves_nothing_unpacked(tmp_path, number,
         os.kill(threads[thread], number)  # Linux hands it to that thread, as it may any signal for the process
         assert process.wait(60) == status
     assert not list(scratch.glob("opscope-*"))
+
+
+@pytest.mark.parametrize("seconds", [0.1, 0.8, 1.2, 1.6])
+def test_compare_ends_cleanly_at_its_timeout_while_onnxruntime_is_at_work(tmp_path, seconds):
+    type = "tensor<300x300xf32>"
+    long_chain = "".join(f"%{n + 1} = tosa.erf %{n} : ({type}) -> {type}\n" for n in range(2000))
+    test = tmp_path / "long.mlir"
+    test.write_text(f"func.func @f(%0: {type}) -> {type} {{\n{long_chain}return %2000 : {type}}}")
+    np.save(zeros := tmp_path / "zeros.npy", np.zeros((300, 300), np.float32))
+    done = opscope("compare", test, "--input", f"input-0={zeros}", "--actual", zeros, "--timeout", seconds)
+    assert (done.status, done.err) == (1, f"opscope: this case took longer than {seconds} s (--timeout)\n")
 
 
 def test_no_room_to_unpack_is_not_blamed_on_the_archive(tmp_path):

@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -47,16 +48,28 @@ def opscope(context: click.Context) -> None:
 
 
 def main() -> None:
-    # Loading modules and lowering graphs make many objects and little garbage, and none need be collected at the end.
+    status = 1
+    # Registered first, it runs last: after the handlers that remove unpacked files and stop workers.
+    atexit.register(lambda: _leave(status))
+    # Loading modules and lowering graphs make many objects and little garbage.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     # Once glibc has freed a block this large, it reuses the memory of smaller ones and does not map it anew each time.
     bytes(30 << 20)
     signal.signal(signal.SIGTERM, _exit_on)
     try:
         _run()
     except KeyboardInterrupt:
-        _exit_on(signal.SIGINT)
+        status = 128 + signal.SIGINT
+    except SystemExit as ending:
+        status = int(ending.code or 0)
+    sys.exit(status)
+
+
+def _leave(status: int) -> NoReturn:
+    """Skips the interpreter's teardown, which aborts the process if a stopped piece of work is still in onnxruntime."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)
 
 
 def _run() -> None:
