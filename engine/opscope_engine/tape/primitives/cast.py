@@ -114,10 +114,11 @@ class Rescale(Pointwise):
             case Rounding.NEAREST_UP:
                 nudge = half
             case Rounding.DOUBLE:
-                # What depends on the value is worked out in int32, where it is several times faster.
-                away = g("Mul", g.cast(g("Greater", shift, 31), np.int32), 1 << 30)
-                back = g("Mul", g.cast(g("Less", operands[0], 0), np.int32), g("Mul", away, -2))
-                nudge = g("Add", half, g.cast(g("Add", back, away), np.int64))
+                # A negative value moves 2^31 less than a positive one, and bit 31 of an int32 says which it is.
+                away = g("Mul", flag("Greater", shift, 31), 1 << 30)
+                signed = value if operands[0].carrier is np.int32 else g("Clip", value, -1, 0)
+                product = g("Sub", product, g("BitwiseAnd", signed, g("Add", away, away)))
+                nudge = g("Add", half, away)
             case Rounding.NEAREST_AWAY:
                 nudge = g("Sub", half, flag("Less", product, 0))
             case Rounding.NEAREST_EVEN:
@@ -126,5 +127,5 @@ class Rescale(Pointwise):
             case Rounding.TOWARD_ZERO:
                 nudge = g("Mul", flag("Less", product, 0), g("Sub", g("Add", half, half), 1))
             case Rounding.DOWN:
-                nudge = g.constant(0, np.int64)
-        return g.shift_right(g("Add", product, nudge), shift)
+                return g.shift_right(product, shift)
+        return g.shift_right(product, shift, nudge)

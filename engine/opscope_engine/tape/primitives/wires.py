@@ -108,12 +108,16 @@ class Circuit:
         wide, amount = (self.cast(self._wire(each, np.uint64), np.uint64) for each in (x, amount))
         return self.cast(self("BitShift", wide, amount, direction="LEFT"), x.carrier)
 
-    def shift_right(self, x: Wire, amount: Wire | int) -> Wire:
-        """A signed value is moved up by 2^63 to be shifted as an unsigned one, and then moved back."""
+    def shift_right(self, x: Wire, amount: Wire | int, nudge: Wire | None = None) -> Wire:
+        """A signed value is moved up by 2^63 to be shifted as an unsigned one, and then moved back.
+
+        An int64 may get a `nudge` added first, in the same pass over its elements.
+        """
         amount = self.cast(self._wire(amount, np.uint64), np.uint64)
         if x.carrier is np.uint64:
             return self("BitShift", x, amount, direction="RIGHT")
-        raised = self.cast(self("BitwiseXor", self.cast(x, np.int64), -1 << 63), np.uint64)
+        lift = self("BitwiseXor", nudge or self.cast(x, np.int64), -1 << 63)
+        raised = self.cast(self("Add", x, lift) if nudge else lift, np.uint64)
         shifted, offset = (self("BitShift", each, amount, direction="RIGHT") for each in (raised, 1 << 63))
         return self.cast(self("Sub", self.cast(shifted, np.int64), self.cast(offset, np.int64)), x.carrier)
 
