@@ -2,14 +2,32 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import onnx
 
 from opscope_engine.ir.dtypes import Array, Shape
 from opscope_engine.tape import Tape
 from opscope_engine.tape.primitives.wires import Carrier, Circuit, OnnxGraph, Wire
+
+
+def _load_messages() -> ModuleType:
+    """onnx's module of protocol messages alone. The whole package would add a tenth to a short run."""
+    package = find_spec("onnx")
+    spec = package and PathFinder.find_spec("onnx_ml_pb2", package.submodule_search_locations)
+    if not (spec and spec.loader):
+        raise ImportError("onnx.onnx_ml_pb2 is not installed")
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module
+
+
+if TYPE_CHECKING:
+    import onnx
+else:
+    onnx = _load_messages()
 
 # Every primitive has a form in this opset, which onnxruntime has loaded since 2024.
 OPSET = 21
