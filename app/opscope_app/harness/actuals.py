@@ -4,10 +4,11 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from opscope_app.harness.backends.job import OUTCOME_FILE
 from opscope_app.harness.tensors import scales_beside
@@ -29,19 +30,18 @@ from opscope_engine.judge.given import judgeable, only_output, tensor_at
 Actual = tuple[str | None, File]
 
 
-@dataclass
-class Matching:
+class Matching(Struct):
     """A backend's tensors by address, and what became of its files.
 
     `sources` has the file of each address. `proposed` gives some of the `unmatched` files the address that their shape
     and position suggest. `notes` tell the user of every match that no name vouches for.
     """
 
-    tensors: dict[str, Array | Printed] = field(default_factory=dict)
-    sources: dict[str, str] = field(default_factory=dict)
-    unmatched: list[str] = field(default_factory=list)
-    proposed: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    tensors: dict[str, Array | Printed] = {}
+    sources: dict[str, str] = {}
+    unmatched: list[str] = []
+    proposed: dict[str, str] = {}
+    notes: list[str] = []
     outcome: File | None = None
 
 

@@ -2,9 +2,10 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct
 
 from opscope_converters import Entry
 from opscope_converters.discovery import Collection
@@ -42,8 +43,7 @@ class Closable(Protocol):
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Walk(Generic[T]):
+class Walk(Struct, Generic[T], frozen=True):
     """A job and the cases that it is to be done on. `job` must be fit to pickle.
 
     `backend` is the one that the job runs, if any, for whoever carries out the walk to allow for and to close.
@@ -75,8 +75,7 @@ class Walk(Generic[T]):
             self.backend.close()
 
 
-@dataclass(frozen=True)
-class Batch(Generic[T]):
+class Batch(Struct, Generic[T], frozen=True):
     """Some results of a walk. `has_cases` counts those too that another shard or another name would choose.
 
     `pending` is the number of results where they are one file's, and come one by one.

@@ -1,8 +1,9 @@
 """The inputs of a test that ships with recipes in place of data. Each is made exactly or not at all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from opscope_converters.tosa.constants import unpack
 from opscope_converters.tosa.dot_product_data import dot_product_data
@@ -16,14 +17,13 @@ from opscope_engine.ir.wording import listed
 _HOW_TO_GET = "for the real ones, `pip install tosa-tools` and put its bin folder on PATH, or set OPSCOPE_TOSA_TOOLS"
 
 
-@dataclass
-class LazyInputs:
+class LazyInputs(Struct):
     """What the recipes for the tensors in `names` give: real `values`, and `ranges` for the rest's synthetic ones."""
 
-    names: set[str] = field(default_factory=set)
-    values: dict[str, Array] = field(default_factory=dict)
-    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    names: set[str] = set()
+    values: dict[str, Array] = {}
+    ranges: dict[str, tuple[float, float]] = {}
+    notes: list[str] = []
 
 
 def lazy_inputs(meta: Mapping[str, Any], lacking: Sequence[Tensor]) -> LazyInputs:

@@ -1,6 +1,6 @@
 """The symbol table of a walk: which value on the tape each tensor's name stands for."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from opscope_engine.ir.case import Block
 from opscope_engine.opdef.dialect import BoundValue
@@ -8,26 +8,24 @@ from opscope_engine.opdef.operator import Operator
 from opscope_engine.tape import Value
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(Struct, frozen=True):
     """One run of a block. `scope` starts its tensors' addresses, and a value is None where even its type is unknown."""
 
     block: Block
     scope: str = ""
     depth: int = 1
-    values: dict[str, Value | None] = field(default_factory=dict)
+    values: dict[str, Value | None] = {}
 
     def callee(self, block: Block, iteration: int | None) -> "Frame":
         scope = f"{self.scope}{block.name}/" if iteration is None else f"{self.scope}{block.name}/{iteration}/"
         return Frame(block, scope, self.depth + 1)
 
 
-@dataclass(frozen=True)
-class Symbols:
+class Symbols(Struct, frozen=True):
     """The tensors of every frame by their addresses, and the variables, which all frames share, by their names."""
 
-    tensors: dict[str, BoundValue] = field(default_factory=dict)
-    variables: dict[str, Value] = field(default_factory=dict)
+    tensors: dict[str, BoundValue] = {}
+    variables: dict[str, Value] = {}
 
     def define(self, frame: Frame, name: str, value: Value | None, producer: Operator | None = None) -> None:
         frame.values[name] = value

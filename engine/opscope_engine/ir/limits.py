@@ -1,13 +1,13 @@
 """How large an input may be. An environment variable raises or lowers each limit."""
 
 import os
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from opscope_engine.ir.errors import Unsupported
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(Struct, frozen=True):
     variable: str
     default: int
     unit: str

@@ -1,7 +1,8 @@
 """Versions of a dialect, and ranges of them."""
 
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 
 class Version(str):
@@ -20,8 +21,7 @@ class Version(str):
         return _numbers(self) >= _numbers(other)
 
 
-@dataclass(frozen=True)
-class Versions:
+class Versions(Struct, frozen=True):
     """A range of versions, with both ends included. `gap` is a version within it that is left out."""
 
     since: str | None = None

@@ -1,13 +1,13 @@
 """Finds the steps of a run at which a right backend may differ from opscope, and the tolerance that follows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import dropwhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from msgspec import Struct
 
 from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir.dtypes import BOOL, Array
@@ -25,8 +25,7 @@ _MOST_TIES = 200
 _simulated: WeakKeyDictionary[Lowering, dict[str, HonestError]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class Estimator:
+class Estimator(Struct, frozen=True):
     """The source of estimates for one run. `own_tolerance` gives what the suite allows a tensor's own operator."""
 
     lowering: Lowering

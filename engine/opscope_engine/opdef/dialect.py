@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec import Struct
+
 from opscope_engine.ir.case import Block, Graph, Tensor
 from opscope_engine.ir.dtypes import DType
 from opscope_engine.ir.findings import Finding
@@ -29,8 +31,7 @@ class BoundValue(NamedTuple):
     producer: Operator | None
 
 
-@dataclass(frozen=True)
-class JudgedTensor:
+class JudgedTensor(Struct, frozen=True):
     """A tensor whose tolerance is asked for. `operators` are those whose errors it may hold, its producer last.
 
     `settings` are the file's. Those that were made for its own data apply only if the run `has_own_inputs`.
@@ -46,8 +47,7 @@ class JudgedTensor:
     has_own_inputs: bool
 
 
-@dataclass(frozen=True, eq=False)
-class Quirk:
+class Quirk(Struct, frozen=True, eq=False):
     """Something that a suite's reference does against the specification, and so its expected values too.
 
     `description` follows an operator's name, as in "ADD truncates its result". A quirk that `only_waives` a

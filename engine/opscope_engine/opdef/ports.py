@@ -1,8 +1,7 @@
 """An operator's view of the tensors that it takes and makes."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from opscope_engine.ir.case import DeclaredShape, Tensor
 from opscope_engine.ir.dtypes import Array, DType, Shape
@@ -31,8 +30,7 @@ def whole_numbers(values: Array) -> tuple[int, ...]:
     return tuple(int(item) for item in values.flat)
 
 
-@dataclass(frozen=True, eq=False)
-class Output:
+class Output(Struct, frozen=True, eq=False):
     """A result as it is declared. Asking for what the file leaves open raises NotKnown; `sizes` never does."""
 
     slot: str

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from msgspec import Struct
 
 from opscope_engine.ir import limits
 from opscope_engine.ir.case import Site
@@ -25,15 +25,14 @@ class NotKnown(Exception):
     """A value was read that the file does not give, or that a broken operator would have made."""
 
 
-@dataclass(eq=False)
-class Invocation:
+class Invocation(Struct, eq=False):
     """One execution of a source operator. `scope` is the address prefix of its tensors, such as "body/3/"."""
 
     op: str
     site: Site
     scope: str = ""
     fallback: str | None = None
-    roles: list[tuple[Role, Any]] = field(default_factory=list)
+    roles: list[tuple[Role, Any]] = []
 
 
 class Step(NamedTuple):

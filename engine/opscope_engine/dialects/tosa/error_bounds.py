@@ -1,10 +1,11 @@
 """Turns a compliance mode into a tolerance, by computing an operator's float64 reference and its error bounds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import Struct
 
 from opscope_engine.dialects.tosa.allowances import (
     AroundReference,
@@ -26,8 +27,7 @@ from opscope_engine.opdef.rerun import operand_values, precise_results
 from opscope_engine.opdef.tolerance import EXACT, Tolerance
 
 
-@dataclass(frozen=True)
-class ErrorBounds:
+class ErrorBounds(Struct, frozen=True):
     """The errors that a compliance mode allows result number `position` of an operator, on exact operands."""
 
     operator: TosaOperator

@@ -30,7 +30,7 @@ def _refuse_a_window_that_cannot_step(window: Window) -> Window:
     return window
 
 
-class Derived(Elementwise):
+class Derived(Elementwise, frozen=True):
     """A part of a step that is spelled out for a diagnosis. Its formula is only a name, and it is never mutated."""
 
 

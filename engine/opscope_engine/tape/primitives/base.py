@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct, StructMeta
 
 from opscope_engine.ir.dtypes import BOOL, Array, Mask, Shape, TensorType
 from opscope_engine.tape.primitives.wires import Circuit, Wire
@@ -21,7 +22,11 @@ class Types(NamedTuple):
     operands: tuple[TensorType, ...]
 
 
-class Primitive(ABC):
+class _AbstractStructMeta(StructMeta, ABCMeta):
+    pass
+
+
+class Primitive(Struct, metaclass=_AbstractStructMeta, frozen=True):
     """Calling a primitive records it on its operands' tape.
 
     Both forms take and give values in their type's carrier, and neither is asked for an empty result. They must
@@ -55,7 +60,7 @@ class Primitive(ABC):
         """For each operand, the elements on which the `wanted` elements of the result depend."""
 
 
-class Pointwise(Primitive):
+class Pointwise(Primitive, frozen=True):
     """Each result element comes from the operands' elements at the same place, after broadcasting."""
 
     def sources(self, types: Types, wanted: Mask, *operands: Array) -> list[Mask]:

@@ -1,7 +1,5 @@
 """Conversions between types, and fixed-point scaling."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from opscope_engine.ir.dtypes import BOOL, INT64, Array, DType, TensorType
@@ -11,8 +9,7 @@ from opscope_engine.tape.primitives.narrowing import Overflow, emit_narrow, emit
 from opscope_engine.tape.primitives.wires import Circuit, Wire
 
 
-@dataclass(frozen=True)
-class Cast(Pointwise):
+class Cast(Pointwise, frozen=True):
     """Anything but zero is true, and NaN becomes the integer 0.
 
     An integer beyond 2^53 becomes the nearest float64 first, unless it goes to the nearest float32.
@@ -74,8 +71,7 @@ def _float_below(limit: int) -> float:
     return float(limit) if float(limit) <= limit else float(np.nextafter(float(limit), 0))
 
 
-@dataclass(frozen=True)
-class Rescale(Pointwise):
+class Rescale(Pointwise, frozen=True):
     """(value, multiplier, shift) gives value * multiplier / 2^shift as an int64, with the shift held to 1..62."""
 
     rounding: Rounding

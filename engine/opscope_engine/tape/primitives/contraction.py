@@ -1,6 +1,5 @@
 """The one sum of products behind every convolution and matrix product."""
 
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -23,8 +22,7 @@ def largest_sum(x: TensorType, weight: TensorType, x_zero: TensorType, weight_ze
     return prod(weight.shape[1:]) * reach(x.dtype, x_zero.dtype) * reach(weight.dtype, weight_zero.dtype)
 
 
-@dataclass(frozen=True)
-class Conv(Primitive):
+class Conv(Primitive, frozen=True):
     """(x, weight, x_zero, weight_zero) gives the sum of (x - x_zero) * (weight - weight_zero) over each window.
 
     x is [batch, *spatial, channel] and already padded; weight is [output channel, *kernel, channel in its group].

@@ -1,7 +1,6 @@
 """Functions of one element of each operand. Operands share a type and broadcast; integers wrap."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,8 +14,7 @@ from opscope_engine.tape.primitives.wires import Circuit, Wire
 _FLOAT64_EXPONENT_BITS = 0x7FF << 52
 
 
-@dataclass(frozen=True)
-class Elementwise(Pointwise):
+class Elementwise(Pointwise, frozen=True):
     """`formula` is how a trace writes it. A function that is not exact runs in float64 and is rounded once.
 
     One that `keeps_range` gives only values of its operands' type, so its result needs no narrowing.
@@ -44,7 +42,7 @@ class Elementwise(Pointwise):
         return result if self.keeps_range else emit_narrow(g, result, types.result.dtype)
 
 
-class Where(Pointwise):
+class Where(Pointwise, frozen=True):
     """(condition, chosen, otherwise)"""
 
     def result(self, *operands: TensorType) -> TensorType:

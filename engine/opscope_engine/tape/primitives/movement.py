@@ -1,6 +1,5 @@
 """Primitives that put elements in other places and compute nothing."""
 
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -10,7 +9,7 @@ from opscope_engine.tape.primitives.base import Primitive, Types, broadcast_shap
 from opscope_engine.tape.primitives.wires import Circuit, Wire
 
 
-class Movement(Primitive):
+class Movement(Primitive, frozen=True):
     def sources(self, types: Types, wanted: Mask, *operands: Array) -> list[Mask]:
         """Moves each element's serial number in place of its value."""
         starts = np.cumsum([0, *(operand.size for operand in operands)])
@@ -20,7 +19,7 @@ class Movement(Primitive):
         return [part.reshape(x.shape) for part, x in zip(np.split(used, starts[1:-1]), operands, strict=True)]
 
 
-class Identity(Movement):
+class Identity(Movement, frozen=True):
     def result(self, *operands: TensorType) -> TensorType:
         return operands[0]
 
@@ -31,8 +30,7 @@ class Identity(Movement):
         return g("Identity", *operands)
 
 
-@dataclass(frozen=True)
-class Reshape(Movement):
+class Reshape(Movement, frozen=True):
     shape: Shape
 
     def result(self, *operands: TensorType) -> TensorType:
@@ -47,8 +45,7 @@ class Reshape(Movement):
         return g.reshape(operands[0], self.shape)
 
 
-@dataclass(frozen=True)
-class Transpose(Movement):
+class Transpose(Movement, frozen=True):
     order: tuple[int, ...]
 
     def result(self, *operands: TensorType) -> TensorType:
@@ -61,8 +58,7 @@ class Transpose(Movement):
         return g.transpose(operands[0], types.operands[0].shape, self.order)
 
 
-@dataclass(frozen=True)
-class Broadcast(Movement):
+class Broadcast(Movement, frozen=True):
     shape: Shape
 
     def result(self, *operands: TensorType) -> TensorType:
@@ -75,8 +71,7 @@ class Broadcast(Movement):
         return g("Expand", operands[0], list(self.shape))
 
 
-@dataclass(frozen=True)
-class Slice(Movement):
+class Slice(Movement, frozen=True):
     """Keeps a range of indices, which may run backwards, on each axis."""
 
     ranges: tuple[range, ...]
@@ -93,8 +88,7 @@ class Slice(Movement):
         )
 
 
-@dataclass(frozen=True)
-class Pad(Movement):
+class Pad(Movement, frozen=True):
     """(x, fill): puts a scalar before and after each axis. No width is negative."""
 
     widths: tuple[tuple[int, int], ...]
@@ -119,8 +113,7 @@ class Pad(Movement):
         return g("Pad", x, [width[side] for side in (0, 1) for width in self.widths], fill)
 
 
-@dataclass(frozen=True)
-class Concat(Movement):
+class Concat(Movement, frozen=True):
     axis: int
 
     def result(self, *operands: TensorType) -> TensorType:
@@ -136,8 +129,7 @@ class Concat(Movement):
         return g("Concat", *operands, axis=self.axis)
 
 
-@dataclass(frozen=True)
-class Take(Primitive):
+class Take(Primitive, frozen=True):
     """(x, indices): replaces one axis of x by the axes of the indices, which are clamped into it.
 
     An empty axis gives zeros.
@@ -169,8 +161,7 @@ class Take(Primitive):
         return [used.reshape(x.shape), np.asarray(wanted.any(axis=others))]
 
 
-@dataclass(frozen=True)
-class LastWriter(Primitive):
+class LastWriter(Primitive, frozen=True):
     """For each of `size` places, the last position in a vector of indices that names it, or -1.
 
     With Take this makes a scatter whose result is defined even where indices repeat.

@@ -1,7 +1,5 @@
 """Where the largest elements are."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from opscope_engine.ir.dtypes import INT64, Array, Mask, TensorType
@@ -9,8 +7,7 @@ from opscope_engine.tape.primitives.base import Primitive, Types
 from opscope_engine.tape.primitives.wires import Circuit, Wire
 
 
-@dataclass(frozen=True)
-class Largest(Primitive):
+class Largest(Primitive, frozen=True):
     """The indices of the `count` largest elements along the last axis, largest first.
 
     Elements are compared as float64, a NaN counts as infinity, and of equal elements the earlier comes first.

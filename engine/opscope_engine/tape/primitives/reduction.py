@@ -1,6 +1,5 @@
 """Primitives that combine many elements of one tensor. Floats are combined in float64 and rounded once."""
 
-from dataclasses import dataclass
 from enum import Enum
 from functools import partial, reduce
 from itertools import product
@@ -41,8 +40,7 @@ class Combine(Enum):
         return np.int32 if dtype.carrier is np.bool_ else dtype.carrier
 
 
-@dataclass(frozen=True)
-class Reduce(Primitive):
+class Reduce(Primitive, frozen=True):
     """Combines the last axis away."""
 
     combine: Combine
@@ -96,11 +94,8 @@ def _emit_halving(g: Circuit, x: Wire, combine: Combine, axis: int, count: int) 
     return x
 
 
-class SumInOrder(Reduce):
+class SumInOrder(Reduce, frozen=True):
     """Adds up the last axis from first to last, rounding after each addition as a narrow accumulator does."""
-
-    def __init__(self) -> None:
-        super().__init__(Combine.SUM)
 
     def numpy(self, types: Types, *operands: Array) -> Array:
         total = np.zeros(types.result.shape, types.result.dtype.carrier)
@@ -117,7 +112,7 @@ class SumInOrder(Reduce):
         return g.reshape(g.fold(lambda total, term: emit_narrow(g, g("Add", total, term), dtype), start, terms), shape)
 
 
-class CumulativeSum(Primitive):
+class CumulativeSum(Primitive, frozen=True):
     """Running totals along the last axis."""
 
     is_exact = False
@@ -136,8 +131,7 @@ class CumulativeSum(Primitive):
         return [np.logical_or.accumulate(wanted[..., ::-1], -1)[..., ::-1]]
 
 
-@dataclass(frozen=True)
-class Pool(Primitive):
+class Pool(Primitive, frozen=True):
     """Combines each window of [batch, *spatial, channel], which is already padded."""
 
     combine: Combine
@@ -192,5 +186,5 @@ def under_windows(wanted: Mask, window: Window, padded: Array) -> Mask:
     return used
 
 
-sum_in_order = SumInOrder()
+sum_in_order = SumInOrder(Combine.SUM)
 cumulative_sum = CumulativeSum()

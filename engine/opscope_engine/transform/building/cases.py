@@ -1,13 +1,14 @@
 """A case of one operator from its arrays and attributes. The signature and the lowering supply the rest."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
 from itertools import chain, dropwhile, takewhile
 from operator import index
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from opscope_engine.dialects import dialect_named, dialect_names
 from opscope_engine.execute.lowering import Lowering, lower, without_quirks
@@ -87,8 +88,7 @@ def _version(dialect: Dialect, definition: type[Operator], wanted: str | None) -
     raise Unsupported(f"{dialect.title} {wanted} has no operator {definition.name}")
 
 
-@dataclass(frozen=True)
-class _Draft:
+class _Draft(Struct, frozen=True):
     """The arguments of `make_case`. `graph` has no blocks yet."""
 
     graph: Graph

@@ -102,7 +102,7 @@ def _rounds_to_bf16(primitive: Primitive) -> bool:
     return isinstance(primitive, p.Cast) and (primitive.dtype, primitive.rounding) == (BFLOAT16, Rounding.NEAREST_EVEN)
 
 
-class Unrounded(p.Cast):
+class Unrounded(p.Cast, frozen=True):
     """A cast that calls a float32 a bfloat16 and keeps all its bits."""
 
     def numpy(self, types: p.Types, *operands: Array) -> Array:

@@ -1,10 +1,10 @@
 """Results that are rounded another way."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from opscope_engine.explain.diagnosis.catalogue.changes import (
     data_of,

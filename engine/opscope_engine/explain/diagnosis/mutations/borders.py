@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from opscope_engine.explain.diagnosis.mistake import PLAUSIBLE, UNUSUAL, Kind, Mistake
 from opscope_engine.explain.diagnosis.recording import Computation
@@ -73,7 +74,7 @@ def _over_cells(window: Window, cells: list[Array], c: Computation) -> Array:
         is_inside = ((own >= 0) & (own < axis.size)).reshape(-1, *(1 for _ in x.shape[number + 1 :]))
         x = np.where(is_inside, x.take(own.ravel() + axis.before, number, mode="clip"), fill)
     apart = tuple(WindowAxis(axis.name, axis.positions * axis.kernel, axis.kernel, axis.kernel) for axis in window)
-    return replace(primitive, window=apart).numpy(c.step.types, x, *others)
+    return structs.replace(primitive, window=apart).numpy(c.step.types, x, *others)
 
 
 def _count_cells(window: Window, cells: list[Array], c: Computation) -> Array:
