@@ -1,6 +1,6 @@
 """The fast ONNX form of an integer Conv.
 
-It gives ConvInteger unsigned bytes on both sides. Mixed signs saturate on some processors, and signed ones are slow.
+It gives onnxruntime unsigned bytes on both sides. Mixed signs saturate on some processors, and signed ones are slow.
 """
 
 from math import prod
@@ -48,8 +48,13 @@ def _bytes(g: Circuit, x: Wire, dtype: DType) -> list[Wire]:
 
 
 def _convolved(g: Circuit, window: Window, groups: int, types: Types, x: Wire, weight: Wire, *zeros: Wire) -> Wire:
-    x, weight = _channels_first(g, x, types.operands[0].shape), _channels_first(g, weight, types.operands[1].shape)
+    x_shape, weight_shape = types.operands[0].shape, types.operands[1].shape
     batch, height, *rest, channels = types.result.shape
+    if groups == 1 and all(axis.kernel == axis.stride == 1 for axis in window):  # the channels can stay last
+        matrix = g("Transpose", g.reshape(weight, (channels, x_shape[-1])))
+        return g("MatMulInteger", x, matrix, *zeros, gives=np.int32)
+
+    x, weight = _channels_first(g, x, x_shape), _channels_first(g, weight, weight_shape)
     strides, dilations = [axis.stride for axis in window], [axis.dilation for axis in window]
     rows = min(_ENOUGH_FILTERS * groups // channels, height)
     if rows < 2 or window[0].kernel < _TALL_KERNEL or strides[0] * dilations[0] > 1:
@@ -58,7 +63,7 @@ def _convolved(g: Circuit, window: Window, groups: int, types: Types, x: Wire, w
 
     # Each filter becomes several, shifted down a row at a time, which give as many output rows at one position.
     bands, strides[0] = -(-height // rows), rows
-    weight = _shifted_copies(g, weight, zeros[1], types.operands[1].shape, rows)
+    weight = _shifted_copies(g, weight, zeros[1], weight_shape, rows)
     pads = [0] * len(window) + [bands * rows - height] + [0] * len(rest)
     total = g(
         "ConvInteger", x, weight, *zeros, strides=strides, dilations=dilations, pads=pads, group=groups, gives=np.int32
