@@ -41,7 +41,8 @@ class Slot(Generic[T]):
         self.name = name
 
     def __get__(self, operator: Any, owner: type) -> T:
-        return cast(T, operator.bound.get(self.name, None if self.default is REQUIRED else self.default))
+        value: T = operator.bound.get(self.name, None if self.default is REQUIRED else self.default)
+        return value
 
     @property
     def spellings(self) -> tuple[str, ...]:

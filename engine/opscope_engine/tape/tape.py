@@ -272,6 +272,8 @@ class Tape:
         """Computes in NumPy just what one value needs."""
         if not value.is_known:
             raise NotKnown
+        if value.index in self._evaluated:
+            return self._evaluated[value.index]
         needed, pending = set(), [value.index]
         while pending:
             if (index := pending.pop()) not in self._evaluated and index not in needed:

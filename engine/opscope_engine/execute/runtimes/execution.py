@@ -97,8 +97,10 @@ class Execution:
                 yield Difference(piece.owner, index, self.values[index], checked, is_exact)
 
     def _piece(self, owner: Invocation, indices: list[int]) -> Piece:
-        operands = {operand for index in indices for operand in self.tape.steps[index].operands}
-        return Piece(owner, indices, sorted(operands.difference(indices)))
+        """Operands go in order of use, so that like operators share a session however the file is sorted."""
+        own, steps = set(indices), self.tape.steps
+        operands = dict.fromkeys(x for index in indices for x in steps[index].operands if x not in own)
+        return Piece(owner, indices, list(operands))
 
     def _is_exact(self, piece: Piece) -> bool:
         primitives = (self.tape.steps[index].primitive for index in piece.indices)
