@@ -6,13 +6,14 @@ input, and one session serves every operator that has the same nodes.
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 # Read when the library loads. Without it the Linux wheel uploads usage data.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime as ort
 
+from opscope_engine.execute.runtimes.bands import in_bands, shape_to_cut
 from opscope_engine.execute.runtimes.onnx_model import emit, model_of
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.tape import Tape
@@ -22,6 +23,8 @@ _FATAL_ONLY = 4
 # Together these bound the memory that sessions hold.
 _SESSIONS_KEPT = 512
 _STEPS_IN_A_SESSION = 96
+# Up to here, joining bands costs more than it saves.
+_FEW_NODES = 6
 
 CIRCUIT = Circuit if tuple(map(int, ort.__version__.split(".")[:2])) >= (1, 32) else CautiousCircuit
 
@@ -69,7 +72,11 @@ def _run_together(tape: Tape, indices: Sequence[int], given: Mapping[int, Array]
         outputs.append(g("Identity", wire) if wire in g.constants or wire in outputs else wire)
     try:
         session = _session(OnnxGraph(tuple(g.nodes), tuple(g.constants), tuple(outputs)))
-        return list(session.run(None, {wire.name: array for wire, array in g.constants.items()}))
+        inputs = {wire.name: array for wire, array in g.constants.items()}
+        if len(g.nodes) > _FEW_NODES and (shape := shape_to_cut(tape, indices)):
+            results = [tape.steps[index].types.result.shape for index in wanted]
+            return in_bands(partial(session.run, None), inputs, shape, results)
+        return list(session.run(None, inputs))
     except Exception as error:  # onnxruntime's exceptions share no narrower base
         raise Refused(str(error)) from error
 
