@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from msgspec import Struct
 
 from opscope_engine.ir.dtypes import Array, DType, Shape
 
@@ -17,7 +18,7 @@ _MAY_VANISH = {"Identity", "Reshape", "Transpose", "Expand", "Slice"}
 Carrier: TypeAlias = type
 
 
-class Wire(NamedTuple):
+class Wire(Struct, frozen=True):
     """An ONNX tensor."""
 
     name: str
@@ -49,9 +50,12 @@ class Circuit:
         self._names = (f"{prefix}{number}" for number in count())
 
     def __call__(self, op: str, *inputs: Any, gives: Carrier | None = None, **attributes: Any) -> Wire:
-        """Adds a node. A number takes the carrier of the first wire; a list becomes an int64 vector."""
-        carrier = next(x.carrier for x in inputs if isinstance(x, Wire))
-        names = tuple([self._wire(x, carrier).name for x in inputs])
+        """Adds a node. A number takes the carrier of the first wire, which is one of the first two inputs.
+
+        A list becomes an int64 vector.
+        """
+        carrier = (inputs[0] if isinstance(inputs[0], Wire) else inputs[1]).carrier
+        names = tuple([x.name if isinstance(x, Wire) else self._wire(x, carrier).name for x in inputs])
         result = self.wire(gives or (np.bool_ if op in _BOOL_RESULTS else carrier))
         settings = tuple([(name, tuple(x) if isinstance(x, list) else x) for name, x in attributes.items()])
         self.nodes.append(OnnxNode(op, names, (result.name,), settings))
