@@ -11,10 +11,10 @@ from typing import NoReturn
 
 from opscope_converters.entry import Entry, uniquely_named
 from opscope_converters.formats import FORMATS
-from opscope_converters.io.archives import is_archive, unpack
 from opscope_converters.io.array_formats import NPY_MAGIC
 from opscope_converters.io.files import DiskFile, File, holding, in_folder, is_litter, on_disk
 from opscope_converters.io.foreign import advice_for_ending, foreign_file_refusal
+from opscope_converters.io.magic import is_archive
 from opscope_converters.io.text import LFS_POINTER, Content, is_text, refuse_lfs_pointer
 from opscope_engine.ir.errors import Unreadable, Unsupported
 
@@ -56,6 +56,8 @@ class Collection:
         try:
             data = file.read()
             if is_archive(data):
+                from opscope_converters.io.archives import unpack
+
                 return Collection(file.path, tuple(unpack(file, data)))
         except (Unreadable, Unsupported) as error:
             return Collection(file.path, (), problem=error)

@@ -15,9 +15,9 @@ from opscope_app.harness.tensors import scales_beside
 from opscope_app.harness.writing import file_name
 from opscope_converters import Entry
 from opscope_converters.discovery import Collection
-from opscope_converters.io.archives import is_archive
 from opscope_converters.io.array_formats import is_pickle, tensor_names
 from opscope_converters.io.files import File, holding, is_litter, on_disk
+from opscope_converters.io.magic import is_archive
 from opscope_converters.io.tensor_files import read_printed, read_tensor
 from opscope_engine import Report
 from opscope_engine.ir.data import Printed, try_reshape

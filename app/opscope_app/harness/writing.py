@@ -1,10 +1,7 @@
 """Output files: named safely, written whole or not at all, and never over an input."""
 
-import hashlib
 import io
 import os
-import shutil
-import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
@@ -28,6 +25,8 @@ def file_name(text: str) -> str:
     if not name.strip("."):
         return name.replace(".", "%2E") or "%"
     if len(name) > _LONGEST_NAME:
+        import hashlib  # a plain run need not load it
+
         return f"{name[: _LONGEST_NAME - 17]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     return name
 
@@ -39,6 +38,8 @@ def npy_bytes(values: Array) -> bytes:
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
+    import zipfile  # a plain run need not load it
+
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in files.items():
@@ -86,7 +87,7 @@ def _replace(target: Path, data: bytes) -> None:
     try:
         unfinished.write_bytes(data)
         if target.exists():
-            shutil.copymode(target, unfinished)
+            unfinished.chmod(target.stat().st_mode)
         unfinished.replace(target)
     finally:
         unfinished.unlink(missing_ok=True)

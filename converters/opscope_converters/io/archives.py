@@ -17,11 +17,10 @@ from shutil import copyfileobj
 from typing import IO
 
 from opscope_converters.io.files import File, Reader, in_memory
+from opscope_converters.io.magic import ZIP_MAGIC
 from opscope_engine.ir import limits
 from opscope_engine.ir.errors import Unreadable
 
-ZIP_MAGIC = b"PK\x03\x04"
-_COMPRESSED = (b"\x1f\x8b", b"\xfd7zXZ\x00", b"BZh9")
 DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
@@ -36,8 +35,8 @@ DAMAGE = (
 Member = tuple[str, int, Callable[[], IO[bytes] | None]]
 
 
-def is_archive(data: bytes) -> bool:
-    return data.startswith((ZIP_MAGIC, *_COMPRESSED)) or data[257:262] == b"ustar"
+def open_zip(data: bytes) -> zipfile.ZipFile:
+    return zipfile.ZipFile(io.BytesIO(data))
 
 
 def unpack(archive: File, data: bytes) -> Iterator[File]:
@@ -70,7 +69,7 @@ def _members(name: str, data: bytes) -> Iterator[Member]:
     if data.startswith(ZIP_MAGIC):
         # A zip has an index, so its limits are known before anything is unpacked. Each entry there starts like this.
         limits.ARCHIVE_ENTRIES.enforce(data.count(b"PK\x01\x02"), name)
-        with zipfile.ZipFile(io.BytesIO(data)) as zipped:
+        with open_zip(data) as zipped:
             limits.ARCHIVE_BYTES.enforce(sum(info.file_size for info in zipped.infolist()), name)
             for info in zipped.infolist():
                 is_folder = info.filename.endswith("/")  # ZipInfo.is_dir fails on an empty name

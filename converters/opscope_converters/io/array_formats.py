@@ -2,7 +2,6 @@
 
 import io
 import warnings
-import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -13,7 +12,7 @@ import ml_dtypes
 import msgspec
 import numpy as np
 
-from opscope_converters.io.archives import DAMAGE, ZIP_MAGIC
+from opscope_converters.io.magic import ZIP_MAGIC
 from opscope_engine.ir import limits
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable
@@ -72,8 +71,10 @@ def read_npy(data: bytes) -> Array:
 
 
 def read_npz(data: bytes, name: str) -> Array:
+    from opscope_converters.io.archives import DAMAGE, open_zip
+
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with open_zip(data) as archive:
             member = _choose({info.filename.removesuffix(".npy"): info for info in archive.infolist()}, name)
             limits.FILE_BYTES.enforce(member.file_size, member.filename)
             return read_npy(archive.read(member))
@@ -123,7 +124,9 @@ def _header_end(data: bytes) -> int:
 
 def _zip_members(data: bytes) -> list[str]:
     if data.startswith(ZIP_MAGIC):
-        with suppress(*DAMAGE), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        from opscope_converters.io.archives import DAMAGE, open_zip
+
+        with suppress(*DAMAGE), open_zip(data) as archive:
             return archive.namelist()
     return []
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from opscope_converters.io.archives import ZIP_MAGIC, is_archive
 from opscope_converters.io.array_formats import (
     NPY_MAGIC,
     is_pickle,
@@ -17,6 +16,7 @@ from opscope_converters.io.array_formats import (
     read_safetensors,
 )
 from opscope_converters.io.files import File
+from opscope_converters.io.magic import ZIP_MAGIC, is_archive
 from opscope_converters.io.number_lists import numbers
 from opscope_converters.io.raw_bytes import byte_counts, raw_values, reinterpret_bits
 from opscope_converters.io.relaxed_json import Document, has_key
