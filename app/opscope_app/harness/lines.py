@@ -105,7 +105,9 @@ class RunJob:
     saves_intermediates: bool = False
 
     def __call__(self, entry: Entry, place: Place) -> Line:
-        report = run_with_files(entry, self.inputs, engine=self.engine, seed=self.seed)
+        # The cross-check judges a difference between the engines by its operator's operands.
+        lean = self.engine != "both" and not self.saves_intermediates
+        report = run_with_files(entry, self.inputs, engine=self.engine, seed=self.seed, lean=lean)
         line = Line.of(entry, report)
         if self.save_to is None:
             return line

@@ -30,7 +30,13 @@ def read_inputs(case: Case, files: Mapping[str, File]) -> dict[str, Array]:
 
 
 def run_with_files(
-    entry: Entry, inputs: Mapping[str, File], *, engine: str = "both", seed: int = 0, edits: Sequence[Edit] = ()
+    entry: Entry,
+    inputs: Mapping[str, File],
+    *,
+    engine: str = "both",
+    seed: int = 0,
+    edits: Sequence[Edit] = (),
+    lean: bool = False,
 ) -> Report:
     case = entry.open(inputs)
     if isinstance(case, Report):
@@ -41,7 +47,7 @@ def run_with_files(
             from opscope_engine.transform.editing import apply_edits  # a plain run need not load it
 
             case, own = apply_edits(replace(case, inputs={**case.inputs, **own}), edits, seed=seed), {}
-        return run(case, engine=engine, seed=seed, inputs=own)
+        return run(case, engine=engine, seed=seed, inputs=own, lean=lean)
     except Unreadable as error:
         return Report(case, Outcome.UNREADABLE, message=str(error))
     except Unsupported as error:

@@ -28,11 +28,13 @@ def run(
     seed: int = 0,
     inputs: Mapping[str, Array] | Sequence[Array] | None = None,
     quirks: bool = True,
+    lean: bool = False,
 ) -> Report:
     """Checks a case, runs it if it is valid, and judges the result.
 
     `inputs` supplies or replaces input tensors, by name or in the graph's order. Without `quirks` it computes by the
-    specification, also where the suite's own reference does not.
+    specification, also where the suite's own reference does not. A `lean` run keeps no intermediate tensor, and
+    NumPy computes one again if it is asked for.
     """
     chosen, inputs = Engine(engine), _by_name(case, inputs or {})
     report = Report(case, Outcome.VALID, notes=case.notes, inputs={**case.inputs, **inputs}, follows_quirks=quirks)
@@ -44,7 +46,7 @@ def run(
             replace(report, inputs={**case.inputs, **{n: as_numbers(x, n) for n, x in inputs.items()}}), seed
         )
         if report.outcome is Outcome.VALID and report.lowering:
-            report = _without_blame_on_chosen_sizes(_execute(report, report.lowering, chosen))
+            report = _without_blame_on_chosen_sizes(_execute(report, report.lowering, chosen, lean))
         report = with_verdict(report)
         typed = {name: values for name in report.inputs if (values := report.values(name)) is not None}
         return replace(report, inputs={**report.inputs, **typed})
@@ -121,7 +123,7 @@ def _with_lines(findings: Iterable[Finding], lowering: Lowering) -> tuple[Findin
     return tuple(replace(x, line=lowering.graph.node(x.site).line) if x.site else x for x in findings)
 
 
-def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
+def _execute(report: Report, lowering: Lowering, engine: Engine, lean: bool) -> Report:
     tape, outputs = lowering.tape, lowering.graph.entry.outputs
     if unknown := [n for n in outputs if n not in lowering.tensors or not lowering.tensors[n].value.is_known]:
         message = f"{listed(unknown)} depends on a tensor whose shape or values the file leaves open"
@@ -130,7 +132,7 @@ def _execute(report: Report, lowering: Lowering, engine: Engine) -> Report:
     # A tolerance may need the operands of an output's producer.
     needed = [x.index for end in ends for x in (end.value, *(end.producer.arguments if end.producer else ()))]
     try:
-        execution = Execution(tape, (bound_value.value.index for bound_value in lowering.tensors.values()), needed)
+        execution = Execution(tape, (each.value.index for each in lowering.tensors.values()), needed, lean=lean)
     except Unsupported as error:
         return replace(report, outcome=Outcome.UNSUPPORTED, message=str(error))
     differences = execution.run(engine)

@@ -42,10 +42,10 @@ class Difference(NamedTuple):
 class Execution:
     """The values of a tape's `wanted` steps, of its requirements and of the steps that pass between operators.
 
-    Where those would take much memory, only the `needed` ones stay, and any other is computed again on demand.
+    If it is `lean`, or those would take much memory, only the `needed` ones stay. Others are computed on demand.
     """
 
-    def __init__(self, tape: Tape, wanted: Iterable[int], needed: Iterable[int]) -> None:
+    def __init__(self, tape: Tape, wanted: Iterable[int], needed: Iterable[int], *, lean: bool) -> None:
         tape.enforce_limits(range(len(tape.steps)))
         self.tape = tape
         self.values: dict[int, Array] = {}
@@ -56,7 +56,7 @@ class Execution:
         self._conditions = {requirement.condition.index for requirement in tape.requirements}
         self._kept = {*wanted, *self._conditions, *(operand for piece in self.pieces for operand in piece.operands)}
         is_large = sum(tape.steps[index].types.result.size for index in self._kept) > KEPT_ELEMENTS
-        self._passing = self._kept - {*needed, *self._conditions} if is_large else set()
+        self._passing = self._kept - {*needed, *self._conditions} if lean or is_large else set()
 
     def value(self, index: int) -> Array:
         return self.values[index] if index in self.values else self.tape.evaluate(Value(self.tape, index))
