@@ -61,10 +61,20 @@ class Entry:
         nothing = Graph(self.format or "", Version(""), {"main": Block("main", {}, (), (), ())})
         return Report(Case(self.name, nothing), outcome, message=message)
 
-    def run(self, *, engine: str = "both", seed: int = 0, inputs: Mapping[str, Array] | None = None) -> Report:
+    def run(
+        self,
+        *,
+        engine: str = "both",
+        seed: int = 0,
+        inputs: Mapping[str, Array] | None = None,
+        quirks: bool = True,
+        lean: bool = False,
+    ) -> Report:
         """Reads the case and runs it. Whatever goes wrong is in the report."""
         case = self.open(inputs or ())
-        return case if isinstance(case, Report) else run(case, engine=engine, seed=seed, inputs=inputs)
+        if isinstance(case, Report):
+            return case
+        return run(case, engine=engine, seed=seed, inputs=inputs, quirks=quirks, lean=lean)
 
     def _read_without(self, supplied: Collection[str]) -> Case:
         try:

@@ -11,7 +11,6 @@ import click
 from click import BadParameter
 
 from opscope_app.cli.terminal import emit, stop, warn
-from opscope_app.harness.actuals import Actual
 from opscope_app.harness.support import doubts_about
 from opscope_app.harness.tensors import run_with_files
 from opscope_converters import Entry, load
@@ -89,8 +88,8 @@ def input_files(pairs: Sequence[str]) -> dict[str, File]:
     return files
 
 
-def actual_files(texts: Sequence[str]) -> list[Actual]:
-    files: list[Actual] = []
+def actual_files(texts: Sequence[str]) -> list[tuple[str | None, File]]:
+    files: list[tuple[str | None, File]] = []
     for text in texts:
         splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
         # A tensor's name may hold the sign too. Path.exists would raise for a name that is too long.
