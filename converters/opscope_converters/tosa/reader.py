@@ -185,4 +185,6 @@ class _GraphReader:
 
 def _with_open_sizes(tensor: Tensor) -> Tensor:
     """A size of -1 is left for the operator, or for the data, to decide."""
-    return replace(tensor, shape=tensor.shape and tuple(None if size == -1 else size for size in tensor.shape))
+    if tensor.shape is None or -1 not in tensor.shape:
+        return tensor
+    return replace(tensor, shape=tuple(None if size == -1 else size for size in tensor.shape))
