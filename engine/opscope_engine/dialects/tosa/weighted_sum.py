@@ -19,6 +19,7 @@ from opscope_engine.opdef.rules.declared import called
 from opscope_engine.opdef.signature import Attribute, Meaning, Operand, Parameter, Result, Row, Scales, TypeTable
 from opscope_engine.tape import Tape, Value
 from opscope_engine.tape.formulas.convolution import Summation, ZeroPoints
+from opscope_engine.tape.primitives import Overflow
 from opscope_engine.tape.roles import Role
 
 
@@ -102,14 +103,16 @@ class WeightedSum(HasZeroPoints, DotProduct):
     def lower(self, t: Tape) -> Value:
         return self.add_bias(self.sum_of_products())
 
-    def add_bias(self, total: Value) -> Value:
+    def add_bias(self, total: Value, overflow: Overflow | None = None) -> Value:
+        """Without a rule for `overflow`, an integer sum that goes past its type is unpredictable."""
         bias, dtype = self.bias.playing(Role.BIAS), self.output.dtype
         if dtype.is_float:
             return total.cast(dtype) + bias
         total = self.checked(total, dtype, "the accumulator")
-        if self.bias_may_overflow():
-            return self.checked(total.cast(INT64) + bias.cast(INT64), dtype, "the sum with its bias")
-        return total + bias.cast(dtype)
+        if overflow is Overflow.WRAP or not self.bias_may_overflow():
+            return total + bias.cast(dtype)
+        exact = total.cast(INT64) + bias.cast(INT64)
+        return exact.cast(dtype, overflow=overflow) if overflow else self.checked(exact, dtype, "the sum with its bias")
 
     def bias_may_overflow(self) -> bool:
         """Whether the bias is so large that some input could take an integer result past its type."""

@@ -12,7 +12,7 @@ from opscope_engine.dialects.tosa.operator import TosaOperator
 from opscope_engine.dialects.tosa.pooling import AvgPool2d
 from opscope_engine.dialects.tosa.reduction import ReduceProduct, ReduceSum
 from opscope_engine.dialects.tosa.weighted_sum import WeightedSum
-from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32, INT48, INT64, Array, DType
+from opscope_engine.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT16, INT32, INT48, Array, DType
 from opscope_engine.tape import Value
 from opscope_engine.tape import primitives as p
 from opscope_engine.tape.deviation import Deviation
@@ -90,12 +90,7 @@ def saturating_bias(operator: TosaOperator) -> Deviation | None:
 def _let_bias_overflow(operator: TosaOperator, dtype: DType, overflow: Overflow) -> Deviation | None:
     if not isinstance(operator, WeightedSum) or operator.output.dtype is not dtype or not operator.bias_may_overflow():
         return None
-
-    def add_within_type(primitive: Primitive, operands: Sequence[Value]) -> Value | None:
-        is_exact_sum = primitive is p.add and operands[0].dtype is INT64
-        return p.add(*operands).cast(dtype, overflow=overflow) if is_exact_sum else None
-
-    return Deviation(rewrite=add_within_type)
+    return Deviation(lower=lambda weighted, t: weighted.add_bias(weighted.sum_of_products(), overflow))
 
 
 def _rounds_to_bf16(primitive: Primitive) -> bool:
