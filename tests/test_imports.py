@@ -6,6 +6,8 @@ from graphlib import TopologicalSorter
 import grimp
 import pytest
 
+from tests.shared import SAMPLES
+
 TAPE = ("opscope_engine.tape.tape", "opscope_engine.tape.primitives")
 
 
@@ -33,3 +35,19 @@ print([name for name in os.environ if "BLAS" in name or "THREADS" in name])
     environment = {name: value for name, value in os.environ.items() if "BLAS" not in name and "THREADS" not in name}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
     assert done.stdout == "[]\n"
+
+
+@pytest.mark.slow
+def test_a_run_loads_no_more_than_it_needs_and_onnx_still_loads_after_it():
+    script = f"""
+import sys, opscope_converters
+report = next(opscope_converters.load({str(SAMPLES / "tosa/edge-filter")!r})).run()
+print(report.engine, [name for name in ("onnx", "zipfile", "opscope_engine.explain") if name in sys.modules])
+import onnx
+from opscope_engine import *
+from opscope_engine.transform.onnx_export import export_model
+onnx.checker.check_model(onnx.load_from_string(export_model(report)[0]))
+print(assess(report, report.outputs).verdict)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout == "onnxruntime []\npass\n"
