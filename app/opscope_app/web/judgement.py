@@ -24,6 +24,7 @@ from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.assessing import judge_backend
+from opscope_engine.judge.calls import run_unrolled
 from opscope_engine.judge.given import judgeable, take, tensor_at
 from opscope_engine.judge.layers import Layer, Progress, cut_case
 from opscope_engine.judge.report import Verdict
@@ -115,12 +116,16 @@ def layer_run(study: Study, judgement: Judgement, layer: Layer) -> Report:
     report, given = judgement.report, judgement.layer_values
 
     def run_again() -> Report:
-        part = cut(judgeable(report), [layer.tensor], given)
-        inputs = part.inputs(lambda address: given[address] if address in given else report.values(address))
+        whole, _ = run_unrolled(report, given) or (report, {})
+        if tensor_at(whole, layer.tensor).scope:
+            return report
+        part = cut(judgeable(whole), [layer.tensor], given)
+        operands = given | {layer.tensor: layer.comparison.reference}  # one that is only handed on is its own input
+        inputs = part.inputs(lambda address: operands[address] if address in operands else whole.values(address))
         ran = run(cut_case(report, part, inputs), engine="numpy")
         return ran if ran.outcome is Outcome.VALID else report
 
-    if layer.part or len(given) == 1 or tensor_at(report, layer.tensor).scope:
+    if layer.part or len(given) == 1:
         return layer.part or report
     return study.memoize(("layer", judgement, layer.tensor), run_again, lambda _: 8 * layer.comparison.actual.nbytes)
 

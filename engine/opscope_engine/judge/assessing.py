@@ -11,6 +11,7 @@ from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import listed
 from opscope_engine.judge.assessment import Assessment, Diagnosis
+from opscope_engine.judge.calls import judge_through_calls
 from opscope_engine.judge.given import judgeable, only_output, take, tensor_at
 from opscope_engine.judge.layers import Error, Layer, Progress, judge_layers, misshapen, reference_of
 from opscope_engine.judge.printouts import allow_for_printing
@@ -80,14 +81,13 @@ def _judge(report: Report, given: Mapping[str, Array], progress: Progress = lamb
     tensors = judgeable(report).tensors
     given = {address: values for address, values in given.items() if address not in report.case.expected.ignored}
     made = {address: values for address, values in given.items() if tensors[address].producer}
-    layers = {layer.tensor: layer for layer in judge_layers(report, made, progress)}
-    comparisons = {address: layers[address].comparison for address in made}
-    for address in given.keys() - made.keys():
+    judged = tuple(judge_through_calls(report, given, progress) or judge_layers(report, made, progress))
+    comparisons = {layer.tensor: layer.comparison for layer in judged}
+    for address in given.keys() - comparisons.keys():
         right, actual = reference_of(report, address), given[address]
         comparisons[address] = EXACT.compare(right, actual) if right.shape == actual.shape else misshapen(right, actual)
-    notes = [note for layer in layers.values() for note in (layer.note, layer.comparison.note) if note]
+    notes = [note for layer in judged for note in (layer.note, layer.comparison.note) if note]
     in_order = {address: comparisons[address] for address in given}
-    judged = tuple(layers.values())
     return Assessment(in_order, judged, suspects_of(judged), notes=tuple(dict.fromkeys(notes)))
 
 

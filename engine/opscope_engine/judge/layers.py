@@ -74,9 +74,10 @@ class Layer:
 
 
 def judge_layers(report: Report, given: Mapping[str, Array], progress: Progress) -> list[Layer]:
-    """`given` holds tensors that operators make, in graph order."""
+    """`given` is in graph order. An input among them serves as an operand, and is no layer."""
+    made = [address for address in given if judgeable(report).tensors[address].producer]
     layers: dict[str, Layer] = {}
-    for addresses, is_cut in _groups(report, given):
+    for addresses, is_cut in _groups(report, made, given):
         part = _run_on_given(report, cut(judgeable(report), addresses, given), given) if is_cut else report
         has_run = part.outcome is Outcome.VALID
         judge = Judge(part if has_run else report)
@@ -86,8 +87,8 @@ def judge_layers(report: Report, given: Mapping[str, Array], progress: Progress)
         elif any(layer.verdict is not Verdict.PASS for layer in group):
             group = [replace(layer, part=part) for layer in group]
         layers |= {layer.tensor: layer for layer in group}
-        progress(len(layers), len(given))
-    return [layers[address] for address in given]
+        progress(len(layers), len(made))
+    return [layers[address] for address in made]
 
 
 def cut_case(report: Report, part: Cut, inputs: Mapping[str, Array]) -> Case:
@@ -101,13 +102,13 @@ def misshapen(reference: Array, actual: Array) -> Comparison:
     return Comparison("the shape must be the right one", reference, actual, wrong, np.zeros(()), problem=problem)
 
 
-def _groups(report: Report, given: Mapping[str, Array]) -> Iterator[tuple[list[str], bool]]:
+def _groups(report: Report, made: list[str], given: Mapping[str, Array]) -> Iterator[tuple[list[str], bool]]:
     """Tensors that start from the same given ones share a run, which is that of a cut or else the whole one.
 
-    The whole run serves outputs that no given tensor leads to, and the tensors of branches and loops.
+    The whole run serves outputs that no given tensor leads to, and the tensors of calls that are not unrolled.
     """
     lowering, groups = judgeable(report), dict[frozenset[str] | None, list[str]]()
-    for address in given:
+    for address in made:
         start = None
         if not lowering.tensors[address].scope:
             operands = cut(lowering, [address], given).graph.entry.inputs if len(given) > 1 else ()

@@ -10,6 +10,7 @@ from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir.case import Case, Expectation, Outcome
 from opscope_engine.ir.errors import Unreadable
 from opscope_engine.ir.wording import listed
+from opscope_engine.judge.calls import run_unrolled
 from opscope_engine.judge.given import judgeable, take, tensor_at
 from opscope_engine.judge.layers import cut_case
 from opscope_engine.judge.report import Report
@@ -24,6 +25,9 @@ def extract(report: Report, tensor: str, starts: Sequence[str] = (), actual: Map
     Its inputs are the backend's where `actual` has them, and its expected values are opscope's, marked as such.
     """
     report = report if actual else without_backend(report)
+    producer = tensor_at(report, tensor).producer
+    if producer and not producer.node.subgraphs and (unrolled := run_unrolled(report, {tensor, *starts, *actual})):
+        report, _ = unrolled
     lowering, end = judgeable(report), tensor_at(report, tensor)
     if end.producer is None or not end.producer.arguments:
         raise Unreadable(f"{tensor} is an input or a constant; name a tensor that an operator computes")
