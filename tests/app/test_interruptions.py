@@ -69,3 +69,8 @@ def test_a_pipe_is_written_to(tmp_path):
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         opscope("run", GOOD, "--junit", pipe)
         assert "<testcase" in reader.read()
+
+
+def test_a_closed_standard_output_is_no_fault():
+    done = opscope("run", GOOD, preexec_fn=lambda: os.close(1))
+    assert (done.status, done.err) == (0, "")

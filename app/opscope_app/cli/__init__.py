@@ -67,7 +67,7 @@ def main() -> None:
 
 def _leave(status: int) -> NoReturn:
     """Skips the interpreter's teardown, which aborts the process if a stopped piece of work is still in onnxruntime."""
-    with suppress(OSError):
+    with suppress(OSError, AttributeError):  # a closed stream is None
         sys.stdout.flush()
     os._exit(status)
 
