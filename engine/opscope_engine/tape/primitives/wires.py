@@ -120,8 +120,10 @@ class Circuit:
         amount = self.cast(self._wire(amount, np.uint64), np.uint64)
         if x.carrier is np.uint64:
             return self("BitShift", x, amount, direction="RIGHT")
-        lift = self("BitwiseXor", nudge or self.cast(x, np.int64), -1 << 63)
-        raised = self.cast(self("Add", x, lift) if nudge else lift, np.uint64)
+        if nudge is None:
+            raised = self.cast(self("BitwiseXor", self.cast(x, np.int64), -1 << 63), np.uint64)
+        else:
+            raised = self.cast(self("Add", x, self("BitwiseXor", nudge, -1 << 63)), np.uint64)
         shifted, offset = (self("BitShift", each, amount, direction="RIGHT") for each in (raised, 1 << 63))
         return self.cast(self("Sub", self.cast(shifted, np.int64), self.cast(offset, np.int64)), x.carrier)
 
