@@ -102,3 +102,48 @@ def test_a_stretch_of_two_iterations_is_cut_out_on_the_backends_operand(tmp_path
     (operand,), (result,) = small.inputs.values(), small.outputs.values()
     np.testing.assert_array_equal(operand, faulty)
     np.testing.assert_allclose(result, dumps([1])["body/3/new"], rtol=1e-5)
+
+
+def compare(tmp_path, tensors):
+    """Those given as text are printed with four decimals."""
+    np.save(x := tmp_path / "x.npy", X)
+    options = []
+    for number, (address, (values, is_text)) in enumerate(tensors.items()):
+        path = tmp_path / f"{number}.{'txt' if is_text else 'npy'}"
+        np.savetxt(path, values, "%.4f") if is_text else np.save(path, values)
+        options += ["--actual", f"{address}={path}"]
+    return opscope_here("compare", tmp_path / "loop.mlir", "--input", f"input-0={x}", *options)
+
+
+@pytest.mark.parametrize("printed", ["body/0/old", "body/3/old", "body/3/new", "end#1"])
+def test_a_short_printout_of_a_tensor_that_is_handed_on_fails_nothing(tmp_path, report, printed):
+    tensors = {address: (values, address == printed) for address, values in dumps().items()}
+    assert compare(tmp_path, tensors).out.startswith(("Passes", "Unchecked"))
+
+
+def test_the_graphs_own_input_inside_the_loop_is_no_result(tmp_path, report):
+    done = compare(tmp_path, {"body/0/old": (X, False)})
+    assert (done.status, "nothing that the graph computes" in done.err) == (2, True)
+
+
+def test_a_spoiled_copy_blames_neither_its_sibling_nor_its_source(report):
+    tensors = dumps()
+    assessment = assess(report, tensors | {"cond/2/old": tensors["body/1/new"] + 1})
+    assert (wrong(assessment), assessment.diagnoses) == ({"cond/2/old": ("WHILE_LOOP",)}, ())
+
+
+def test_a_misshapen_tensor_does_not_fail_its_copies(report):
+    tensors = dumps()
+    assert list(wrong(assess(report, tensors | {"body/1/new": tensors["body/1/new"][:2]}))) == ["body/1/new"]
+
+
+def test_what_is_cut_out_of_a_loop_is_compared_as_the_command_says(tmp_path, report):
+    np.save(x := tmp_path / "x.npy", X)
+    np.savez(given := tmp_path / "dumps.npz", **dumps([1, 2]))
+    test = ("extract", tmp_path / "loop.mlir", "--input", f"input-0={x}", "--actual", given, "--json")
+    (inner,) = opscope_here(*test, "--tensor", "body/2/new", "-o", tmp_path / "inner").lines
+    assert inner["from_backend"] == ["body/2/old", "body/2/bent"]
+    compared = opscope_here("compare", inner["path"], "--actual", tmp_path / "inner/backend")
+    assert "SUB is computed in place of ADD" in compared.out
+    (whole,) = opscope_here(*test, "--tensor", "output-0", "--from", "input-0", "-o", tmp_path / "whole").lines
+    assert whole["operators"] == ["WHILE_LOOP", "ABS"]

@@ -116,15 +116,16 @@ def layer_run(study: Study, judgement: Judgement, layer: Layer) -> Report:
     report, given = judgement.report, judgement.layer_values
 
     def run_again() -> Report:
-        whole, _ = run_unrolled(report, given) or (report, {})
-        if tensor_at(whole, layer.tensor).scope:
+        whole = run_unrolled(report, given) or report
+        if (end := judgeable(whole).tensors.get(layer.tensor)) is None or end.scope:
             return report
         part = cut(judgeable(whole), [layer.tensor], given)
-        operands = given | {layer.tensor: layer.comparison.reference}  # one that is only handed on is its own input
-        inputs = part.inputs(lambda address: operands[address] if address in operands else whole.values(address))
+        inputs = part.inputs(lambda address: given[address] if address in given else whole.values(address))
         ran = run(cut_case(report, part, inputs), engine="numpy")
         return ran if ran.outcome is Outcome.VALID else report
 
+    if layer.is_handed_on:
+        return report
     if layer.part or len(given) == 1:
         return layer.part or report
     return study.memoize(("layer", judgement, layer.tensor), run_again, lambda _: 8 * layer.comparison.actual.nbytes)

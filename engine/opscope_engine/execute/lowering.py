@@ -20,13 +20,15 @@ class Lowering:
     """The result of a walk over a graph.
 
     `tensors` goes by address. `operators` were lowered, in that order and once for each run of their block.
-    `operator_at` also has those that were only checked.
+    `operator_at` also has those that were only checked. `handed_from` gives the source of each tensor that a call hands
+    into a block or out of it, in running order.
     """
 
     graph: Graph
     dialect: Dialect
     tape: Tape
     tensors: Mapping[str, BoundValue]
+    handed_from: Mapping[str, str]
     operators: Sequence[Operator]
     operator_at: Mapping[Site, Operator]
     findings: tuple[Finding, ...]
@@ -69,6 +71,7 @@ def lower(
         main.dialect,
         main.tape,
         main.symbols.tensors,
+        main.handed_from,
         tuple(main.operators),
         apart.operator_at | main.operator_at,
         (*main.findings, *apart.findings),

@@ -2,69 +2,69 @@
 
 from collections.abc import Container, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir.case import Block, Graph, Node, Tensor
-from opscope_engine.tape import primitives as p
+from opscope_engine.opdef.operator import Operator
 
 
-class Unrolled(NamedTuple):
-    """Its tensors are named by their addresses. `sources` gives the tensor that each added input repeats."""
+def unroll(lowering: Lowering, given: Container[str]) -> Graph:
+    """Its tensors are named by their addresses.
 
-    graph: Graph
-    sources: Mapping[str, str]
-
-
-def unroll(lowering: Lowering, given: Container[str]) -> Unrolled:
-    """A call only hands values on, so one value may have several addresses.
-
-    It is computed under the first of them that is `given`. Each later one that is given becomes an input.
+    A tensor that a call only hands on is replaced by its source. If it is `given`, it stays, and a copy of the
+    operator that first computed its values makes it.
     """
-    names, sources, declared_at = dict[str, str](), dict[str, str](), dict[str, str]()
-    for first, *later in _addresses_by_value(lowering):
-        candidates = (first, *later) if lowering.tensors[first].producer else ()
-        name = names[first] = next((address for address in candidates if address in given), first)
-        declared_at[name] = first
-        for address in later:
-            if address in given and address != name:
-                sources[address], declared_at[address], name = name, address, address
-            names[address] = name
-
+    names, copies = _names_and_copies(lowering, given)
     tensors, nodes = dict[str, Tensor](), list[Node]()
-    for name, address in declared_at.items():
-        tensor, scope = lowering.tensors[address].tensor, lowering.tensors[address].scope
-        tensors[name] = replace(tensor, name=name, scale=tensor.scale and names[scope + tensor.scale])
+    for address, (tensor, _, _, scope, _) in lowering.tensors.items():
+        if names[address] == address:
+            tensors[address] = replace(tensor, name=address, scale=tensor.scale and names[scope + tensor.scale])
     for operator in (operator for operator in lowering.operators if not operator.node.subgraphs):
-        node, scope = operator.node, operator.invocation.scope
-        for own in (*node.operands, *node.outputs):
-            if (address := scope + own) not in names:
-                names[address], tensors[address] = address, Tensor(address, is_omitted=True)
-        nodes.append(_renamed(node, scope, names))
+        nodes.append(node := _renamed(operator, names))
+        omitted = [name for name in (*node.operands, *node.outputs) if name not in tensors]
+        tensors |= {name: Tensor(name, is_omitted=True) for name in omitted}
+        for origin in node.outputs:
+            for copy in copies.get(origin, ()):
+                outputs = {name: copy if name == origin else f"{name} beside {copy}" for name in node.outputs}
+                tensors |= {new: replace(tensors[old], name=new) for old, new in outputs.items()}
+                nodes.append(replace(node, outputs=tuple(outputs.values())))
 
     entry = lowering.graph.entry
     made = {name for node in nodes for name in node.outputs}
-    outputs = tuple(dict.fromkeys(names[name] for name in entry.outputs if names[name] in made))
-    block = Block(entry.name, tensors, tuple(nodes), (*entry.inputs, *sources), outputs)
-    return Unrolled(replace(lowering.graph, blocks={entry.name: block}), sources)
+    results = tuple(dict.fromkeys(names[name] for name in entry.outputs if names[name] in made))
+    block = Block(entry.name, tensors, tuple(nodes), entry.inputs, results)
+    return replace(lowering.graph, blocks={entry.name: block})
 
 
-def _addresses_by_value(lowering: Lowering) -> list[list[str]]:
-    """In the order in which each value is handed on."""
-    steps, found = lowering.tape.steps, dict[int, list[str]]()
-    calls = {operator.invocation for operator in lowering.operators if operator.node.subgraphs}
-    for address, bound_value in lowering.tensors.items():
-        index = bound_value.value.index
-        while steps[index].owner in calls and steps[index].primitive is p.identity:
-            (index,) = steps[index].operands
-        found.setdefault(index, []).append(address)
-    return list(found.values())
+def can_unroll(lowering: Lowering) -> bool:
+    """An address must stand for one value. A variable's does not, nor do those in a block that is called twice."""
+    places = {(operator.invocation.scope, operator.invocation.site) for operator in lowering.operators}
+    return len(places) == len(lowering.operators) and not any(x.tensor.is_variable for x in lowering.tensors.values())
 
 
-def _renamed(node: Node, scope: str, names: Mapping[str, str]) -> Node:
+def _names_and_copies(lowering: Lowering, given: Container[str]) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """The tensor that stands for each address, and the given tensors to which each computed one is handed on."""
+    names, origins = {address: address for address in lowering.tensors}, dict[str, str]()
+    copies = dict[str, list[str]]()
+    for address, source in lowering.handed_from.items():
+        origin = origins[address] = origins.get(source, source)
+        producer = lowering.tensors[origin].producer
+        if address in given and producer and producer.arguments:
+            copies.setdefault(origin, []).append(address)
+        else:
+            names[address] = names[source]
+    return names, copies
+
+
+def _renamed(operator: Operator, names: Mapping[str, str]) -> Node:
+    def name_of(own: str) -> str:
+        address = operator.invocation.scope + own
+        return names.get(address, address)
+
+    node = operator.node
     return replace(
         node,
-        inputs=tuple(names[scope + own] for own in node.inputs),
-        outputs=tuple(names[scope + own] for own in node.outputs),
-        named_inputs={slot: names[scope + own] for slot, own in node.named_inputs.items()},
+        inputs=tuple(map(name_of, node.inputs)),
+        outputs=tuple(map(name_of, node.outputs)),
+        named_inputs={slot: name_of(own) for slot, own in node.named_inputs.items()},
     )

@@ -16,7 +16,7 @@ from opscope_engine.ir.errors import Unreadable, Unsupported
 from opscope_engine.ir.findings import Broken, Finding
 from opscope_engine.opdef.binding import bind
 from opscope_engine.opdef.operator import Operator
-from opscope_engine.opdef.ports import Output
+from opscope_engine.opdef.ports import Argument, Output
 from opscope_engine.opdef.rules.declared import check
 from opscope_engine.opdef.rules.requirements import fail, stand_in
 from opscope_engine.opdef.rules.results import result_findings
@@ -47,12 +47,14 @@ class Walker:
         self.dialect = dialect_named(graph.dialect)
         self.symbols = Symbols()
         self.variables = self.symbols.variables
+        self.handed_from: dict[str, str] = {}
         self.operators: list[Operator] = []
         self.operator_at: dict[Site, Operator] = {}
         self.findings: list[Finding] = []
         self.unsupported: list[str] = []
         self.unreadable: list[str] = []
         self._frame = Frame(graph.entry)
+        self._returned: dict[Value, str] = {}
         self._iterations_left = limits.LOOP_ITERATIONS.value
 
     @property
@@ -71,11 +73,13 @@ class Walker:
             raise NotKnown
         limits.NESTING.enforce(self._frame.depth, f"the call of {block.name}")
         caller, owner, frame = self._frame, self.tape.owner, self._frame.callee(block, iteration)
+        self._note_sources(frame.scope, block.inputs, arguments)
         self._walk(frame, dict(zip(block.inputs, arguments, strict=True)))
         self._frame, self.tape.owner = caller, owner
-        results = [value for name in block.outputs if (value := frame.values.get(name)) is not None]
+        results = [Value(self.tape, x.index) for name in block.outputs if (x := frame.values.get(name)) is not None]
         if len(results) < len(block.outputs):
             raise NotKnown
+        self._returned |= {value: frame.scope + name for value, name in zip(results, block.outputs, strict=True)}
         return results
 
     def iterations(self) -> Iterator[int]:
@@ -84,6 +88,12 @@ class Walker:
             self._iterations_left -= 1
             if self._iterations_left < 0:
                 return
+
+    def _note_sources(self, scope: str, names: Sequence[str], values: Sequence[Value]) -> None:
+        """Each value is an operand of the operator at hand, or else a result of one of its calls."""
+        for name, value in zip(names, values, strict=True):
+            if source := self._frame.scope + value.name if isinstance(value, Argument) else self._returned.get(value):
+                self.handed_from[scope + name] = source
 
     def _leaf(self, tensor: Tensor, data: Array | None) -> Value | None:
         if data is not None and tensor.dtype:
@@ -178,6 +188,8 @@ class Walker:
             if self.enforce and not may_change_type and output.tensor.dtype not in (None, result.dtype):
                 raise TypeError(f"{operator.name} gave {result.dtype} for {output.name}, which is {output.dtype}")
         self.operators.append(operator)
+        if operator.node.subgraphs:
+            self._note_sources(self._frame.scope, [output.name for output in operator.outputs], results)
         if not operator.node.operands and not operator.node.subgraphs:  # a constant leaves an engine nothing to do
             return results
         # Each result is a step of its own operator, so that every operator passes through the engine.

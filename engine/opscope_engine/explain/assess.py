@@ -6,7 +6,7 @@ import numpy as np
 
 from opscope_engine.judge.assessing import Actual, judge_backend, judge_expected
 from opscope_engine.judge.assessment import Assessment
-from opscope_engine.judge.layers import Progress
+from opscope_engine.judge.layers import Progress, part_at_fault
 from opscope_engine.judge.report import Report, Verdict
 from opscope_engine.judge.user_tolerance import UserRule
 
@@ -38,14 +38,15 @@ def assess_expected(report: Report) -> Assessment:
 
 def explain(assessment: Assessment, *, diagnose: bool = True) -> Assessment:
     """Adds the pattern and the diagnoses of the first wrong layer, which is studied on the backend's own operands."""
-    part = next((layer.part for layer in assessment.wrong_layers), None)
+    part = part_at_fault(assessment.wrong_layers)
     if part is None or assessment.diagnoses:
         return assessment
     from opscope_engine.explain.diagnosis import explain_failure  # most runs never need it
 
     layers = [layer for layer in assessment.layers if layer.part is part and layer.verdict is not Verdict.UNCHECKED]
+    comparisons = {layer.tensor: layer.comparison for layer in layers if not layer.is_handed_on}
     with np.errstate(all="ignore"):
-        found = explain_failure(part, {x.tensor: x.comparison for x in layers}, diagnose=diagnose)
+        found = explain_failure(part, comparisons, diagnose=diagnose)
     return replace(
         assessment,
         diagnoses=found.diagnoses,

@@ -13,7 +13,7 @@ from opscope_engine.ir.wording import listed
 from opscope_engine.judge.assessment import Assessment, Diagnosis
 from opscope_engine.judge.calls import judge_through_calls
 from opscope_engine.judge.given import judgeable, only_output, take, tensor_at
-from opscope_engine.judge.layers import Error, Layer, Progress, judge_layers, misshapen, reference_of
+from opscope_engine.judge.layers import Error, Layer, Progress, misshapen, reference_of
 from opscope_engine.judge.printouts import allow_for_printing
 from opscope_engine.judge.report import Report, Verdict
 from opscope_engine.judge.running import run
@@ -78,10 +78,8 @@ def _by_address(report: Report, actual: Actual) -> dict[str, ArrayLike]:
 
 
 def _judge(report: Report, given: Mapping[str, Array], progress: Progress = lambda done, total: None) -> Assessment:
-    tensors = judgeable(report).tensors
     given = {address: values for address, values in given.items() if address not in report.case.expected.ignored}
-    made = {address: values for address, values in given.items() if tensors[address].producer}
-    judged = tuple(judge_through_calls(report, given, progress) or judge_layers(report, made, progress))
+    judged = tuple(judge_through_calls(report, given, progress))
     comparisons = {layer.tensor: layer.comparison for layer in judged}
     for address in given.keys() - comparisons.keys():
         right, actual = reference_of(report, address), given[address]

@@ -1,6 +1,6 @@
 """Judges each given tensor on the backend's own operands, so that one faulty layer does not smear over the rest."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -41,6 +41,7 @@ class Layer:
 
     `stretch` names the operators in between, `op` last: several where the backend fused them or left tensors out.
     `part` is their run on the backend's operands. It is kept unless all the layers that share it pass.
+    A layer that `is_handed_on` is the work of a call, which got it from a given tensor.
     """
 
     tensor: str
@@ -52,6 +53,7 @@ class Layer:
     stretch: tuple[str, ...]
     note: str = ""
     part: Report | None = None
+    is_handed_on: bool = False
 
     @property
     def own_error(self) -> float:
@@ -74,10 +76,9 @@ class Layer:
 
 
 def judge_layers(report: Report, given: Mapping[str, Array], progress: Progress) -> list[Layer]:
-    """`given` is in graph order. An input among them serves as an operand, and is no layer."""
-    made = [address for address in given if judgeable(report).tensors[address].producer]
+    """`given` holds tensors that operators make, in graph order."""
     layers: dict[str, Layer] = {}
-    for addresses, is_cut in _groups(report, made, given):
+    for addresses, is_cut in _groups(report, given):
         part = _run_on_given(report, cut(judgeable(report), addresses, given), given) if is_cut else report
         has_run = part.outcome is Outcome.VALID
         judge = Judge(part if has_run else report)
@@ -87,8 +88,13 @@ def judge_layers(report: Report, given: Mapping[str, Array], progress: Progress)
         elif any(layer.verdict is not Verdict.PASS for layer in group):
             group = [replace(layer, part=part) for layer in group]
         layers |= {layer.tensor: layer for layer in group}
-        progress(len(layers), len(made))
-    return [layers[address] for address in made]
+        progress(len(layers), len(given))
+    return [layers[address] for address in given]
+
+
+def part_at_fault(wrong: Sequence[Layer]) -> Report | None:
+    """The run of the first wrong layer. A call that only hands values on has none to study."""
+    return wrong[0].part if wrong and not wrong[0].is_handed_on else None
 
 
 def cut_case(report: Report, part: Cut, inputs: Mapping[str, Array]) -> Case:
@@ -102,13 +108,13 @@ def misshapen(reference: Array, actual: Array) -> Comparison:
     return Comparison("the shape must be the right one", reference, actual, wrong, np.zeros(()), problem=problem)
 
 
-def _groups(report: Report, made: list[str], given: Mapping[str, Array]) -> Iterator[tuple[list[str], bool]]:
+def _groups(report: Report, given: Mapping[str, Array]) -> Iterator[tuple[list[str], bool]]:
     """Tensors that start from the same given ones share a run, which is that of a cut or else the whole one.
 
     The whole run serves outputs that no given tensor leads to, and the tensors of calls that are not unrolled.
     """
     lowering, groups = judgeable(report), dict[frozenset[str] | None, list[str]]()
-    for address in made:
+    for address in given:
         start = None
         if not lowering.tensors[address].scope:
             operands = cut(lowering, [address], given).graph.entry.inputs if len(given) > 1 else ()

@@ -40,14 +40,13 @@ class Suspects(NamedTuple):
 
 def suspects_of(layers: Sequence[Layer]) -> Suspects | None:
     """For the first layer that fails, or else the first that is unchecked."""
-    doubtful = [layer for layer in layers if layer.verdict is Verdict.FAIL]
-    doubtful += [layer for layer in layers if layer.part and layer.verdict is Verdict.UNCHECKED]
-    if not doubtful:
+    doubtful = [layer for layer in layers if layer.part and layer.verdict is not Verdict.PASS]
+    doubtful.sort(key=lambda layer: layer.verdict is not Verdict.FAIL)
+    if not doubtful or (part := doubtful[0].part) is None:
         return None
-    first = doubtful[0]
-    if (part := first.part) is None:  # a call handed the tensor on
+    first, lowering = doubtful[0], judgeable(part)
+    if first.is_handed_on:
         return Suspects(first.tensor, (first.op,))
-    lowering = judgeable(part)
     right = [layer.tensor for layer in layers if layer.part is part and layer.verdict is Verdict.PASS]
     stretch = Stretch(lowering, [first.tensor], starts=right)
     operators = stretch.operators

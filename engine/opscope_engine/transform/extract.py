@@ -25,9 +25,7 @@ def extract(report: Report, tensor: str, starts: Sequence[str] = (), actual: Map
     Its inputs are the backend's where `actual` has them, and its expected values are opscope's, marked as such.
     """
     report = report if actual else without_backend(report)
-    producer = tensor_at(report, tensor).producer
-    if producer and not producer.node.subgraphs and (unrolled := run_unrolled(report, {tensor, *starts, *actual})):
-        report, _ = unrolled
+    report = _without_calls(report, tensor, starts, actual)
     lowering, end = judgeable(report), tensor_at(report, tensor)
     if end.producer is None or not end.producer.arguments:
         raise Unreadable(f"{tensor} is an input or a constant; name a tensor that an operator computes")
@@ -47,6 +45,16 @@ def extract(report: Report, tensor: str, starts: Sequence[str] = (), actual: Map
 def without_backend(report: Report) -> Report:
     """With no backend's tensors to go with them, synthetic inputs are as good as any."""
     return replace(report, synthetic=())
+
+
+def _without_calls(report: Report, tensor: str, starts: Sequence[str], actual: Collection[str]) -> Report:
+    """The unrolled run, where the cut begins or ends inside a call. A call that it holds whole stays one."""
+    producer = tensor_at(report, tensor).producer
+    is_inside = any(tensor_at(report, address).scope for address in (tensor, *starts))
+    if not is_inside or (producer and producer.node.subgraphs and not starts):
+        return report
+    flat = run_unrolled(report, {tensor, *(starts or actual)})
+    return flat if flat and {tensor, *starts} <= flat.case.graph.entry.tensors.keys() else report
 
 
 def _between(report: Report, lowering: Lowering, starts: Sequence[str], outputs: Sequence[str]) -> Collection[str]:

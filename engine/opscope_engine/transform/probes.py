@@ -23,6 +23,7 @@ from opscope_engine.explain.diagnosis.trial import DOES_NOT_APPLY, Trials
 from opscope_engine.ir.dtypes import Array
 from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.assessment import Assessment, Diagnosis
+from opscope_engine.judge.layers import part_at_fault
 from opscope_engine.judge.report import Report
 from opscope_engine.transform.variations import Variation, variations
 
@@ -217,7 +218,7 @@ class _Inquiry:
 
 def _failure_in(assessment: Assessment) -> _Failure | None:
     """None where there is no failure that can be varied: the wrong tensor must be an output of a small graph."""
-    part = next((layer.part for layer in assessment.wrong_layers), None)
+    part = part_at_fault(assessment.wrong_layers)
     if part is None or part.lowering is None or assessment.first_wrong not in part.case.graph.entry.outputs:
         return None
     elements = sum(bound.value.size for bound in part.lowering.tensors.values())

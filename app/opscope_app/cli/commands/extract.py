@@ -52,7 +52,9 @@ def extract(
 
     end = tensor_at(report, address)
     target = _graph_file(small, out)
-    result_file = target.parent / "backend" / f"{file_name(end.tensor.name)}.npy"
+    scope = "" if address in small.graph.entry.outputs else end.scope  # an unrolled graph keeps the addresses
+    result_name = (end.scope + end.tensor.name).removeprefix(scope)
+    result_file = target.parent / "backend" / f"{file_name(result_name)}.npy"
     result = npy_bytes(take(matching.tensors[address], end)) if address in matching.tensors else None
     if result and result_file.exists() and result_file.read_bytes() != result:
         raise Unwritable(f"{result_file} holds other values, and is not overwritten; choose another folder")
@@ -63,7 +65,7 @@ def extract(
 
     block = small.graph.entry
     operators = [node.op for node in block.nodes if node.operands]
-    from_backend = [name for name in block.inputs if end.scope + name in matching.tensors]
+    from_backend = [name for name in block.inputs if scope + name in matching.tensors]
     if json:
         paths = {
             "path": str(written[0]),
