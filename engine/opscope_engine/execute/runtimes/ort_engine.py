@@ -23,8 +23,6 @@ _FATAL_ONLY = 4
 # Together these bound the memory that sessions hold.
 _SESSIONS_KEPT = 512
 _STEPS_IN_A_SESSION = 96
-# Up to here, joining bands costs more than it saves.
-_FEW_NODES = 6
 
 CIRCUIT = Circuit if tuple(map(int, ort.__version__.split(".")[:2])) >= (1, 32) else CautiousCircuit
 
@@ -73,7 +71,7 @@ def _run_together(tape: Tape, indices: Sequence[int], given: Mapping[int, Array]
     try:
         session = _session(OnnxGraph(tuple(g.nodes), tuple(g.constants), tuple(outputs)))
         inputs = {wire.name: array for wire, array in g.constants.items()}
-        if len(g.nodes) > _FEW_NODES and (shape := shape_to_cut(tape, indices)):
+        if shape := shape_to_cut(tape, indices):
             results = [tape.steps[index].types.result.shape for index in wanted]
             return in_bands(partial(session.run, None), inputs, shape, results)
         return list(session.run(None, inputs))
