@@ -10,7 +10,7 @@ from opscope_converters import load
 from opscope_engine import assess, make_case, run
 from opscope_engine.ir.case import Expectation, Outcome
 from tests.commanding import opscope_here
-from tests.networks import Network
+from tests.networks import Network, network
 
 
 def dense(net, x, columns=32, size=1):
@@ -177,3 +177,12 @@ def test_a_rounded_sum_may_differ_only_near_a_tie():
     assert assess(report, right).passed
     right.flat[np.argmin(np.abs(net.values[sums] % 1 - 0.5))] += 1
     assert assess(report, right, diagnose=False).verdict == "fail"
+
+
+@pytest.mark.parametrize("seed", [111, 128])
+def test_a_right_backend_does_not_fail_where_small_errors_grow_as_far_as_large_ones(seed):
+    net = network("webnn", "fp16", 200, seed)
+    report = run(net.case, engine="numpy")
+    for order in ("forward", "pairwise", "bias first"):
+        assert assess(report, net.backend(order)[net.output], diagnose=False).verdict != "fail"
+    assert assess(report, -report.outputs[net.output], diagnose=False).verdict == "fail"

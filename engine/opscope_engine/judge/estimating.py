@@ -11,7 +11,15 @@ from msgspec import Struct
 
 from opscope_engine.execute.lowering import Lowering
 from opscope_engine.ir.dtypes import BOOL, Array
-from opscope_engine.judge.honest_error import RUNS, RUNS_FOR_CHOICES, HonestError, NearTies, Noise, simulate
+from opscope_engine.judge.honest_error import (
+    RUNS,
+    RUNS_FOR_CHOICES,
+    HonestError,
+    NearTies,
+    Noise,
+    simulate,
+    typical_size,
+)
 from opscope_engine.judge.rounding_noise import OFF_BY_ONE, float_noise, rounds_float, rounds_to_integer, working_type
 from opscope_engine.judge.stretch import Stretch
 from opscope_engine.opdef.tolerance import Tolerance
@@ -20,6 +28,9 @@ from opscope_engine.tape.primitives.movement import Movement
 
 # Of more near ties than this, the runs would miss one.
 _MOST_TIES = 200
+# From this share of a result's size on, its spread is also measured with errors of their real size, and is held to at
+# least so many times that.
+_MAY_BE_CHAOTIC, _LEAST_MARGIN = 0.02, 2
 
 # A simulation costs several runs, and a verdict, a diagnosis and a second backend all ask for the same one.
 _simulated: WeakKeyDictionary[Lowering, dict[str, HonestError]] = WeakKeyDictionary()
@@ -47,6 +58,7 @@ class Estimator(Struct, frozen=True):
             if rounded and not tied:
                 moved = simulate(stretch, noises, RUNS_FOR_CHOICES)
             tied |= rounded
+            moved |= _with_margin(stretch, noises, {address: moved[address] for address in moved.keys() - tied})
         estimates = dict[str, HonestError]()
         for address in moved:
             value, operators = self.lowering.tensors[address].value, Stretch(self.lowering, [address]).operators
@@ -92,6 +104,16 @@ class Estimator(Struct, frozen=True):
             return False
         zeros = np.broadcast_to(np.int8(0), value.shape)
         return bool(np.any(self.own_tolerance(address).compare_to(zeros, zeros).allowed >= 0.5))
+
+
+def _with_margin(stretch: Stretch, noises: Mapping[int, Noise], moved: Mapping[str, Array]) -> dict[str, Array]:
+    """A chaotic network ends as far off with small errors as with large ones, so making them larger gave no margin."""
+    tensors, spreads = stretch.lowering.tensors, {address: typical_size(each) for address, each in moved.items()}
+    sizes = {address: typical_size(stretch.lowering.tape.evaluate(tensors[address].value)) for address in moved}
+    if not (large := [address for address in moved if spreads[address] > _MAY_BE_CHAOTIC * sizes[address]]):
+        return {}
+    honest = simulate(stretch, noises, RUNS, gain=1)
+    return {x: moved[x] * max(_LEAST_MARGIN * typical_size(honest[x]) / spreads[x], 1) for x in large}
 
 
 def _seldom_tips(moved: Array) -> bool:

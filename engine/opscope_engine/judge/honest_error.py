@@ -50,8 +50,7 @@ class HonestError(Tolerance):
 
     @cached_property
     def _typical(self) -> float:
-        moved = self.moved[np.isfinite(self.moved) & (self.moved > 0)]
-        return float(np.sqrt(np.mean(np.square(moved, dtype=np.float64)))) if moved.size else 0.0
+        return typical_size(self.moved)
 
     @cached_property
     def _may_move(self) -> Array:
@@ -117,7 +116,13 @@ class NearTies(HonestError):
         return Tolerance.compare_to(self, reference, actual)
 
 
-def simulate(stretch: Stretch, noises: Mapping[int, Noise], runs: int) -> dict[str, Array]:
+def typical_size(values: Array) -> float:
+    """The root mean square of those that are finite and not zero."""
+    counted_in = values[np.isfinite(values) & (values != 0)]
+    return float(np.sqrt(np.mean(np.square(counted_in, dtype=np.float64)))) if counted_in.size else 0.0
+
+
+def simulate(stretch: Stretch, noises: Mapping[int, Noise], runs: int, gain: float = GAIN) -> dict[str, Array]:
     """For each of the stretch's ends, the root mean square of its distances from opscope's own values."""
     tape, random = stretch.lowering.tape, np.random.default_rng(0)
     last_use = {operand: index for index in stretch.steps for operand in tape.steps[index].operands}
@@ -131,7 +136,7 @@ def simulate(stretch: Stretch, noises: Mapping[int, Noise], runs: int) -> dict[s
             operands = [[values[x][run % len(values[x])] for x in step.operands] for run in range(count)]
             results = [step.evaluate(each) for each in operands]
             if index in noises and results[0].size:
-                width = GAIN * np.sqrt(12) * noises[index](operands[0], results[0])
+                width = gain * np.sqrt(12) * noises[index](operands[0], results[0])
                 width = width.astype(results[0].dtype if step.types.result.dtype.is_float else np.float32)
                 results = [
                     _disturb(results[run % count], width, step.types.result.dtype, random) for run in range(runs)
