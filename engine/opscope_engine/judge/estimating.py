@@ -58,7 +58,7 @@ class Estimator(Struct, frozen=True):
             if rounded and not tied:
                 moved = simulate(stretch, noises, RUNS_FOR_CHOICES)
             tied |= rounded
-            moved |= _with_margin(stretch, noises, {address: moved[address] for address in moved.keys() - tied})
+        moved |= _with_margin(stretch, noises, {address: moved[address] for address in moved.keys() - tied})
         estimates = dict[str, HonestError]()
         for address in moved:
             value, operators = self.lowering.tensors[address].value, Stretch(self.lowering, [address]).operators
