@@ -187,4 +187,9 @@ def test_a_right_backend_does_not_fail_where_small_errors_grow_as_far_as_large_o
     report = run(net.case, engine="numpy")
     for order in ("forward", "pairwise", "bias first"):
         assert assess(report, net.backend(order)[net.output], diagnose=False).verdict != "fail"
-    assert assess(report, -report.outputs[net.output], diagnose=False).verdict != "pass"
+    assert assess(report, -report.outputs[net.output], diagnose=False).verdict == "fail"
+
+
+def test_a_right_backend_does_not_fail_where_its_errors_outgrow_the_result():
+    net = network("nnapi", "int8", 80, 510)
+    assert assess(run(net.case, engine="numpy"), net.backend("forward")[net.output]).verdict == "unchecked"

@@ -39,13 +39,14 @@ class HonestError(Tolerance):
     moved: Array
     dtype: DType
     operators: int
+    peak: float = _PEAK
 
     @property
     def rule(self) -> str:  # type: ignore[override]
         return (
-            f"opscope's estimate for {counted(self.operators, 'operator')}: each value within {_PEAK * GAIN} times, "
-            f"and all together within {GAIN} times, the error that honest arithmetic makes on this data, which is "
-            f"about {self._typical / GAIN:.2g}"
+            f"opscope's estimate for {counted(self.operators, 'operator')}: each value within {self.peak * GAIN:g} "
+            f"times, and all together within {GAIN} times, the error that honest arithmetic makes on this data, "
+            f"which is about {self._typical / GAIN:.2g}"
         )
 
     @cached_property
@@ -72,7 +73,7 @@ class HonestError(Tolerance):
 
     def measure(self, reference: Array, actual: Array) -> tuple[Array, Array | float]:
         moved = self._may_move.reshape(reference.shape) if self.moved.size == reference.size else self._typical
-        return distance(reference, actual), _PEAK * moved if self.dtype.is_float else np.ceil(_PEAK * moved)
+        return distance(reference, actual), self.peak * moved if self.dtype.is_float else np.ceil(self.peak * moved)
 
     def position_independent(self) -> Tolerance:
         largest = np.max(self.moved, initial=0, where=np.isfinite(self.moved))

@@ -27,7 +27,8 @@ _SUMS_IN_A_NETWORK = 3
 # A rule that lets a result be off by the first share cannot tell right from wrong. By the second, it is too loose to
 # find a faulty layer.
 _BLIND, _LOOSE = 0.25, 0.02
-# Errors of that size no longer grow with the noise that causes them, so the estimate has lost its margin.
+# Errors of that size have longer tails, so a single value may be this much farther off. So may all, where errors
+# are as large as the result itself.
 _CHAOS_MARGIN = 1.5
 
 
@@ -122,7 +123,9 @@ class Judge:
         estimate = self.estimator.tolerance(address)
         is_blind = self._allows(address, estimate, reference, _BLIND)
         if is_blind:
-            estimate = replace(estimate, moved=_CHAOS_MARGIN * estimate.moved)
+            estimate = replace(estimate, peak=_CHAOS_MARGIN * estimate.peak)
+            if self._allows(address, estimate, reference, share=1):
+                estimate = replace(estimate, moved=_CHAOS_MARGIN * estimate.moved)
         comparison = estimate.compare(reference, actual)
         if not comparison.passed:
             return Ruling(Verdict.FAIL, comparison)
