@@ -73,7 +73,7 @@ def test_an_operator_is_found_edited_compared_and_saved_in_the_playground(visito
     page.get_by_role("textbox", name="Search").fill("leaky relu")
     page.keyboard.press("Enter")
     page.get_by_text("leakyRelu", exact=True).click()
-    page.get_by_text("Edit it").click()
+    page.get_by_text("Edit it", exact=True).click()
     page.get_by_role("textbox", name="alpha").fill("2")
     page.keyboard.press("Enter")
     expect(page.locator(".changes")).to_contain_text("alpha")
