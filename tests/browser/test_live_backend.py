@@ -39,6 +39,8 @@ def test_a_suite_is_run_on_it_and_a_failure_is_edited_and_shrunk(browser):
         page.keyboard.press("Enter")
         expect(visitor.verdict).to_contain_text("Your backend passes")
         page.get_by_text("Back to the file").click()
+        expect(visitor.verdict).to_contain_text(re.compile("fail.*your backend"))
+        visitor.settle()
         visitor.press("Shrink")
         visitor.press("Shrink this case")
         expect(page.locator(".shrunk")).to_contain_text(re.compile("to 1 operator.*It fails only with", re.DOTALL))
