@@ -52,8 +52,8 @@ def extract(
 
     end = tensor_at(report, address)
     target = _graph_file(small, out)
-    scope = "" if address in small.graph.entry.outputs else end.scope  # an unrolled graph keeps the addresses
-    result_name = (end.scope + end.tensor.name).removeprefix(scope)
+    keeps_addresses = address in small.graph.entry.outputs  # as a graph that was unrolled does
+    scope, result_name = ("", address) if keeps_addresses else (end.scope, end.tensor.name)
     result_file = target.parent / "backend" / f"{file_name(result_name)}.npy"
     result = npy_bytes(take(matching.tensors[address], end)) if address in matching.tensors else None
     if result and result_file.exists() and result_file.read_bytes() != result:
