@@ -16,7 +16,7 @@ from opscope_app.web.study import Study
 from opscope_app.web.suite_outputs import FROM_THE_SUITE
 from opscope_converters import Entry
 from opscope_converters.io.files import on_disk
-from opscope_engine import Assessment, Report, Ruling, assess_answer, run
+from opscope_engine import Assessment, Report, Ruling, assess_answer
 from opscope_engine.execute.cut import cut
 from opscope_engine.explain.assess import explain
 from opscope_engine.ir.case import Outcome
@@ -26,7 +26,7 @@ from opscope_engine.ir.wording import counted, listed
 from opscope_engine.judge.assessing import judge_backend
 from opscope_engine.judge.calls import run_unrolled
 from opscope_engine.judge.given import judgeable, take, tensor_at
-from opscope_engine.judge.layers import Layer, Progress, cut_case
+from opscope_engine.judge.layers import Layer, Progress, run_on_given
 from opscope_engine.judge.report import Verdict
 from opscope_engine.judge.suspects import suspects_of
 from opscope_engine.judge.user_tolerance import UserRule
@@ -119,9 +119,7 @@ def layer_run(study: Study, judgement: Judgement, layer: Layer) -> Report:
         whole = run_unrolled(report, given) or report
         if (end := judgeable(whole).tensors.get(layer.tensor)) is None or end.scope:
             return report
-        part = cut(judgeable(whole), [layer.tensor], given)
-        inputs = part.inputs(lambda address: given[address] if address in given else whole.values(address))
-        ran = run(cut_case(report, part, inputs), engine="numpy")
+        ran = run_on_given(whole, cut(judgeable(whole), [layer.tensor], given), given)
         return ran if ran.outcome is Outcome.VALID else report
 
     if layer.is_handed_on:

@@ -79,7 +79,7 @@ def judge_layers(report: Report, given: Mapping[str, Array], progress: Progress)
     """`given` holds tensors that operators make, in graph order."""
     layers: dict[str, Layer] = {}
     for addresses, is_cut in _groups(report, given):
-        part = _run_on_given(report, cut(judgeable(report), addresses, given), given) if is_cut else report
+        part = run_on_given(report, cut(judgeable(report), addresses, given), given) if is_cut else report
         has_run = part.outcome is Outcome.VALID
         judge = Judge(part if has_run else report)
         group = [_layer(report, judge, address, given) for address in addresses]
@@ -129,7 +129,7 @@ def _without_operands(layer: Layer) -> Layer:
     return replace(layer, verdict=Verdict.UNCHECKED, note=note)
 
 
-def _run_on_given(report: Report, part: Cut, given: Mapping[str, Array]) -> Report:
+def run_on_given(report: Report, part: Cut, given: Mapping[str, Array]) -> Report:
     inputs = part.inputs(lambda address: given[address] if address in given else report.values(address))
     ran = run(cut_case(report, part, inputs), engine="numpy", quirks=report.follows_quirks)
     return replace(ran, user_rule=report.user_rule, is_layer=True)
